@@ -18,7 +18,10 @@ type ControlPlaneStatus struct {
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
+	// Warnings name what should be changed, although the plane works.
+	Warnings []string `json:"warnings,omitempty"`
 	// Endpoint is the URL of the Kubernetes API.
+	// +kubebuilder:validation:MaxLength=300
 	Endpoint string `json:"endpoint,omitempty"`
 	// Version is the Kubernetes version that has been rolled out.
 	Version string `json:"version,omitempty"`
@@ -44,11 +47,20 @@ type ControlPlaneStatus struct {
 	Gateways           []InstanceStatus `json:"gateways,omitempty"`
 	// Supervisor is the process that looks after a local plane.
 	Supervisor *InstanceStatus `json:"supervisor,omitempty"`
+	// Operator says how to tell whether the status of a hosted plane is still being kept up to date.
+	Operator *OperatorStatus `json:"operator,omitempty"`
 
 	// Inventory lists the kinds of object that the operator has made for a hosted plane.
 	Inventory []metav1.GroupKind `json:"inventory,omitempty"`
 	// Requests echoes the tokens of the actions that are done.
 	Requests Requests `json:"requests,omitzero"`
+}
+
+// OperatorStatus describes the operator that wrote a status.
+type OperatorStatus struct {
+	// LeaseNamespace holds the Lease garboard-operator, which the operator renews while it acts.
+	// It is empty if the operator runs without leader election.
+	LeaseNamespace string `json:"leaseNamespace,omitempty"`
 }
 
 // InstanceStatus describes one running copy of a part.

@@ -23,10 +23,10 @@ const (
 // badAnswer marks the error of a command that ran and found something wrong.
 type badAnswer struct{ error }
 
-// memberExit is the error of an etcd member that has an exit code of its own.
-type memberExit interface {
+// partExit is the error of an etcd member or a gateway that tells its cause by its exit code.
+type partExit interface {
 	error
-	MemberExitCode() int
+	PartExitCode() int
 }
 
 // Main runs one command line and returns its exit code.
@@ -44,8 +44,8 @@ func Main(args []string) int {
 	if errors.As(err, &badAnswer{}) {
 		return exitBadAnswer
 	}
-	if own, has := errors.AsType[memberExit](err); has {
-		return own.MemberExitCode()
+	if own, has := errors.AsType[partExit](err); has {
+		return own.PartExitCode()
 	}
 	return exitCouldNotRun
 }

@@ -14,8 +14,12 @@ import (
 // handOverLimit bounds each wait of a hand-over. The predecessor serves until it is complete.
 const handOverLimit = 2 * time.Second
 
-// HungPredecessor begins the error of a gateway whose predecessor holds the port and does not answer.
-const HungPredecessor = "the running gateway does not hand its socket over"
+// ExitHungPredecessor is the exit code of a gateway whose predecessor holds the port and does not answer.
+const ExitHungPredecessor = 68
+
+type hungPredecessorError struct{ error }
+
+func (hungPredecessorError) PartExitCode() int { return ExitHungPredecessor }
 
 // sockets are a gateway's listening ports: the one for clients, and the one for metrics if it has that.
 type sockets []*net.TCPListener
@@ -38,7 +42,7 @@ func inherit(path string) (sockets, *net.UnixConn, error) {
 	inherited, err := receive(predecessor)
 	if err != nil {
 		predecessor.Close()
-		return nil, nil, fmt.Errorf("%s: %w", HungPredecessor, err)
+		return nil, nil, hungPredecessorError{fmt.Errorf("the running gateway does not hand its socket over: %w", err)}
 	}
 	return inherited, predecessor, nil
 }

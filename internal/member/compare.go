@@ -3,6 +3,7 @@ package member
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"go.uber.org/zap"
@@ -26,39 +27,32 @@ func (m *member) compareWithPeers(ctx context.Context) error {
 		if len(peers) < 2 || m.catchUp(ctx) != nil {
 			continue
 		}
-		revision := m.server.Load().KV().Rev()
-		own, theirs, err := m.hashes(ctx, peers, revision)
+		verdict, err := m.compare(ctx, peers)
 		if err != nil {
 			m.log.Info("could not compare data with peers", zap.Error(err))
 			continue
 		}
-		if theirs[0] == theirs[1] && theirs[0] != own {
-			return m.data.markDamaged(fmt.Sprintf("at revision %d it differs from two other members, which agree", revision))
+		if slices.Contains(verdict.Outvoted(), m.Name) {
+			why := fmt.Sprintf("at revision %d it differs from two other members, which agree", verdict.Revision)
+			return m.data.markDamaged(why)
 		}
 		pause = compareInterval
 	}
 	return nil
 }
 
-func (m *member) hashes(ctx context.Context, peers []peer, revision int64) (own control.Hash, theirs []control.Hash, err error) {
+func (m *member) compare(ctx context.Context, peers []peer) (control.Verdict, error) {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
+	members := map[string]control.Hasher{
+		m.Name: func(_ context.Context, revision int64) (control.Hash, error) { return m.hash(revision) },
+	}
 	for _, peer := range peers {
-		hash, err := m.peers.Hash(ctx, peer.address, revision)
-		if err != nil {
-			return own, nil, err
-		}
-		theirs = append(theirs, hash)
-	}
-	if own, err = m.hash(revision); err != nil {
-		return own, nil, err
-	}
-	for _, hash := range theirs {
-		if hash.Compacted != own.Compacted {
-			return own, nil, fmt.Errorf("compacted at %d, and a peer at %d", own.Compacted, hash.Compacted)
+		members[peer.address.Client()] = func(ctx context.Context, revision int64) (control.Hash, error) {
+			return m.peers.Hash(ctx, peer.address, revision)
 		}
 	}
-	return own, theirs, nil
+	return control.Compare(ctx, members, m.server.Load().KV().Rev())
 }
 
 func (m *member) hash(revision int64) (control.Hash, error) {

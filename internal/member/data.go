@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"syscall"
 	"time"
 
 	"go.etcd.io/etcd/client/pkg/v3/fileutil"
@@ -24,12 +23,15 @@ const ExitDataLost = 66
 
 type dataLost struct{ error }
 
-func (dataLost) MemberExitCode() int { return ExitDataLost }
+func (dataLost) PartExitCode() int { return ExitDataLost }
 
-// HasData says whether a data folder holds both a raft log and a database.
-func HasData(dir string) bool {
+// HasData says whether a data folder holds both a write-ahead log and a database.
+func HasData(dir string) bool { return HasDatabase(dir) && wal.Exist(datadir.ToWALDir(dir)) }
+
+// HasDatabase says whether a data folder holds a database, from which a cluster could be rebuilt.
+func HasDatabase(dir string) bool {
 	_, err := os.Stat(datadir.ToBackendFileName(dir))
-	return err == nil && wal.Exist(datadir.ToWALDir(dir))
+	return err == nil
 }
 
 // DatabaseSize is the size of the database in a data folder, or zero.
@@ -39,16 +41,6 @@ func DatabaseSize(dir string) int64 {
 		return 0
 	}
 	return info.Size()
-}
-
-// Overhead is what a member needs on disk besides its database: two 64 MB log segments, and some air.
-const Overhead = 160 << 20
-
-// FreeSpace is what a user may still write on the disk of a folder.
-func FreeSpace(dir string) (int64, error) {
-	var stat syscall.Statfs_t
-	err := syscall.Statfs(dir, &stat)
-	return int64(stat.Bavail * uint64(stat.Bsize)), err
 }
 
 // dataFolder watches over a member's files. etcd itself goes on writing to files that were deleted.
@@ -63,7 +55,7 @@ func (d *dataFolder) checkBeforeStart(mayBeEmpty bool) error {
 	if why, err := os.ReadFile(filepath.Join(d.dir, damagedMarker)); err == nil {
 		return dataLost{fmt.Errorf("the data in %s is damaged: %s", d.dir, why)}
 	}
-	if !mayBeEmpty && !HasData(d.dir) {
+	if !mayBeEmpty && !HasDatabase(d.dir) {
 		return dataLost{fmt.Errorf("the data in %s is gone, and a member never starts afresh", d.dir)}
 	}
 	return nil

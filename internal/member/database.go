@@ -60,19 +60,34 @@ func (m *member) serveSnapshot(w http.ResponseWriter, r *http.Request) {
 	defer m.database.file.RUnlock()
 	m.database.readers.Add(1)
 	defer m.database.readers.Add(-1)
+	if salvage := m.salvage.Load(); salvage != nil {
+		m.serveDatabaseFile(w, salvage.revision)
+		return
+	}
 	server := m.server.Load()
 	if server == nil {
 		http.Error(w, errOpening.Error(), http.StatusServiceUnavailable)
 		return
 	}
-	w.Header().Set(control.HeaderInSync, strconv.FormatBool(m.awaitCaughtUp(r.Context(), 3*time.Second)))
-	w.Header().Set(control.HeaderRevision, strconv.FormatInt(server.KV().Rev(), 10))
+	inSync := m.awaitCaughtUp(r.Context(), 3*time.Second)
+	revision := server.KV().Rev()
 	snapshot := server.Backend().Snapshot()
 	defer snapshot.Close()
-	w.Header().Set("Content-Length", strconv.FormatInt(snapshot.Size()+sha256.Size, 10))
+	sendSnapshot(w, snapshotHeader{revision: revision, size: snapshot.Size(), inSync: inSync}, snapshot.WriteTo)
+}
+
+type snapshotHeader struct {
+	revision, size int64
+	inSync         bool
+}
+
+// sendSnapshot sends a database followed by its SHA-256. The caller detects a failure by the length.
+func sendSnapshot(w http.ResponseWriter, header snapshotHeader, writeDatabase func(io.Writer) (int64, error)) {
+	w.Header().Set(control.HeaderInSync, strconv.FormatBool(header.inSync))
+	w.Header().Set(control.HeaderRevision, strconv.FormatInt(header.revision, 10))
+	w.Header().Set("Content-Length", strconv.FormatInt(header.size+sha256.Size, 10))
 	sum := sha256.New()
-	// The caller finds a failure by the length.
-	if _, err := snapshot.WriteTo(io.MultiWriter(sum, impatient{w})); err == nil {
+	if _, err := writeDatabase(io.MultiWriter(sum, impatient{w})); err == nil {
 		_, _ = w.Write(sum.Sum(nil))
 	}
 }

@@ -68,11 +68,32 @@ type member struct {
 	database   databaseFile
 	upload     upload
 	lastInSync atomic.Pointer[time.Time]
+	// salvage is nil unless the write-ahead log is damaged.
+	salvage atomic.Pointer[salvage]
 }
 
 // Run serves until ctx ends or the member is removed. When ctx ends it hands over first.
 func Run(ctx context.Context, config Config) error {
+	err := serve(ctx, config)
+	if err == nil || errors.As(err, &dataLost{}) {
+		return err
+	}
+	if full := CheckDiskSpace(config.DataDir); full != nil {
+		return fmt.Errorf("%w: %w", full, err)
+	}
+	return err
+}
+
+// mayStartEmpty is true for a founder and for a learner that is joining.
+func (c Config) mayStartEmpty() bool { return c.ClusterID == "" || c.Join != "" }
+
+func serve(ctx context.Context, config Config) error {
+	log, err := newLogger(config.DataDir)
+	if err != nil {
+		return err
+	}
 	etcdConfig := config.etcd()
+	etcdConfig.ZapLoggerBuilder = embed.NewZapLoggerBuilder(log)
 	if err := etcdConfig.Validate(); err != nil {
 		return err
 	}
@@ -80,9 +101,9 @@ func Run(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
-	m := &member{Config: config, log: etcdConfig.GetLogger().Named("garboard"), peers: control.NewClient(clientTLS), traffic: newTraffic()}
+	m := &member{Config: config, log: log.Named("garboard"), peers: control.NewClient(clientTLS), traffic: newTraffic()}
 	m.data.dir = config.DataDir
-	if err := m.data.checkBeforeStart(config.ClusterID == "" || config.Join != ""); err != nil {
+	if err := m.data.checkBeforeStart(config.mayStartEmpty()); err != nil {
 		return err
 	}
 	if config.Seed.IsUpload() && !HasData(config.DataDir) {
@@ -94,6 +115,9 @@ func Run(ctx context.Context, config Config) error {
 	}
 	defer controlServer.Close()
 	if err := m.seed(ctx); err != nil || ctx.Err() != nil {
+		return err
+	}
+	if err := m.awaitReadableLog(ctx); err != nil || ctx.Err() != nil {
 		return err
 	}
 

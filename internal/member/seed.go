@@ -12,27 +12,26 @@ import (
 	"path/filepath"
 	"strconv"
 	"sync"
+	"sync/atomic"
 
 	"go.etcd.io/etcd/etcdutl/v3/snapshot"
 	"go.etcd.io/etcd/server/v3/storage/datadir"
 	"go.uber.org/zap"
 
+	"github.com/garboard/garboard/internal/atomicfile"
 	"github.com/garboard/garboard/internal/member/control"
 )
 
-// Founder is the first member of a cluster that is made from a snapshot.
-type Founder struct {
+// founder is the first member of a cluster that is made from a snapshot.
+type founder struct {
 	Name, DataDir string
 	Address       control.Address
 }
 
-// Restore makes the founder's data from a saved snapshot, with the revision raised by bump and marked compacted.
-func (f Founder) Restore(snapshotPath string, bump int64) error {
-	return f.restore(snapshot.RestoreConfig{SnapshotPath: snapshotPath, RevisionBump: uint64(bump)})
-}
 
-// restore works in a folder of its own, so that the data appears whole or not at all.
-func (f Founder) restore(config snapshot.RestoreConfig) error {
+// restore makes the founder's data from a snapshot, and marks every earlier revision as compacted.
+// It works in a folder of its own, so that the data appears whole or not at all.
+func (f founder) restore(config snapshot.RestoreConfig) error {
 	peer := f.Address.PeerURL().String()
 	config.Name, config.PeerURLs, config.InitialCluster, config.InitialClusterToken = f.Name, []string{peer}, f.Name+"="+peer, rand.Text()
 	config.OutputDataDir, config.MarkCompacted = filepath.Join(f.DataDir, "seeding"), true
@@ -43,23 +42,12 @@ func (f Founder) restore(config snapshot.RestoreConfig) error {
 	if err := snapshot.NewV3(zap.NewNop()).Restore(config); err != nil {
 		return fmt.Errorf("cannot restore the snapshot: %w", err)
 	}
-	return renameDurably(datadir.ToMemberDir(config.OutputDataDir), datadir.ToMemberDir(f.DataDir))
+	return atomicfile.Rename(datadir.ToMemberDir(config.OutputDataDir), datadir.ToMemberDir(f.DataDir))
 }
 
-func renameDurably(from, to string) error {
-	if err := os.Rename(from, to); err != nil {
-		return err
-	}
-	dir, err := os.Open(filepath.Dir(to))
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	return dir.Sync()
-}
 
-func (c Config) founder() Founder {
-	return Founder{Name: c.Name, DataDir: c.DataDir, Address: c.Advertise}
+func (c Config) founder() founder {
+	return founder{Name: c.Name, DataDir: c.DataDir, Address: c.Advertise}
 }
 
 // seed returns when the member has the data that it is to start with, or ctx has ended.
@@ -77,13 +65,16 @@ func (m *member) seed(ctx context.Context) error {
 }
 
 // rebuild moves the member's data aside and makes a new cluster's from it. It can be cut short at any point.
-func (f Founder) rebuild(aside string) error {
+func (f founder) rebuild(aside string) error {
 	aside = filepath.Join(f.DataDir, aside)
 	if _, err := os.Stat(datadir.ToMemberDir(aside)); errors.Is(err, fs.ErrNotExist) {
-		if !HasData(f.DataDir) {
+		if !HasDatabase(f.DataDir) {
 			return dataLost{fmt.Errorf("the data in %s is gone, so there is nothing to rebuild from", f.DataDir)}
 		}
-		if err := errors.Join(os.MkdirAll(aside, 0o700), renameDurably(datadir.ToMemberDir(f.DataDir), datadir.ToMemberDir(aside))); err != nil {
+		if err := os.MkdirAll(aside, 0o700); err != nil {
+			return err
+		}
+		if err := atomicfile.Rename(datadir.ToMemberDir(f.DataDir), datadir.ToMemberDir(aside)); err != nil {
 			return err
 		}
 	}
@@ -97,6 +88,8 @@ func (f Founder) rebuild(aside string) error {
 type upload struct {
 	mu   sync.Mutex
 	done chan struct{}
+	// receiving is true while a snapshot arrives or is being restored.
+	receiving atomic.Bool
 }
 
 func (u *upload) awaited() bool {
@@ -116,10 +109,12 @@ func (m *member) receiveSnapshot(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "only a founder without data takes a snapshot, and only with a bump", http.StatusConflict)
 		return
 	}
+	m.upload.receiving.Store(true)
+	defer m.upload.receiving.Store(false)
 	path := filepath.Join(m.DataDir, "snapshot.db")
 	defer os.Remove(path)
 	if err = save(path, r.Body); err == nil {
-		err = m.founder().Restore(path, bump)
+		err = m.founder().restore(snapshot.RestoreConfig{SnapshotPath: path, RevisionBump: uint64(bump)})
 	}
 	if err == nil {
 		close(m.upload.done)

@@ -37,8 +37,15 @@ func (m *member) status(ctx context.Context) control.Status {
 	if server == nil {
 		status.Traffic, _, status.Stopping = m.traffic.current()
 		status.Problem = "it is opening its data"
-		if status.AwaitsSnapshot = m.upload.awaited(); status.AwaitsSnapshot {
-			status.Problem = "it waits for the snapshot that `garboard restore` sends"
+		status.AwaitsSnapshot, status.ReceivingSnapshot = m.upload.awaited(), m.upload.receiving.Load()
+		if status.AwaitsSnapshot {
+			status.Problem = "it is waiting for `garboard restore` to send the snapshot"
+		}
+		if salvage := m.salvage.Load(); salvage != nil {
+			status.LogDamaged, status.Revision = true, salvage.revision
+			status.DatabaseBytes = DatabaseSize(m.DataDir)
+			status.LowDiskSpace = m.lacksRoomToCopy(status.DatabaseBytes)
+			status.Problem = salvage.cause.Error()
 		}
 		return status
 	}
@@ -53,9 +60,7 @@ func (m *member) status(ctx context.Context) control.Status {
 	status.Leader, status.Applied, status.DataLost = m.leads(), server.AppliedIndex(), m.data.lost()
 	status.Committed, status.Quota = server.CommittedIndex(), m.Quota
 	m.database.describe(server, &status)
-	if free, err := FreeSpace(m.DataDir); err == nil {
-		status.Cramped = free < status.DatabaseBytes+Overhead
-	}
+	status.LowDiskSpace = m.lacksRoomToCopy(status.DatabaseBytes)
 	for _, alarm := range server.Alarms() {
 		status.Alarm = alarm.Alarm.String()
 	}
@@ -82,4 +87,9 @@ func (m *member) status(ctx context.Context) control.Status {
 		status.Ready = true
 	}
 	return status
+}
+
+func (m *member) lacksRoomToCopy(databaseBytes int64) bool {
+	free, err := FreeSpace(m.DataDir)
+	return err == nil && free < databaseBytes+Overhead
 }

@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"net/url"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/credentials"
@@ -16,11 +18,19 @@ import (
 
 	"github.com/garboard/garboard/api/v1alpha1"
 	"github.com/garboard/garboard/internal/controlplane/spec"
+	"github.com/garboard/garboard/internal/limited"
 	"github.com/garboard/garboard/internal/plaintext"
 )
 
-// partSize is all that an upload holds in memory.
-const partSize = 16 << 20
+const (
+	// partSize is all that an upload holds in memory.
+	partSize = 16 << 20
+	// answerLimit is several times a full page of a listing.
+	answerLimit   = 8 << 20
+	listTimeLimit = 2 * time.Minute
+	// keyLengthLimit is S3's own.
+	keyLengthLimit = 1024
+)
 
 type bucket struct {
 	client       *minio.Client
@@ -85,12 +95,25 @@ func OpenS3(location string, service v1alpha1.S3, keys *credentials.Credentials)
 	if err != nil || endpoint.Host == "" {
 		return nil, fmt.Errorf("the S3 endpoint %q is not a URL", service.Endpoint)
 	}
-	client, err := minio.New(endpoint.Host, &minio.Options{Creds: keys, Secure: endpoint.Scheme != "http", Region: service.Region, MaxRetries: 3})
+	secure := endpoint.Scheme != "http"
+	transport, err := minio.DefaultTransport(secure)
+	if err != nil {
+		return nil, err
+	}
+	client, err := minio.New(endpoint.Host, &minio.Options{
+		Creds: keys, Secure: secure, Region: service.Region, MaxRetries: 3,
+		Transport: limited.Transport{Next: transport, Bytes: answerLimit, Exempt: isDownload},
+	})
 	name, prefix, _ := strings.Cut(strings.TrimPrefix(location, spec.S3Scheme), "/")
 	if prefix = strings.Trim(prefix, "/"); prefix != "" {
 		prefix += "/"
 	}
 	return bucket{client: client, name: name, prefix: prefix}, err
+}
+
+// isDownload says whether an answer is an object's content. Every other GET of S3 has a query.
+func isDownload(request *http.Request, response *http.Response) bool {
+	return request.Method == http.MethodGet && request.URL.RawQuery == "" && response.StatusCode == http.StatusOK
 }
 
 func (b bucket) Put(ctx context.Context, name string, content io.Reader) error {
@@ -103,14 +126,20 @@ func (b bucket) Get(ctx context.Context, name string) (io.ReadCloser, error) {
 	return content, err
 }
 
-func (b bucket) List(ctx context.Context) (names []string, _ error) {
-	for object := range b.client.ListObjectsIter(ctx, b.name, minio.ListObjectsOptions{Prefix: b.prefix}) {
+func (b bucket) List(ctx context.Context, prefix string) ([]string, error) {
+	ctx, cancel := context.WithTimeout(ctx, listTimeLimit)
+	defer cancel()
+	var names []string
+	for object := range b.client.ListObjectsIter(ctx, b.name, minio.ListObjectsOptions{Prefix: b.prefix + prefix}) {
 		if object.Err != nil {
 			return nil, object.Err
 		}
+		if len(names) == listLimit || len(object.Key) > keyLengthLimit {
+			return nil, errTooMany(b.Location(prefix))
+		}
 		names = append(names, strings.TrimPrefix(object.Key, b.prefix))
 	}
-	return names, nil
+	return names, ctx.Err()
 }
 
 func (b bucket) Delete(ctx context.Context, name string) error {

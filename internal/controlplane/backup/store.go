@@ -8,6 +8,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
+
+	"github.com/garboard/garboard/internal/atomicfile"
 )
 
 // Store is a place with backups in it, by file name.
@@ -15,11 +18,19 @@ type Store interface {
 	// Put keeps the content whole or not at all.
 	Put(ctx context.Context, name string, content io.Reader) error
 	Get(ctx context.Context, name string) (io.ReadCloser, error)
-	List(ctx context.Context) ([]string, error)
+	// List returns the names that begin with a prefix. It fails if there are more than listLimit.
+	List(ctx context.Context, prefix string) ([]string, error)
 	Delete(ctx context.Context, name string) error
 	// Location is how a user names a backup there.
 	Location(name string) string
 	Close()
+}
+
+// listLimit bounds the memory that a store can make the operator use.
+const listLimit = 20_000
+
+func errTooMany(location string) error {
+	return fmt.Errorf("more than %d names begin with %s", listLimit, location)
 }
 
 // Save streams a backup into a store.
@@ -69,21 +80,13 @@ func (f Folder) Put(_ context.Context, name string, content io.Reader) error {
 	}
 	defer os.Remove(file.Name())
 	defer file.Close()
-	if _, err = io.Copy(file, content); err == nil {
-		err = file.Sync()
-	}
-	if err == nil {
-		err = os.Rename(file.Name(), f.Location(name))
-	}
-	if err != nil {
+	if _, err := io.Copy(file, content); err != nil {
 		return err
 	}
-	dir, err := os.Open(string(f))
-	if err != nil {
+	if err := file.Sync(); err != nil {
 		return err
 	}
-	defer dir.Close()
-	return dir.Sync()
+	return atomicfile.Rename(file.Name(), f.Location(name))
 }
 
 // Get opens a file.
@@ -91,16 +94,22 @@ func (f Folder) Get(_ context.Context, name string) (io.ReadCloser, error) {
 	return os.Open(f.Location(name))
 }
 
-// List has nothing for a folder that has yet to be made.
-func (f Folder) List(context.Context) (names []string, _ error) {
+// List has nothing for a folder that does not exist yet.
+func (f Folder) List(_ context.Context, prefix string) ([]string, error) {
 	entries, err := os.ReadDir(string(f))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
 	}
+	var names []string
 	for _, entry := range entries {
-		names = append(names, entry.Name())
+		if strings.HasPrefix(entry.Name(), prefix) {
+			names = append(names, entry.Name())
+		}
 	}
-	return names, err
+	if len(names) > listLimit {
+		return nil, errTooMany(f.Location(prefix))
+	}
+	return names, nil
 }
 
 // Delete removes a file.

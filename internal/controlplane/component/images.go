@@ -5,12 +5,10 @@ import (
 	"strings"
 
 	"github.com/garboard/garboard/api/v1alpha1"
+	"github.com/garboard/garboard/internal/controlplane/kubeversion"
 )
 
-const (
-	officialRegistry = "registry.k8s.io"
-	coreDNSVersion   = "1.12.1"
-)
+const officialRegistry = "registry.k8s.io"
 
 // Programs are those that run from the Kubernetes project's images.
 var Programs = []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler", "kube-proxy", "coredns"}
@@ -19,7 +17,7 @@ var Programs = []string{"kube-apiserver", "kube-controller-manager", "kube-sched
 func Image(s v1alpha1.ControlPlaneSpec, program string) string {
 	registry := cmp.Or(s.ImageRegistry, officialRegistry)
 	if program == "coredns" {
-		return registry + "/coredns/coredns:v" + coreDNSVersion
+		return registry + "/coredns/coredns:v" + kubeversion.RowOf(s.Version).CoreDNS
 	}
 	return registry + "/" + program + ":v" + s.Version
 }

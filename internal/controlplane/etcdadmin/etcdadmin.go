@@ -1,4 +1,4 @@
-// Package etcdadmin asks etcd members about themselves and changes their membership, for any runtime.
+// Package etcdadmin asks etcd members about themselves and changes their membership.
 package etcdadmin
 
 import (
@@ -15,7 +15,6 @@ import (
 	"go.uber.org/zap"
 	"google.golang.org/grpc"
 
-	"github.com/garboard/garboard/internal/controlplane"
 	"github.com/garboard/garboard/internal/controlplane/pki"
 	"github.com/garboard/garboard/internal/controlplane/plan"
 	"github.com/garboard/garboard/internal/member/control"
@@ -30,15 +29,11 @@ type Admin struct {
 	tls *tls.Config
 }
 
-// New returns an Admin with a certificate of its own. It expects a name in the members' certificates,
-// or with none, the host that it calls.
-func New(keys *pki.Keys, serverName string, now time.Time) (*Admin, error) {
-	return NewThrough(keys, serverName, now, nil)
-}
-
-// NewThrough is New for control ports that are reached by dial.
-func NewThrough(keys *pki.Keys, serverName string, now time.Time, dial control.Dial) (*Admin, error) {
-	config, err := keys.Etcd.ClientTLS(pki.Client("garboard"), now)
+// New returns an Admin with a certificate of its own. It expects serverName in the members'
+// certificates, or if that is empty, the host that it calls. It reaches control ports through dial,
+// unless that is nil.
+func New(keys *pki.Keys, serverName string, dial control.Dial) (*Admin, error) {
+	config, err := keys.Etcd.ClientTLS(pki.Client("garboard"), time.Now())
 	if err != nil {
 		return nil, err
 	}
@@ -46,16 +41,6 @@ func NewThrough(keys *pki.Keys, serverName string, now time.Time, dial control.D
 	return &Admin{Client: control.NewClientThrough(config, dial), tls: config}, nil
 }
 
-// Probe asks a member how it is.
-func (a *Admin) Probe(ctx context.Context, member control.Address) controlplane.Probe {
-	ctx, cancel := context.WithTimeout(ctx, controlplane.ProbeLimit)
-	defer cancel()
-	status, err := a.Status(ctx, member)
-	if err != nil {
-		return controlplane.Unanswered(err)
-	}
-	return controlplane.Probe{Answered: true, Ready: status.Ready, Stopping: status.Stopping, Problem: status.Problem, Member: status}
-}
 
 // Subject is the member that a step is about. Its ID is zero until etcd lists it.
 type Subject struct {
@@ -106,9 +91,9 @@ func (a *Admin) Act(ctx context.Context, action plan.Action, subject Subject, vi
 	}
 	switch {
 	case errors.Is(err, rpctypes.ErrUnhealthy):
-		return controlplane.NotYet{Cause: errors.New("etcd wants its peers connected for 5 s first")}
+		return plan.Later("etcd wants its peers connected for 5 s first")
 	case errors.Is(err, rpctypes.ErrMemberLearnerNotReady), errors.Is(err, rpctypes.ErrMemberNotEnoughStarted):
-		return controlplane.NotYet{Cause: err}
+		return plan.NotYet{Cause: err}
 	}
 	return err
 }

@@ -44,15 +44,15 @@ func (m Membership) Find(member Subject) (plan.Role, uint64) {
 	return plan.Voter, m.Peers[at].ID
 }
 
-// Strangers returns the peer addresses of the listed members that are not among ours.
-func (m Membership) Strangers(ours []Subject) []string {
-	var strangers []string
+// Unknown returns the peer addresses of the listed members that are not among ours.
+func (m Membership) Unknown(ours []Subject) []string {
+	var unknown []string
 	for _, peer := range m.Peers {
 		if !slices.ContainsFunc(ours, func(member Subject) bool { return member.is(peer) }) {
-			strangers = append(strangers, strings.TrimPrefix(peer.URL, "https://"))
+			unknown = append(unknown, strings.TrimPrefix(peer.URL, "https://"))
 		}
 	}
-	return strangers
+	return unknown
 }
 
 func (s Subject) is(peer control.Peer) bool {
@@ -69,16 +69,3 @@ func Via(o plan.Observed, name string) (via string, found bool) {
 	return via, via != ""
 }
 
-// Source picks the member to back up: at best a follower, and without a quorum the one that is furthest ahead.
-func Source(o plan.Observed) (name string, found bool) {
-	var best plan.Member
-	rank := func(m plan.Member) int {
-		return slices.Index([]bool{m.Ready && !m.Leader, m.Ready, m.InSync, true}, true)
-	}
-	for _, m := range o.WithRole(plan.Voter, plan.Learner) {
-		if (m.InSync || m.Applied > 0) && (best.Name == "" || rank(m) < rank(best) || rank(m) == rank(best) && m.Applied > best.Applied) {
-			best = m
-		}
-	}
-	return best.Name, best.Name != ""
-}

@@ -6,7 +6,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/garboard/garboard/api/v1alpha1"
-	"github.com/garboard/garboard/internal/controlplane/component"
 	"github.com/garboard/garboard/internal/controlplane/plan"
 )
 
@@ -53,16 +52,18 @@ func (g *Gauges) Set(plane *v1alpha1.ControlPlane, o plan.Observed) {
 		}
 		g.condition.WithLabelValues(plane.Namespace, plane.Name, condition.Type).Set(holds)
 	}
-	var voters, ready, largest int64
+	var voters, ready, largest, quota int64
 	for _, voter := range o.WithRole(plan.Voter) {
-		if voters, largest = voters+1, max(largest, voter.Database.Bytes); voter.Ready {
+		voters++
+		largest, quota = max(largest, voter.Database.Bytes), max(quota, voter.Database.Quota)
+		if voter.Ready {
 			ready++
 		}
 	}
 	set(g.voters, voters, true)
 	set(g.readyVoters, ready, true)
 	set(g.databaseBytes, largest, true)
-	set(g.quotaBytes, component.Quota(plane.Spec), true)
+	set(g.quotaBytes, quota, quota > 0)
 	set(g.nextBackup, o.Backups.Due.Unix(), !o.Backups.Due.IsZero())
 	if expiry := plane.Status.CertificatesExpire; expiry != nil {
 		set(g.certificateExpiry, expiry.Unix(), true)

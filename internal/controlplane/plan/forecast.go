@@ -1,7 +1,7 @@
 package plan
 
 import (
-	"fmt"
+	"maps"
 	"slices"
 	"time"
 )
@@ -9,20 +9,23 @@ import (
 // Far more steps than any change takes; it bounds a forecast, whatever it is given.
 const forecastLimit = 500
 
-// InstanceName names the nth instance ever created of a part. Names are never used twice.
-func InstanceName(part Part, n int) string { return fmt.Sprintf("%s-%d", part, n) }
-
 // Forecast returns the steps to the desired state if each of them works. The last is Done or Halt,
 // or a Wait that no step can end. created counts the instances of each part that there have ever been.
 func Forecast(d Desired, o Observed, created map[Part]int, now time.Time) []Step {
 	f := forecast{Observed: o, desired: d, now: now, created: map[Part]int{}}
 	f.Members, f.Servers = slices.Clone(o.Members), slices.Clone(o.Servers)
+	f.desired.Parts, f.Leases, f.Comparison = maps.Clone(d.Parts), nil, Comparison{}
+	for part, target := range f.desired.Parts {
+		// Every roll is assumed to work.
+		target.MustLead = false
+		f.desired.Parts[part] = target
+	}
 	// Scheduled backups are no part of a change.
 	f.Backups.Due = time.Time{}
 	var steps []Step
 	var step Step
 	for range forecastLimit {
-		step = Next(d, f.Observed, f.now)
+		step = Next(f.desired, f.Observed, f.now)
 		switch {
 		case step.Action == Create:
 			f.created[step.Part]++
@@ -55,22 +58,22 @@ func (f *forecast) create(part Part, name string) {
 		return
 	}
 	f.Members = append(f.Members, Member{Instance: instance, Role: Candidate})
-	f.Room--
+	f.FreeSlots--
 }
 
 func (f *forecast) assume(step Step) {
-	if step.Action == Publish {
-		f.Published, f.Furnished = true, true
-		return
-	}
-	if step.Action == BackUp {
+	switch step.Action {
+	case Publish:
+		f.PublishedCurrent, f.EverPublished = true, true
+	case BackUp:
 		f.Backups = Backups{SavedFor: f.desired.Release, SavedAt: f.now}
-		return
-	}
-	if step.Action == Discard || step.Action == SetAside {
+	case Compare:
+		f.Comparison = Comparison{At: f.now.Add(time.Hour), Agreed: names(f.Comparable())}
+	case Add, Remove:
+		f.Comparison = Comparison{}
+	case Discard, SetAside:
 		f.Members = except(f.Members, step.Name)
 		f.Servers = where(f.Servers, func(i Instance) bool { return i.Name != step.Name })
-		return
 	}
 	for at := range f.Servers {
 		if f.Servers[at].Name == step.Name {
@@ -80,7 +83,7 @@ func (f *forecast) assume(step Step) {
 	for at := range f.Members {
 		if f.Members[at].Name == step.Name {
 			f.assumePhase(&f.Members[at].Instance, step.Action)
-			f.assumeMember(&f.Members[at], step.Action)
+			f.assumeMember(&f.Members[at], step)
 		}
 	}
 }
@@ -95,8 +98,8 @@ func (f *forecast) assumePhase(i *Instance, action Action) {
 	}
 }
 
-func (f *forecast) assumeMember(m *Member, action Action) {
-	switch action {
+func (f *forecast) assumeMember(m *Member, step Step) {
+	switch step.Action {
 	case Start:
 		m.Revision, m.Traffic = f.desired.Parts[Etcd].Revision, Serving
 	case Kill:
@@ -106,13 +109,14 @@ func (f *forecast) assumeMember(m *Member, action Action) {
 	case Promote:
 		m.Role = Voter
 	case Remove:
-		m.Role, m.InSync, m.Ready = Removed, false, false
+		m.Role, m.InSync, m.Ready, m.Disposable = Removed, false, false, step.Disposable
 	case Drain:
 		m.Traffic, m.Ready = Draining, false
 	case Resume:
 		m.Traffic = Serving
 	case Defragment:
-		m.Database.Bytes, m.Database.Defragmented, m.Database.DefragmentedAt = m.Database.InUse, 0, m.Database.Revision
+		m.Database.Bytes = m.Database.InUse
+		m.Database.Defragmented, m.Database.DefragmentedAt = 0, m.Database.Revision
 	case Disarm:
 		f.Alarm = ""
 	}
@@ -148,7 +152,7 @@ func (f *forecast) settleInstance(i *Instance) {
 	switch i.Phase {
 	case Running, Crashing:
 		i.Phase = Running
-		i.Ready, i.Proven, i.Answered = true, true, f.now
+		i.Ready, i.EverReady, i.Answered = true, true, f.now
 	case Stopping:
 		i.Phase = Retired
 	}

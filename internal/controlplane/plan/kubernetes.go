@@ -5,44 +5,57 @@ import (
 	"slices"
 )
 
-var publish = Step{Action: Publish, Reason: Starting, Message: "the cluster needs Garboard's own objects"}
+var publish = Step{Action: Publish, Reason: Starting, Message: "the cluster needs its RBAC rules and add-ons"}
 
 // kubernetes starts or stops one program at a time. Each start takes seconds of CPU, and on a
 // small machine two at once stall the requests that are being served.
 func (p planner) kubernetes() Step {
-	// The spec was set back just as an API server of the higher version became ready.
-	if p.Release.Minor() < p.HighestMinor {
-		return Step{Action: Halt, Reason: VersionTooLow, Message: fmt.Sprintf(
-			"Kubernetes cannot be %s, since an API server has been ready as 1.%d; set the version forward again", p.Release, p.HighestMinor)}
+	// This happens if the spec was set back just as an API server of the higher version became ready.
+	if p.Release.Minor() < p.Versions.HighestMinor {
+		return halt(VersionTooLow, fmt.Sprintf(
+			"Kubernetes cannot be %s, since an API server has been ready as 1.%d; set the version forward again",
+			p.Release, p.Versions.HighestMinor))
 	}
 	api := p.replace(APIServer)
 	if api.Acts() || !p.AnyReady(APIServer) {
 		return api
 	}
-	if !p.Furnished {
+	if !p.EverPublished {
 		return publish
 	}
-	// No client may be newer than an API server, so the others roll only after those have.
+	// No client may be newer than an API server, so the other parts roll only after those have.
 	if slices.ContainsFunc(p.Instances(APIServer), p.misconfigured) {
 		return api
 	}
-	steps := []Step{api, p.replace(ControllerManager), p.replace(Scheduler)}
+
+	replacements := []Step{api, p.replace(ControllerManager), p.replace(Scheduler)}
+	steps := slices.Clone(replacements)
 	for _, gateway := range p.Instances(Gateway) {
 		if !gateway.Ready {
 			steps = append(steps, p.awaitReady(gateway, Starting, "ready"))
 		}
 	}
-	// This comes last, since the cluster's own policies can refuse it for good.
-	if !p.Published {
-		steps = append(steps, publish)
-	}
-	// A part that has halted does not hold up the next.
-	for _, step := range steps {
-		if step != done && step.Action != Halt {
-			return step
+	var endings []Step
+	for at, part := range KubernetesParts {
+		if replacements[at] == done {
+			endings = append(endings, p.finishRoll(part))
 		}
 	}
-	return steps[max(0, slices.IndexFunc(steps, func(s Step) bool { return s.Action == Halt }))]
+	// Publishing comes after every other action, since the cluster's own policies can refuse it for good.
+	steps = append(steps, where(endings, Step.Acts)...)
+	if !p.PublishedCurrent {
+		steps = append(steps, publish)
+	}
+	return mostUrgent(append(steps, endings...))
+}
+
+// mostUrgent returns the first step that can make progress. A part that has halted does not hold up the next.
+func mostUrgent(steps []Step) Step {
+	needed := where(steps, func(s Step) bool { return s != done })
+	if len(needed) == 0 {
+		return done
+	}
+	return preferring(needed, func(s Step) bool { return s.Action != Halt })[0]
 }
 
 // replace scales and rolls a part that keeps no data. A new instance is ready before an old one stops.
@@ -53,23 +66,18 @@ func (p planner) replace(part Part) Step {
 			return i.retire(p.leaveReason(i), "it has stopped")
 		}
 	}
+	if step := p.checkCrashes(part); step != done {
+		return step
+	}
 	current := where(all, func(i Instance) bool { return !p.outdated(i) })
 	old := where(all, p.outdated)
 	if step := p.retireSurplus(current, old, wanted); step != done {
 		return step
 	}
 
-	reason, why := ScalingUp, fmt.Sprintf("%d are wanted", wanted)
-	switch {
-	case len(old) > 0 && old[0].Release != p.Release:
-		reason, why = ChangingVersion, fmt.Sprintf("%s replaces %s on %s", p.Release, old[0].Release, old[0].Name)
-	case len(old) > 0:
-		reason, why = Rolling, "it replaces "+old[0].Name
-	case !slices.ContainsFunc(all, func(i Instance) bool { return i.Proven }):
-		reason, why = Starting, "there is none"
-	}
+	reason, why := p.whyCreate(part, old)
 	for _, i := range current {
-		if i.Proven && !i.Ready {
+		if i.EverReady && !i.Ready {
 			return p.awaitReady(i, Healing, "ready")
 		}
 		if !i.Ready {
@@ -80,15 +88,29 @@ func (p planner) replace(part Part) Step {
 	case len(current) >= wanted:
 		return done
 	case part == APIServer:
-		return p.admitRelease(create(part, reason, why))
+		return p.admitRelease(part.step(Create, reason, why))
 	}
-	return create(part, reason, why)
+	return part.step(Create, reason, why)
+}
+
+func (p planner) whyCreate(part Part, old []Instance) (Reason, string) {
+	switch {
+	case p.Parts[part].Failure != "":
+		return RolledBack, "it has the last working configuration"
+	case len(old) > 0 && old[0].Release != p.Release:
+		return ChangingVersion, fmt.Sprintf("%s replaces %s on %s", p.Release, old[0].Release, old[0].Name)
+	case len(old) > 0:
+		return Rolling, "it replaces " + old[0].Name
+	case !slices.ContainsFunc(p.Instances(part), func(i Instance) bool { return i.EverReady }):
+		return Starting, "there is none"
+	}
+	return ScalingUp, fmt.Sprintf("%d are wanted", p.Parts[part].Replicas)
 }
 
 func (p planner) retireSurplus(current, old []Instance, wanted int) Step {
 	for _, i := range old {
-		// One that has served before may be all that can serve again, until the new revision has too.
-		if !i.Ready && (!i.Proven || slices.ContainsFunc(current, isReady)) {
+		// An instance that has served before may be the only one that can, until the new revision is ready.
+		if !i.Ready && (!i.EverReady || slices.ContainsFunc(current, isReady)) {
 			return i.retire(Rolling, "it is outdated and not ready")
 		}
 	}
@@ -99,10 +121,8 @@ func (p planner) retireSurplus(current, old []Instance, wanted int) Step {
 	if len(current) <= wanted {
 		return done
 	}
-	if unready := where(current, func(i Instance) bool { return !i.Ready }); len(unready) > 0 {
-		current = unready
-	}
-	return current[len(current)-1].retire(ScalingDown, "it is one too many")
+	surplus := preferring(current, func(i Instance) bool { return !i.Ready })
+	return surplus[len(surplus)-1].retire(ScalingDown, "it is one too many")
 }
 
 func (p planner) leaveReason(i Instance) Reason {

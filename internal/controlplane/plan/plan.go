@@ -11,15 +11,23 @@ import (
 // Next returns the one step to take now.
 func Next(d Desired, o Observed, now time.Time) Step {
 	p := planner{Desired: d, Observed: o, now: now}
-	if step, needed := p.repair(); needed {
+	restore := p.restore()
+	if restore.Acts() || p.Restore.Offline {
+		return restore
+	}
+	if step := p.repair(); step != done {
 		return step
 	}
+	// A plane that is about to be replaced is kept running, and is not changed.
+	if restore != done {
+		return restore
+	}
 	if p.backupDue() {
-		return Step{Action: BackUp, Reason: Scheduled, Message: "it is time"}
+		return Step{Action: BackUp, Reason: Scheduled, Message: "scheduled for " + o.Backups.Due.UTC().Format("15:04 MST")}
 	}
 	step := p.change()
 	if d.Paused && step.Acts() {
-		return Step{Action: Halt, Reason: Paused, Message: "the control plane is paused; next is to " + step.String()}
+		return halt(Paused, "the control plane is paused; the next step would be to "+step.String())
 	}
 	return step
 }
@@ -31,10 +39,13 @@ type planner struct {
 }
 
 func (p planner) change() Step {
-	// Gateways go first, so that the restarts of the others end the connections to the old ones.
+	if !p.Formed {
+		return p.bootstrap()
+	}
+	// Gateways go first, so that the restarts of the other parts end the connections to the old ones.
 	for _, gateway := range p.Instances(Gateway) {
 		if gateway.Ready && p.misconfigured(gateway) {
-			return gateway.step(HandOver, Rolling, "it is of another build of Garboard")
+			return gateway.step(HandOver, Rolling, "it runs another build of Garboard")
 		}
 	}
 	etcd := p.etcd()
@@ -44,7 +55,7 @@ func (p planner) change() Step {
 	if etcd.Reason == NoRoom && len(p.WithRole(Voter)) == 1 {
 		p.Desired = p.withOneOfEach()
 	}
-	// A halted etcd change still serves, so it must not hold up the other parts.
+	// etcd still serves when its change has halted, so that must not hold up the other parts.
 	kubernetes := p.kubernetes()
 	if etcd.Action == Halt && !kubernetes.Acts() {
 		return etcd
@@ -52,16 +63,19 @@ func (p planner) change() Step {
 	return kubernetes
 }
 
-// withOneOfEach keeps a plane as it is while its etcd cannot grow.
+// withOneOfEach keeps the other parts single while etcd cannot grow.
 func (d Desired) withOneOfEach() Desired {
 	d.Parts = maps.Clone(d.Parts)
 	for _, part := range KubernetesParts {
-		d.Parts[part] = Target{Replicas: 1, Revision: d.Parts[part].Revision}
+		target := d.Parts[part]
+		target.Replicas = 1
+		d.Parts[part] = target
 	}
 	return d
 }
 
-// outdated says whether an instance is to be replaced. One of several can be evicted, so only a lone one flees a drain.
+// outdated says whether an instance is to be replaced. An instance on a cordoned node is replaced
+// only if it is the only one, because one of several can simply be evicted.
 func (p planner) outdated(i Instance) bool {
 	return p.misconfigured(i) || i.Cordoned && p.Parts[i.Part].Replicas == 1
 }
@@ -85,9 +99,11 @@ func (p planner) whyOutdated(i Instance) string {
 // awaitReady waits for an instance, or halts when it is plain that waiting will not help.
 func (p planner) awaitReady(i Instance, reason Reason, state string) Step {
 	switch {
-	case i.Failures >= Hopeless:
+	case i.Failures >= MaxStartFailures && i.DiskFull:
+		return i.step(Halt, DiskFull, withProblem(i.Name+" cannot start until space is freed on its disk", i))
+	case i.Failures >= MaxStartFailures:
 		return i.step(Halt, CannotStart, withProblem(i.Name+" cannot start", i))
-	case i.Phase == Running && p.now.Sub(i.Since) > readyLimit && !i.WasReady:
+	case i.Phase == Running && p.now.Sub(i.Since) > readyLimit && !i.ReadySinceStart:
 		return i.step(Halt, NotReady, withProblem(fmt.Sprintf("%s is not %s after %s", i.Name, state, readyLimit), i))
 	}
 	return i.step(Wait, reason, fmt.Sprintf("waiting for %s to be %s", i.Name, state))

@@ -1,27 +1,34 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 )
 
-// bootstrap founds a cluster: the first, or one from a backup or a survivor. All of an earlier one
-// ends before that, since its members could still find a quorum, and its servers have stale caches.
+// bootstrap founds a cluster: the first, or one from a backup or a survivor. Everything of an earlier
+// cluster ends first, since its members could still find a quorum, and its servers have stale caches.
 func (p planner) bootstrap() Step {
 	if left := p.leftovers(); len(left) > 0 {
 		switch i := left[0]; {
 		case i.Phase == Running || i.Phase == Stopping:
 			return i.step(Kill, Rebuilding, "it belongs to the earlier cluster")
 		case i.Part == Etcd:
-			return i.step(SetAside, Rebuilding, "what is left of its data is kept")
+			return i.step(SetAside, Rebuilding, "its data is kept for inspection")
 		default:
 			return i.step(Discard, Rebuilding, "it belongs to the earlier cluster")
 		}
 	}
+	// After a restore a gateway may need another port or CA, which a hand-over would not give it.
+	for _, gateway := range p.Instances(Gateway) {
+		if gateway.Phase == Running && p.misconfigured(gateway) {
+			return gateway.step(Stop, Rebuilding, "it belongs to the earlier cluster")
+		}
+	}
 	if len(p.Members) == 0 {
-		return create(Etcd, Starting, "the first member founds the cluster")
+		return Etcd.step(Create, Starting, "the first member founds the cluster")
 	}
 	return p.awaitReady(p.Members[0].Instance, Starting, "ready")
 }
@@ -34,75 +41,109 @@ func (p planner) leftovers() []Instance {
 	return left
 }
 
-// withoutQuorum only reports, unless it is asked to recover. Whatever could be done now might throw away acknowledged writes.
+// withoutQuorum only reports, unless the user has asked to recover. Any action could lose acknowledged writes.
 func (p planner) withoutQuorum() Step {
 	voters := p.possibleVoters()
+	needed := Majority(len(voters))
 	gone := where(voters, lost)
-	if len(voters)-len(gone) >= Majority(len(voters)) {
-		return Step{Action: Wait, Reason: NoLeader, Message: "waiting for etcd to elect a leader"}
+	full := where(voters, waitsForSpace)
+	if len(full) > 0 && len(voters)-len(gone) >= needed {
+		return halt(DiskFull, fmt.Sprintf("etcd is down because the disk of %s is full; no data is lost; "+
+			"free some space, and it starts again by itself", strings.Join(names(full), " and ")))
+	}
+	if len(voters)-len(gone) >= needed {
+		return wait(NoLeader, "waiting for etcd to elect a leader")
+	}
+
+	step, advice := p.recovery()
+	if step != done {
+		return step
+	}
+	if slices.ContainsFunc(gone, func(m Member) bool { return m.StuckOnNode }) {
+		advice += "; first make sure that the unreachable nodes are off, or their members may serve as a second cluster"
 	}
 	var causes []string
 	for _, m := range gone {
 		causes = append(causes, m.Name+" "+whyBroken(m))
 	}
-	wayOut := "no member runs with its data, so what is left is `garboard restore`"
-	// Which is furthest ahead is known only when all that may come back have said how far they are.
-	for _, m := range p.WithRole(Voter) {
-		if !lost(m) && !m.DataLost && m.Applied == 0 {
-			wayOut = m.Name + " has yet to say how far it is"
-			if p.Recover {
-				return m.step(Wait, Rebuilding, "waiting for "+m.Name+" to say how far it is")
-			}
-		}
-	}
-	switch survivor, found := p.survivor(); {
-	case found && survivor.Database.Cramped:
-		wayOut = "to recover from " + survivor.Name + ", its disk needs room for a second copy of its data"
-	case found && p.Recover:
-		return survivor.step(Recover, Rebuilding, "it is furthest ahead; "+survivor.MayLack())
-	case found:
-		wayOut = "`garboard recover` rebuilds from " + survivor.Name + ", and " + survivor.MayLack()
-	}
-	if slices.ContainsFunc(gone, func(m Member) bool { return m.Stranded }) {
-		wayOut += "; first see that the nodes that are out of reach are off, or their members may serve on as a second cluster"
-	}
-	return Step{Action: Halt, Reason: QuorumLost, Message: fmt.Sprintf(
-		"quorum is lost: etcd needs %d of its %d voters, and %s; nothing is deleted or started afresh; %s",
-		Majority(len(voters)), len(voters), strings.Join(causes, ", and "), wayOut)}
+	return halt(QuorumLost, fmt.Sprintf("quorum is lost: etcd needs %d of its %d voters, and %s; no data is deleted; %s",
+		needed, len(voters), strings.Join(causes, ", and "), advice))
 }
 
-// lost leaves out a member that keeps being killed and keeps coming back.
-func lost(m Member) bool { return broken(m) && (!m.Relapsed || m.DataLost || m.Stranded) }
+// recovery returns the next step of a recovery that the user has asked for, or else advice.
+func (p planner) recovery() (step Step, advice string) {
+	advice = "no member is running with its data, so the way out is `" + p.Ref.Command("restore") + "`"
+	// The member that is furthest ahead is known only when all that may come back have reported.
+	for _, m := range p.WithRole(Voter) {
+		if lost(m) || m.DataLost || m.Applied > 0 {
+			continue
+		}
+		advice = m.Name + " has not reported its revision yet"
+		if p.Recover {
+			return m.step(Wait, Rebuilding, "waiting for "+m.Name+" to report its revision"), ""
+		}
+	}
+	survivors := where(p.WithRole(Voter, Learner), Member.Survives)
+	if len(survivors) == 0 {
+		return done, advice
+	}
+	best := slices.MaxFunc(survivors, compareProgress)
+	switch {
+	case best.Database.LowDiskSpace:
+		return done, "to recover from " + best.Name + ", free enough space on its disk for a second copy of its data"
+	case p.Recover:
+		return best.step(Recover, Rebuilding, "it is furthest ahead; "+best.MayLack()), ""
+	}
+	return done, "`" + p.Ref.Command("recover") + "` rebuilds from " + best.Name + ", and " + best.MayLack()
+}
 
-// possibleVoters adds the lost learners once the voters have long run without a quorum: one of those may have been promoted unseen.
+// waitsForSpace says whether freeing disk space would bring a member back.
+func waitsForSpace(m Member) bool {
+	return m.DiskFull && !m.InSync && !m.DataLost && !m.LogDamaged && !m.StuckOnNode
+}
+
+// lost says whether a member will not come back with its data. One that keeps being killed and
+// keeps starting again is not lost, and neither is one that only needs disk space.
+func lost(m Member) bool {
+	if !broken(m) || waitsForSpace(m) {
+		return false
+	}
+	return !m.FailedAfterReady || m.DataLost || m.LogDamaged || m.StuckOnNode
+}
+
+// possibleVoters adds the lost learners once the voters have long run without a quorum, because one
+// of those learners may have been promoted without the engine seeing it.
 func (p planner) possibleVoters() []Member {
 	voters := p.WithRole(Voter)
-	if slices.ContainsFunc(voters, func(m Member) bool {
-		return !lost(m) && (m.Applied == 0 || p.now.Sub(m.Since) < silenceLimit || p.now.Sub(m.LastInSync) < silenceLimit)
-	}) {
-		return voters
+	for _, m := range voters {
+		recent := p.now.Sub(m.Since) < silenceLimit || p.now.Sub(m.LastInSync) < silenceLimit
+		if !lost(m) && (m.Applied == 0 || recent) {
+			return voters
+		}
 	}
 	return append(voters, where(p.WithRole(Learner), func(m Member) bool { return m.Joined && lost(m) })...)
 }
 
-func (p planner) survivor() (Member, bool) {
-	survivors := where(p.WithRole(Voter, Learner), Member.Survives)
-	if len(survivors) == 0 {
-		return Member{}, false
-	}
-	return slices.MaxFunc(survivors, func(a, b Member) int { return int(int64(a.Applied - b.Applied)) }), true
+func compareProgress(a, b Member) int {
+	return cmp.Or(cmp.Compare(a.Database.Revision, b.Database.Revision), cmp.Compare(a.Applied, b.Applied))
 }
 
 // Survives says whether a cluster could be rebuilt from the member.
 func (m Member) Survives() bool {
-	return m.Phase == Running && m.Applied > 0 && !m.DataLost && !m.Stranded
+	if m.Phase != Running || m.DataLost || m.Outvoted || m.StuckOnNode {
+		return false
+	}
+	return m.Applied > 0 || m.LogDamaged
 }
 
-// MayLack says what a cluster that is rebuilt from the member may be without.
+// MayLack says which writes a cluster may be without if it is rebuilt from the member.
 func (m Member) MayLack() string {
-	if m.LastInSync.IsZero() {
-		return fmt.Sprintf("writes after revision %d may be missing", m.Database.Revision)
+	missing := fmt.Sprintf("writes after revision %d may be missing", m.Database.Revision)
+	switch {
+	case m.LogDamaged:
+		return missing + "; its database is whole, but its last writes may have reached only its log"
+	case m.LastInSync.IsZero():
+		return missing
 	}
-	return fmt.Sprintf("writes after revision %d may be missing; it has all that were acknowledged before %s",
-		m.Database.Revision, m.LastInSync.UTC().Format(time.RFC3339))
+	return missing + "; it has all that were acknowledged before " + m.LastInSync.UTC().Format(time.RFC3339)
 }

@@ -6,8 +6,8 @@ import (
 )
 
 const (
-	// Hopeless is the number of failures in a row after which an instance is not expected to start.
-	Hopeless = 3
+	// MaxStartFailures is the number of failures in a row after which an instance is not expected to start.
+	MaxStartFailures = 3
 	// A gateway does no heavy work, and while it hangs nothing is served, so it gets less time.
 	gatewaySilenceLimit = 3 * time.Second
 	silenceLimit        = 10 * time.Second
@@ -19,31 +19,31 @@ const (
 )
 
 // repair ends what hangs and starts what should run. It changes no membership and deletes nothing.
-func (p planner) repair() (Step, bool) {
+func (p planner) repair() Step {
 	for _, i := range p.Instances(Gateway) {
-		if step, needed := p.repairOne(i, true); needed {
-			return step, true
+		if step := p.repairOne(i, true); step != done {
+			return step
 		}
 	}
 	for _, m := range p.Members {
-		// Nothing can prove that a stranded member has ended, so no other may run as the same one.
-		if m.Stranded && m.Role != Removed {
+		// Nothing can prove that a stuck member has ended, so no other process may run as that member.
+		if m.StuckOnNode && m.Role != Removed {
 			continue
 		}
-		if step, needed := p.repairOne(m.Instance, p.memberMayStart(m)); needed {
-			return step, true
+		if step := p.repairOne(m.Instance, p.memberMayStart(m)); step != done {
+			return step
 		}
 	}
 	for _, part := range KubernetesParts {
-		// Each of these gives up and exits if what it depends on is not there.
+		// Each of these programs exits if what it depends on is not there.
 		mayStart := p.Quorum() && (part == APIServer || p.AnyReady(APIServer))
 		for _, i := range p.Instances(part) {
-			if step, needed := p.repairOne(i, mayStart && i.Phase != Retired); needed {
-				return step, true
+			if step := p.repairOne(i, mayStart && i.Phase != Retired); step != done {
+				return step
 			}
 		}
 	}
-	return Step{}, false
+	return done
 }
 
 func (p planner) memberMayStart(m Member) bool {
@@ -51,7 +51,7 @@ func (p planner) memberMayStart(m Member) bool {
 	case Voter:
 		return !m.DataLost
 	case Learner:
-		// With no quorum to ask, it may have been promoted a moment ago, and be the vote that is missing.
+		// Without a quorum its role cannot be checked. It may have been promoted, and be the vote that is missing.
 		return !m.DataLost && (m.Joined || p.Quorum())
 	case Candidate:
 		return !p.Formed && len(p.leftovers()) == 0
@@ -59,34 +59,37 @@ func (p planner) memberMayStart(m Member) bool {
 	return false
 }
 
-func (p planner) repairOne(i Instance, mayStart bool) (Step, bool) {
-	if i.Stranded && (i.Phase == Running || i.Phase == Stopping) {
-		return i.step(Kill, Healing, withProblem("it is stranded", i)), true
+func (p planner) repairOne(i Instance, mayStart bool) Step {
+	alive := i.Phase == Running || i.Phase == Stopping
+	switch {
+	case alive && i.StuckOnNode:
+		return i.step(Kill, Healing, withProblem("it is stuck on its node", i))
+	case p.passed(i.Expires) && (i.Phase == Running || i.Phase == Crashing && !i.StuckOnNode):
+		return i.step(Stop, RestartingInPlace, "its certificates have expired")
+	case alive:
+		return p.killIfHung(i)
+	case !mayStart || i.Phase == Crashing:
+		return done
+	case i.Phase == Retired:
+		return i.step(Start, Rolling, "it has stopped for its restart")
+	case i.Failures == 0 && !i.EverReady:
+		return i.step(Start, Starting, "it is new")
+	case i.Failures == 0:
+		return i.step(Start, Starting, "it is not running")
+	case p.now.Sub(i.Since) >= backoff(i.Failures):
+		return i.step(Start, Healing, withProblem("it ended", i))
 	}
-	if p.passed(i.Expires) && (i.Phase == Running || i.Phase == Crashing && !i.Stranded) {
-		return i.step(Stop, RestartingInPlace, "its certificates have expired"), true
+	return done
+}
+
+func (p planner) killIfHung(i Instance) Step {
+	if limit, since := silence(i); p.now.Sub(since) > limit {
+		return i.step(Kill, Healing, fmt.Sprintf("it has not answered for %s", limit))
 	}
-	switch i.Phase {
-	case Running, Stopping:
-		if limit, since := silence(i); p.now.Sub(since) > limit {
-			return i.step(Kill, Healing, fmt.Sprintf("it has not answered for %s", limit)), true
-		}
-		if i.Phase == Stopping && p.now.Sub(i.Since) > stopLimit {
-			return i.step(Kill, Healing, fmt.Sprintf("it has not stopped in %s", stopLimit)), true
-		}
-	case Retired:
-		return i.step(Start, Rolling, "it has stopped for its restart"), mayStart
-	case Stopped:
-		if i.Failures == 0 && !i.Proven {
-			return i.step(Start, Starting, "it is new"), mayStart
-		}
-		if i.Failures == 0 {
-			return i.step(Start, Starting, "it is not running"), mayStart
-		}
-		step := i.step(Start, Healing, withProblem("it ended", i))
-		return step, mayStart && p.now.Sub(i.Since) >= backoff(i.Failures)
+	if i.Phase == Stopping && p.now.Sub(i.Since) > stopLimit {
+		return i.step(Kill, Healing, fmt.Sprintf("it has not stopped in %s", stopLimit))
 	}
-	return Step{}, false
+	return done
 }
 
 // silence returns how long an instance may go without answering, and from when that counts.

@@ -23,8 +23,10 @@ type Database struct {
 	Bytes, InUse, Quota int64
 	Revision            int64
 	Defragmenting       bool
-	// BeingRead means that a snapshot is under way, and Cramped that the disk has no room for a second copy.
-	BeingRead, Cramped bool
+	// BeingRead means that a snapshot is being taken.
+	BeingRead bool
+	// LowDiskSpace means that the disk has no room for a second copy.
+	LowDiskSpace bool
 	// Defragmented is how long ago this process last ended a defragmentation, and DefragmentedAt the
 	// revision then. Both are zero if it never has.
 	Defragmented   time.Duration
@@ -35,13 +37,40 @@ func (d Database) rested(pause time.Duration) bool {
 	return d.DefragmentedAt == 0 || d.Defragmented > pause
 }
 
-func (d Database) bloated() bool {
+// bloated says whether a member should be defragmented: it has much to gain, or would then fit a lower quota.
+func (p planner) bloated(m Member) bool {
+	d := m.Database
+	if d.BeingRead || d.LowDiskSpace {
+		return false
+	}
+	if p.PendingQuota > 0 && !Fits(d.Bytes, p.PendingQuota) && Fits(d.InUse+d.InUse/10, p.PendingQuota) {
+		return d.rested(underAlarm)
+	}
 	free := d.Bytes - d.InUse
-	return free >= worthFreeing && free >= d.InUse && d.rested(defragmentPause) && !d.BeingRead && !d.Cramped
+	return free >= worthFreeing && free >= d.InUse && d.rested(defragmentPause)
 }
 
-// full leaves a margin, so that the alarm does not come straight back.
-func (d Database) full() bool { return d.Bytes > d.Quota/10*9 }
+// Fits says whether a database is under a quota with a margin, so that the alarm is not raised at once.
+func Fits(bytes, quota int64) bool { return bytes <= quota/10*9 }
+
+// FitsQuota says whether every member has just been seen to fit a quota.
+func (o Observed) FitsQuota(quota int64) bool {
+	return o.Quorum() && !slices.ContainsFunc(o.WithRole(Voter, Learner), func(m Member) bool {
+		return !Fits(m.Database.Bytes, quota)
+	})
+}
+
+// checkQuota halts on a lower quota that the data does not fit. The members keep the earlier one.
+func (p planner) checkQuota() Step {
+	for _, m := range p.WithRole(Voter) {
+		if p.PendingQuota > 0 && !Fits(m.Database.Bytes, p.PendingQuota) {
+			return halt(QuotaTooLow, fmt.Sprintf("spec.etcd.quota is %d MiB, and the database of %s takes %d MiB, "+
+				"which is over 90%% of that; the quota stays at %d MiB until you raise it or delete objects",
+				p.PendingQuota>>20, m.Name, m.Database.Bytes>>20, m.Database.Quota>>20))
+		}
+	}
+	return done
+}
 
 func (d Database) whyBloated() string {
 	return fmt.Sprintf("only %d of its %d MiB are in use", d.InUse>>20, d.Bytes>>20)
@@ -57,15 +86,15 @@ func (p planner) awaitDefragmented() Step {
 	return done
 }
 
-// reclaimSpace is reached when every voter is ready. A lone one is left to surging, which defragments its successor.
+// reclaimSpace is reached when every voter is ready. An only voter is replaced instead, by a surge.
 func (p planner) reclaimSpace() Step {
-	voters := p.WithRole(Voter)
-	voters = slices.Concat(where(voters, func(m Member) bool { return !m.Leader }), where(voters, func(m Member) bool { return m.Leader }))
+	followers := where(p.WithRole(Voter), func(m Member) bool { return !m.Leader })
+	voters := append(followers, where(p.WithRole(Voter), func(m Member) bool { return m.Leader })...)
 	if p.Alarm == NoSpaceAlarm {
 		return p.clearAlarm(voters)
 	}
 	for _, m := range voters {
-		if len(voters) > 1 && m.Database.bloated() {
+		if len(voters) > 1 && p.bloated(m) {
 			return m.step(Defragment, Defragmenting, m.Database.whyBloated())
 		}
 	}
@@ -74,23 +103,25 @@ func (p planner) reclaimSpace() Step {
 
 // clearAlarm also defragments a lone voter, which takes no writes anyway.
 func (p planner) clearAlarm(voters []Member) Step {
-	full := where(voters, func(m Member) bool { return m.Database.full() })
+	full := where(voters, func(m Member) bool { return !Fits(m.Database.Bytes, m.Database.Quota) })
 	if len(full) == 0 {
 		return voters[0].step(Disarm, Defragmenting, "every member has room again")
 	}
 	changed := func(m Member) bool { return m.Database.Revision != m.Database.DefragmentedAt }
 	for _, m := range full {
-		if m.Database.Cramped {
-			return m.step(Halt, NoSpace, "etcd has the alarm NOSPACE and refuses writes, and the disk of "+m.Name+" has no room to defragment it")
+		if m.Database.LowDiskSpace {
+			return m.step(Halt, NoSpace, "etcd has the alarm NOSPACE and refuses writes, and the disk of "+
+				m.Name+" has no room to defragment it")
 		}
-		if !m.Database.BeingRead && (m.Database.rested(underAlarm) || changed(m) && m.Database.rested(afterDeletion)) {
+		due := m.Database.rested(underAlarm) || changed(m) && m.Database.rested(afterDeletion)
+		if due && !m.Database.BeingRead {
 			return m.step(Defragment, Defragmenting, "its database is full, so history is compacted too")
 		}
 	}
 	if slices.ContainsFunc(full, changed) {
-		return Step{Action: Wait, Reason: Defragmenting, Message: "waiting to see what has been deleted"}
+		return wait(Defragmenting, "waiting to defragment again, since objects have been deleted")
 	}
-	return Step{Action: Halt, Reason: NoSpace, Message: fmt.Sprintf(
-		"etcd has the alarm NOSPACE and refuses writes: %s takes %d MiB of its quota of %d; delete objects or raise spec.etcd.quota, and the alarm is cleared below 90%%",
-		full[0].Name, full[0].Database.Bytes>>20, full[0].Database.Quota>>20)}
+	return halt(NoSpace, fmt.Sprintf("etcd has the alarm NOSPACE and refuses writes: %s takes %d MiB of its quota "+
+		"of %d; delete objects or raise spec.etcd.quota, and the alarm is cleared below 90%%",
+		full[0].Name, full[0].Database.Bytes>>20, full[0].Database.Quota>>20))
 }

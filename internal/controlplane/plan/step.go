@@ -2,10 +2,11 @@ package plan
 
 import (
 	"cmp"
+	"errors"
 	"strings"
 )
 
-// Action is what a step asks of the runtime.
+// Action is what a step asks of the engine.
 type Action string
 
 // The actions. Each is safe to repeat.
@@ -15,7 +16,7 @@ const (
 	Wait Action = "wait"
 	Halt Action = "halt"
 
-	// Create makes a place for a new instance of a part, at the desired revision.
+	// Create records a new instance of a part, at the desired revision.
 	Create Action = "create"
 	Start  Action = "start"
 	// Stop asks an instance to finish its requests and end. Kill does not ask.
@@ -32,19 +33,33 @@ const (
 	// Drain has a voter give up leadership and its clients. Resume has it take clients again.
 	Drain  Action = "drain"
 	Resume Action = "resume"
+	// Compare begins a comparison of the members' data at one revision.
+	Compare Action = "compare"
 
 	// Publish writes the objects that Garboard keeps inside the cluster.
 	Publish Action = "publish"
 	// HandOver starts a gateway's successor, to which it passes its socket.
 	HandOver Action = "hand over"
+	// ReleaseLease frees a part's Lease, whose holder has ended.
+	ReleaseLease Action = "release the Lease of"
+	// RollBack gives up a part's revision for the last one that worked.
+	RollBack Action = "roll back"
 
-	// BackUp begins a backup, and Defragment has a member leave traffic, shrink its file and come back.
-	BackUp     Action = "back up"
+	// BackUp begins a backup.
+	BackUp Action = "back up"
+	// Defragment has a member leave traffic, shrink its file and come back.
 	Defragment Action = "defragment"
 	// Disarm clears the alarm NOSPACE through a member.
 	Disarm Action = "clear the alarm through"
 	// Recover makes a member the founder of a new cluster, with the data that it has, and removes all others.
 	Recover Action = "recover from"
+
+	// Stage records a member that is to receive a backup, apart from the plane's cluster.
+	Stage Action = "stage"
+	// Switch gives up the plane's cluster, keys and spec for those of the staged member.
+	Switch Action = "switch to"
+	// CancelRestore gives up a restore that has not switched.
+	CancelRestore Action = "cancel the restore"
 )
 
 // Reason is a step's cause in one word, as conditions give it.
@@ -62,30 +77,38 @@ const (
 	Paused            Reason = "Paused"
 	NoLeader          Reason = "NoLeader"
 	QuorumLost        Reason = "QuorumLost"
+	DiskFull          Reason = "DiskFull"
 	NoRoom            Reason = "NoRoom"
 	UnknownMember     Reason = "UnknownMember"
+	DataMismatch      Reason = "DataMismatch"
 	CannotStart       Reason = "CannotStart"
+	CrashLooping      Reason = "CrashLooping"
 	NotReady          Reason = "NotReady"
+	RolledBack        Reason = "RolledBack"
 	ChangingVersion   Reason = "ChangingVersion"
 	VersionTooLow     Reason = "VersionTooLow"
 	Scheduled         Reason = "ScheduledBackup"
 	BackupFailed      Reason = "BackupFailed"
 	Defragmenting     Reason = "Defragmenting"
 	NoSpace           Reason = "NoSpace"
+	QuotaTooLow       Reason = "QuotaTooLow"
 	Rebuilding        Reason = "Rebuilding"
+	Restoring         Reason = "Restoring"
 )
 
 // Step is the next thing to do, and why.
 type Step struct {
 	Action Action
 	Part   Part
-	// Name is the instance to act on. Create has none.
+	// Name is the instance to act on. A step on a whole part has none.
 	Name    string
 	Reason  Reason
 	Message string
+	// Disposable is set on Remove if the member's data may be deleted afterwards.
+	Disposable bool
 }
 
-// Acts says whether the runtime has anything to do.
+// Acts says whether the engine has anything to do.
 func (s Step) Acts() bool { return s.Action != Done && s.Action != Wait && s.Action != Halt }
 
 // Task is the action and its object, such as "promote etcd-2".
@@ -103,12 +126,30 @@ func (s Step) String() string {
 
 var done = Step{Action: Done, Reason: AsSpecified, Message: "the control plane is as specified"}
 
+// firstNeeded returns the first step that is not done.
+func firstNeeded(decisions ...func() Step) Step {
+	for _, decide := range decisions {
+		if step := decide(); step != done {
+			return step
+		}
+	}
+	return done
+}
+
 func (i Instance) step(action Action, reason Reason, message string) Step {
 	return Step{Action: action, Part: i.Part, Name: i.Name, Reason: reason, Message: message}
 }
 
-func create(part Part, reason Reason, message string) Step {
-	return Step{Action: Create, Part: part, Reason: reason, Message: message}
+func (p Part) step(action Action, reason Reason, message string) Step {
+	return Step{Action: action, Part: p, Reason: reason, Message: message}
+}
+
+func halt(reason Reason, message string) Step {
+	return Step{Action: Halt, Reason: reason, Message: message}
+}
+
+func wait(reason Reason, message string) Step {
+	return Step{Action: Wait, Reason: reason, Message: message}
 }
 
 // retire stops an instance, and discards it once it has stopped.
@@ -121,3 +162,12 @@ func (i Instance) retire(reason Reason, message string) Step {
 	}
 	return i.step(Discard, reason, message)
 }
+
+// NotYet is the error of a step that was refused for now, and is expected to work when repeated.
+type NotYet struct{ Cause error }
+
+func (e NotYet) Error() string { return e.Cause.Error() }
+func (e NotYet) Unwrap() error { return e.Cause }
+
+// Later returns a NotYet with a text as its cause.
+func Later(why string) error { return NotYet{Cause: errors.New(why)} }

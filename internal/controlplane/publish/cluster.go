@@ -86,7 +86,7 @@ func (c Cluster) sets() []objectSet {
 func (c Cluster) Revision() string {
 	sum := sha256.New()
 	for _, set := range c.sets() {
-		// Apply reports an error.
+		// Publish reports an error.
 		fmt.Fprintln(sum, set.wanted, templates().ExecuteTemplate(sum, set.template, c))
 	}
 	return hex.EncodeToString(sum.Sum(nil)[:6])

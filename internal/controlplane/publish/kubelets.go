@@ -2,44 +2,47 @@ package publish
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 
-	"github.com/garboard/garboard/internal/controlplane/ledger"
-	"github.com/garboard/garboard/internal/controlplane/pki"
-	"github.com/garboard/garboard/internal/member/control"
+	"github.com/garboard/garboard/internal/plaintext"
 )
 
-// Kubelets asks the API server at a URL, which is reached by dial unless that is nil.
-func Kubelets(ctx context.Context, keys *pki.Keys, server string, dial control.Dial) ledger.Kubelets {
-	return func() (map[string]string, error) {
-		if server == "" {
-			return nil, errors.New("no API server is ready")
-		}
-		config, done, err := connect(keys, server, dial, 10*time.Second)
-		if err != nil {
-			return nil, err
-		}
-		defer done()
-		client, err := coreclient.NewForConfig(config)
-		if err != nil {
-			return nil, err
-		}
-		versions := map[string]string{}
-		for page := (metav1.ListOptions{Limit: 250}); ; {
-			nodes, err := client.Nodes().List(ctx, page)
-			if err != nil {
-				return nil, err
-			}
-			for _, node := range nodes.Items {
-				versions[node.Name] = node.Status.NodeInfo.KubeletVersion
-			}
-			if page.Continue = nodes.Continue; page.Continue == "" {
-				return versions, nil
-			}
-		}
+const (
+	nodesPerPage = 250
+	// nodeLimit is four times what Kubernetes supports.
+	nodeLimit = 20_000
+	// nameLimit is the longest name of a Node.
+	nameLimit = 253
+)
+
+// Kubelets returns the version of each node's kubelet, from the API server at a URL.
+func (a *API) Kubelets(ctx context.Context, server string) (map[string]string, error) {
+	client, err := coreclient.NewForConfig(a.config(server, 10*time.Second))
+	if err != nil {
+		return nil, err
 	}
+	versions := map[string]string{}
+	options := metav1.ListOptions{Limit: nodesPerPage}
+	for range nodeLimit / nodesPerPage {
+		nodes, err := client.Nodes().List(ctx, options)
+		if err != nil {
+			return nil, err
+		}
+		if len(versions)+len(nodes.Items) > nodeLimit {
+			break
+		}
+		for _, node := range nodes.Items {
+			version := plaintext.Clip(node.Status.NodeInfo.KubeletVersion, nameLimit)
+			versions[plaintext.Clip(node.Name, nameLimit)] = version
+		}
+		if nodes.Continue == "" {
+			return versions, nil
+		}
+		options.Continue = nodes.Continue
+	}
+	return nil, fmt.Errorf("the list of Nodes does not end within %d", nodeLimit)
 }

@@ -15,8 +15,9 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
-	"github.com/garboard/garboard/internal/controlplane"
 	"github.com/garboard/garboard/internal/controlplane/pki"
+	"github.com/garboard/garboard/internal/controlplane/plan"
+	"github.com/garboard/garboard/internal/limited"
 	"github.com/garboard/garboard/internal/member/control"
 )
 
@@ -25,14 +26,9 @@ const (
 	manager   = "garboard"
 )
 
-// Apply writes the objects to the API server at a URL, and removes those of add-ons that are switched off.
-func (c Cluster) Apply(ctx context.Context, server string) error {
-	config, done, err := connect(c.Keys, server, nil, 2*time.Second)
-	if err != nil {
-		return err
-	}
-	defer done()
-	client, err := dynamic.NewForConfig(config)
+// Publish writes the objects to the API server at a URL, and removes those of add-ons that are switched off.
+func (a *API) Publish(ctx context.Context, server string, c Cluster) error {
+	client, err := dynamic.NewForConfig(a.config(server, 2*time.Second))
 	if err != nil {
 		return err
 	}
@@ -55,15 +51,29 @@ func (c Cluster) Apply(ctx context.Context, server string) error {
 	return nil
 }
 
-// connect uses the one group that RBAC does not judge, since no binding exists at first.
-func connect(keys *pki.Keys, server string, dial control.Dial, patience time.Duration) (_ *rest.Config, done func(), _ error) {
+// answerLimit bounds one answer. A plane's users control its API server, and the operator is shared.
+const answerLimit = 32 << 20
+
+// API calls the API servers of one plane. It uses the one group that RBAC does not judge, since no
+// binding exists at first.
+type API struct{ transport *http.Transport }
+
+// NewAPI returns an API that connects through dial, unless that is nil.
+func NewAPI(keys *pki.Keys, dial control.Dial) (*API, error) {
 	config, err := keys.Cluster.ClientTLS(pki.Client(manager, "system:masters"), time.Now())
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	config.ServerName = "kubernetes"
-	transport := &http.Transport{TLSClientConfig: config, DialContext: dial}
-	return &rest.Config{Host: server, Transport: transport, QPS: -1, Timeout: patience}, transport.CloseIdleConnections, nil
+	return &API{&http.Transport{TLSClientConfig: config, DialContext: dial, IdleConnTimeout: time.Second}}, nil
+}
+
+// Close ends the connections that are kept between calls.
+func (a *API) Close() { a.transport.CloseIdleConnections() }
+
+func (a *API) config(server string, timeout time.Duration) *rest.Config {
+	transport := limited.Transport{Next: a.transport, Bytes: answerLimit}
+	return &rest.Config{Host: server, Transport: transport, QPS: -1, Timeout: timeout}
 }
 
 func apply(ctx context.Context, client dynamic.ResourceInterface, object *unstructured.Unstructured) error {
@@ -71,7 +81,7 @@ func apply(ctx context.Context, client dynamic.ResourceInterface, object *unstru
 	_, err := client.Apply(ctx, object.GetName(), object, metav1.ApplyOptions{FieldManager: manager, Force: true})
 	if apierrors.IsNotFound(err) {
 		// A new API server is ready a moment before it has made the first namespaces.
-		return controlplane.NotYet{Cause: err}
+		return plan.NotYet{Cause: err}
 	}
 	return err
 }

@@ -16,21 +16,21 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/garboard/garboard/api/v1alpha1"
-	"github.com/garboard/garboard/internal/controlplane/plan"
+	"github.com/garboard/garboard/internal/controlplane/kubeversion"
 	"github.com/garboard/garboard/internal/plaintext"
 )
 
 // Kind is the kind of the documents that this package reads.
 const Kind = "ControlPlane"
 
-// DefaultVersion is the Kubernetes version of a new plane.
-const DefaultVersion = "1.34.3"
-
 // Parse reads one ControlPlane in YAML or JSON. A field that it does not know is an error.
 func Parse(content []byte) (v1alpha1.ControlPlane, error) {
 	var plane v1alpha1.ControlPlane
 	document, err := onlyDocument(content)
 	if err != nil {
+		return plane, err
+	}
+	if err := checkQuantities(document); err != nil {
 		return plane, err
 	}
 	unknown, err := strictjson.UnmarshalStrict(document, &plane)
@@ -112,7 +112,7 @@ func NormalVersion(version string) string { return strings.TrimPrefix(version, "
 
 // Defaults is what a new plane has where its spec is silent.
 var Defaults = v1alpha1.ControlPlaneSpec{
-	Version:            DefaultVersion,
+	Version:            kubeversion.Default,
 	AvailabilityPolicy: v1alpha1.SingleReplica,
 	Networking:         v1alpha1.Networking{ServiceCIDR: "10.96.0.0/12", PodCIDR: "10.244.0.0/16", DNSDomain: "cluster.local"},
 }
@@ -124,7 +124,7 @@ func Inherit(s, from v1alpha1.ControlPlaneSpec) v1alpha1.ControlPlaneSpec {
 		s.EmulatedVersion = from.EmulatedVersion
 	}
 	s.Version, s.EmulatedVersion = cmp.Or(NormalVersion(s.Version), from.Version), NormalVersion(s.EmulatedVersion)
-	if s.EmulatedVersion == fmt.Sprint("1.", plan.MinorOf(s.Version)) {
+	if s.EmulatedVersion == kubeversion.MinorVersion(kubeversion.MinorOf(s.Version)) {
 		s.EmulatedVersion = ""
 	}
 	s.AvailabilityPolicy = cmp.Or(s.AvailabilityPolicy, from.AvailabilityPolicy)

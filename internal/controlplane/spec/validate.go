@@ -6,20 +6,14 @@ import (
 	"fmt"
 	"net/netip"
 	"regexp"
-	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/garboard/garboard/api/v1alpha1"
 	"github.com/garboard/garboard/internal/controlplane/component"
-	"github.com/garboard/garboard/internal/controlplane/plan"
+	"github.com/garboard/garboard/internal/controlplane/kubeversion"
 )
-
-// The minor versions of Kubernetes 1 whose flags and shutdown Garboard is tested with.
-const oldestMinor, newestMinor = 32, 34
-
-var versionPattern = regexp.MustCompile(`^1\.([1-9]\d?)\.(0|[1-9]\d{0,2})$`)
 
 // ValidateName checks the name of a plane.
 func ValidateName(name string) error {
@@ -29,12 +23,23 @@ func ValidateName(name string) error {
 	return nil
 }
 
-// Validate returns the first fault of a spec that has its defaults.
+// Validate returns the first fault of a new plane's spec, which has its defaults.
 func Validate(s v1alpha1.ControlPlaneSpec) error {
+	return cmp.Or(kubeversion.Of(s).CheckSupported(), validateFields(s))
+}
+
+// ValidateChange returns the first fault of a spec that is to replace a stored one. A plane may keep
+// a version that is no longer supported.
+func ValidateChange(from, to v1alpha1.ControlPlaneSpec) error {
+	if kubeversion.Of(from) == kubeversion.Of(to) {
+		return cmp.Or(validateFields(to), validateFixed(from, to))
+	}
+	return cmp.Or(Validate(to), validateFixed(from, to))
+}
+
+func validateFields(s v1alpha1.ControlPlaneSpec) error {
 	_, unknownPolicy := ParsePolicy(string(s.AvailabilityPolicy))
 	return cmp.Or(
-		validateVersion(s.Version),
-		validateEmulation(s.Version, s.EmulatedVersion),
 		unknownPolicy,
 		validateBackup(s.Backup),
 		validateQuota(component.Quota(s)),
@@ -45,8 +50,8 @@ func Validate(s v1alpha1.ControlPlaneSpec) error {
 	)
 }
 
-// ValidateChange refuses a change to a field that is fixed at creation.
-func ValidateChange(from, to v1alpha1.ControlPlaneSpec) error {
+// validateFixed refuses a change to a field that is fixed at creation.
+func validateFixed(from, to v1alpha1.ControlPlaneSpec) error {
 	for _, field := range []struct{ name, from, to string }{
 		{"endpoint.listen", from.Endpoint.Listen, to.Endpoint.Listen},
 		{"endpoint.host", cmp.Or(from.Endpoint.Host, to.Endpoint.Host), to.Endpoint.Host},
@@ -57,24 +62,6 @@ func ValidateChange(from, to v1alpha1.ControlPlaneSpec) error {
 		if field.from != field.to {
 			return fmt.Errorf("spec.%s is fixed at creation: it is %s and cannot become %s", field.name, field.from, field.to)
 		}
-	}
-	return nil
-}
-
-func validateVersion(version string) error {
-	if match := versionPattern.FindStringSubmatch(version); match != nil {
-		if minor, _ := strconv.Atoi(match[1]); minor >= oldestMinor && minor <= newestMinor {
-			return nil
-		}
-	}
-	return fmt.Errorf("unknown Kubernetes version %q: use a release of 1.%d to 1.%d in full, such as %s",
-		version, oldestMinor, newestMinor, DefaultVersion)
-}
-
-func validateEmulation(version, emulated string) error {
-	minor := plan.MinorOf(emulated)
-	if emulated != "" && (emulated != fmt.Sprint("1.", minor) || minor < oldestMinor || minor > plan.MinorOf(version)) {
-		return fmt.Errorf("%s cannot emulate %q: use an earlier minor version, from 1.%d on, such as 1.%d", version, emulated, oldestMinor, newestMinor-1)
 	}
 	return nil
 }
@@ -146,8 +133,10 @@ func parseRanges(field, text string) ([]netip.Prefix, error) {
 			return nil, fmt.Errorf("spec.networking.%s: %q is not a range such as 10.96.0.0/12", field, item)
 		}
 		// Neither range can be changed later, so one that Kubernetes would refuse must not get in.
-		if hostBits := prefix.Addr().BitLen() - prefix.Bits(); hostBits < 8 || prefix.Bits() < 8 || hostBits > 80 || field == "podCIDR" && !fitsNodeRanges(prefix) {
-			return nil, fmt.Errorf("spec.networking.%s: %s has an unusable size: use /8 to /24, or in IPv6 /48 to /64 for pods and /48 to /120 for Services", field, item)
+		hostBits := prefix.Addr().BitLen() - prefix.Bits()
+		if hostBits < 8 || prefix.Bits() < 8 || hostBits > 80 || field == "podCIDR" && !fitsNodeRanges(prefix) {
+			return nil, fmt.Errorf("spec.networking.%s: %s has an unusable size: use /8 to /24, "+
+				"or in IPv6 /48 to /64 for pods and /48 to /120 for Services", field, item)
 		}
 		ranges = append(ranges, prefix)
 	}

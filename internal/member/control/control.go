@@ -86,9 +86,15 @@ type Status struct {
 	Committed uint64 `json:"committed"`
 	// LastInSync is when this process was last InSync.
 	LastInSync time.Time `json:"lastInSync,omitzero"`
-	// BeingRead means that a snapshot is under way, and Cramped that the disk has no room for a second copy of the database.
+	// BeingRead means that a snapshot is being taken.
 	BeingRead bool `json:"beingRead,omitempty"`
-	Cramped   bool `json:"cramped,omitempty"`
+	// LowDiskSpace means that the disk has no room for a second copy of the database.
+	LowDiskSpace bool `json:"cramped,omitempty"`
+	// LogDamaged means that the member cannot read its write-ahead log. It stays out of raft, and
+	// offers its database, which is whole and at Revision.
+	LogDamaged bool `json:"logDamaged,omitempty"`
+	// ReceivingSnapshot means that a founder's snapshot is arriving.
+	ReceivingSnapshot bool `json:"receivingSnapshot,omitempty"`
 	// AwaitsSnapshot is true of a founder that has yet to be sent its data.
 	AwaitsSnapshot bool `json:"awaitsSnapshot,omitempty"`
 	Defragmenting  bool `json:"defragmenting,omitempty"`
@@ -167,6 +173,9 @@ func (c *Client) post(ctx context.Context, member Address, path string) error {
 	return err
 }
 
+// answerLimit is far more than any JSON answer of a member.
+const answerLimit = 1 << 20
+
 func call[T any](ctx context.Context, c *Client, method string, member Address, path string) (T, error) {
 	var answer T
 	response, err := c.Do(ctx, method, member.Control(), path, nil)
@@ -174,7 +183,7 @@ func call[T any](ctx context.Context, c *Client, method string, member Address, 
 		return answer, err
 	}
 	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
+	body, err := io.ReadAll(io.LimitReader(response.Body, answerLimit))
 	if err != nil {
 		return answer, err
 	}

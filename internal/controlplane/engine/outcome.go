@@ -1,6 +1,8 @@
-package controlplane
+package engine
 
 import (
+	"slices"
+
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -21,17 +23,24 @@ const (
 	Halted
 )
 
+// passingReasons are those of errors that may end by themselves.
+var passingReasons = []string{
+	ReasonStepFailed, ReasonCannotObserve, ReasonNoEndpoint, ReasonNoSupervisor, ReasonNoOperator,
+}
+
 // OutcomeOf reads the outcome, and the words for it, from a plane's status.
 func OutcomeOf(plane v1alpha1.ControlPlane) (Outcome, string) {
 	progress := meta.FindStatusCondition(plane.Status.Conditions, v1alpha1.Progressing)
 	switch {
+	case progress != nil && progress.Reason == ReasonNoOperator:
+		return Failing, progress.Message
 	case progress == nil || plane.Status.ObservedGeneration != plane.Generation:
 		return Changing, "waiting for the supervisor or operator to notice the change"
 	case progress.Status == metav1.ConditionTrue:
 		return Changing, progress.Message
 	case progress.Reason == string(plan.AsSpecified):
 		return Complete, progress.Message
-	case progress.Reason == ReasonStepFailed || progress.Reason == ReasonCannotObserve || progress.Reason == ReasonNoSupervisor:
+	case slices.Contains(passingReasons, progress.Reason):
 		return Failing, progress.Message
 	}
 	return Halted, progress.Message

@@ -1,4 +1,4 @@
-package controlplane
+package platform
 
 import (
 	"cmp"
@@ -14,12 +14,12 @@ const causeLengthLimit = 400
 
 // The ways in which Garboard, the Go runtime, cobra and klog say why a program ends.
 var (
-	lastWords     = regexp.MustCompile(`^(?:garboard: |Error: |F\d{4} [^\]]*\] )(.+)|^((?:panic|fatal error): .+)`)
+	fatalLine     = regexp.MustCompile(`^(?:garboard: |Error: |F\d{4} [^\]]*\] )(.+)|^((?:panic|fatal error): .+)`)
 	commandFailed = regexp.MustCompile(`"command failed" err=(".*"|<$)`)
 )
 
-// LastWords returns from a program's log why it ended, in one short line, or nothing.
-func LastWords(log string) string {
+// ExitReason returns from a program's log why it ended, in one short line, or nothing.
+func ExitReason(log string) string {
 	cause := []rune(plaintext.Line(findCause(log)))
 	if len(cause) > causeLengthLimit {
 		return string(cause[:causeLengthLimit]) + "..."
@@ -27,11 +27,11 @@ func LastWords(log string) string {
 	return string(cause)
 }
 
-// findCause takes the first of a program's last words, since the rest follow from it.
+// findCause takes the first fatal line, since the rest follow from it.
 func findCause(log string) string {
 	lines := strings.Split(log, "\n")
 	for at, line := range lines {
-		if match := lastWords.FindStringSubmatch(line); match != nil {
+		if match := fatalLine.FindStringSubmatch(line); match != nil {
 			return cmp.Or(match[1], match[2])
 		}
 		if match := commandFailed.FindStringSubmatch(line); match != nil {

@@ -9,6 +9,8 @@ import (
 	"net/http"
 	"net/url"
 	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 
 	"go.etcd.io/etcd/client/pkg/v3/transport"
@@ -48,7 +50,7 @@ func (f Folder) Serve(ctx context.Context, listen, caFile, certFile, keyFile str
 		return err
 	})
 	handle("GET /{$}", func(w io.Writer, _ *http.Request, _ string) error {
-		names, err := f.List(ctx)
+		names, err := f.List(ctx, "")
 		if err != nil {
 			return err
 		}
@@ -62,8 +64,8 @@ func (f Folder) Serve(ctx context.Context, listen, caFile, certFile, keyFile str
 	return nil
 }
 
-// Vault is the Store of a folder that is being served.
-type Vault struct {
+// ServedFolder is the Store of a folder that is being served.
+type ServedFolder struct {
 	Client  *control.Client
 	Address string
 	// Where comes before a file's name in its location.
@@ -72,8 +74,8 @@ type Vault struct {
 	End func()
 }
 
-func (v Vault) do(ctx context.Context, method, name string, body io.Reader) (io.ReadCloser, error) {
-	response, err := v.Client.Do(ctx, method, v.Address, "/"+url.PathEscape(name), body) //nolint:bodyclose // The caller does.
+func (f ServedFolder) do(ctx context.Context, method, name string, body io.Reader) (io.ReadCloser, error) {
+	response, err := f.Client.Do(ctx, method, f.Address, "/"+url.PathEscape(name), body) //nolint:bodyclose // The caller does.
 	if err != nil {
 		return nil, err
 	}
@@ -88,36 +90,37 @@ func closed(answer io.ReadCloser, err error) error {
 }
 
 // Put sends a file.
-func (v Vault) Put(ctx context.Context, name string, content io.Reader) error {
-	return closed(v.do(ctx, http.MethodPut, name, io.NopCloser(content)))
+func (f ServedFolder) Put(ctx context.Context, name string, content io.Reader) error {
+	return closed(f.do(ctx, http.MethodPut, name, io.NopCloser(content)))
 }
 
 // Get fetches a file.
-func (v Vault) Get(ctx context.Context, name string) (io.ReadCloser, error) {
-	return v.do(ctx, http.MethodGet, name, nil)
+func (f ServedFolder) Get(ctx context.Context, name string) (io.ReadCloser, error) {
+	return f.do(ctx, http.MethodGet, name, nil)
 }
 
-// List names the files.
-func (v Vault) List(ctx context.Context) (names []string, _ error) {
-	answer, err := v.Get(ctx, "")
+// List names the files. It filters them itself, since the server may be of an earlier release.
+func (f ServedFolder) List(ctx context.Context, prefix string) ([]string, error) {
+	answer, err := f.Get(ctx, "")
 	if err != nil {
 		return nil, err
 	}
 	defer answer.Close()
-	err = json.NewDecoder(answer).Decode(&names)
-	return names, err
+	var names []string
+	err = json.NewDecoder(io.LimitReader(answer, answerLimit)).Decode(&names)
+	return slices.DeleteFunc(names, func(name string) bool { return !strings.HasPrefix(name, prefix) }), err
 }
 
 // Delete removes a file.
-func (v Vault) Delete(ctx context.Context, name string) error {
-	return closed(v.do(ctx, http.MethodDelete, name, nil))
+func (f ServedFolder) Delete(ctx context.Context, name string) error {
+	return closed(f.do(ctx, http.MethodDelete, name, nil))
 }
 
 // Location is how a user names a file there.
-func (v Vault) Location(name string) string { return v.Where + "/" + name }
+func (f ServedFolder) Location(name string) string { return f.Where + "/" + name }
 
 // Close stops the serving.
-func (v Vault) Close() {
-	v.Client.Close()
-	v.End()
+func (f ServedFolder) Close() {
+	f.Client.Close()
+	f.End()
 }

@@ -3,60 +3,34 @@ package plan
 import (
 	"slices"
 	"time"
+
+	"github.com/garboard/garboard/internal/controlplane/kubeversion"
 )
 
-// Part is one of the programs that make up a control plane.
-type Part string
-
-// The parts. Their values also begin the names of their instances.
-const (
-	Etcd              Part = "etcd"
-	Gateway           Part = "gateway"
-	APIServer         Part = "apiserver"
-	ControllerManager Part = "controller-manager"
-	Scheduler         Part = "scheduler"
-)
-
-// KubernetesParts keep no data, so they change by replacement. They roll in this order.
-var KubernetesParts = []Part{APIServer, ControllerManager, Scheduler}
-
-// Desired is the control plane that is wanted.
-type Desired struct {
-	Parts   map[Part]Target
-	Release Release
-	Paused  bool
-	// Recover asks to rebuild from a survivor if quorum is lost.
-	Recover bool
-}
-
-// Target is how many instances of a part are wanted, and in which configuration.
-type Target struct {
-	Replicas int
-	Revision string
-}
-
-// Observed is the control plane as a runtime found it.
+// Observed is the control plane as the engine found it.
 type Observed struct {
-	// Formed is true once an etcd cluster has existed, until the user has it rebuilt.
+	// Formed is true once an etcd cluster has existed, until it is given up for a restore or a recovery.
 	Formed bool
 	// Members and Servers are in order of age, the oldest first.
 	Members []Member
 	Servers []Instance
-	// Strangers are members in etcd's list that the runtime did not create.
-	Strangers []string
+	// UnknownMembers are the addresses in etcd's member list that Garboard did not add.
+	UnknownMembers []string
 	// Alarm names what makes etcd refuse writes, such as NOSPACE.
 	Alarm string
-	// Room is how many more members the runtime could place, and NoRoom what limits that.
-	Room   int
-	NoRoom string
-	// Published is true when the objects that Garboard keeps inside the cluster are up to date, and
-	// Furnished once they have ever been. Until then not even the admin has access.
-	Published, Furnished bool
-	// HighestMinor is the highest minor version as which an API server has ever been ready.
-	HighestMinor int
-	// RolledOut is the last release that every Kubernetes part has run.
-	RolledOut Release
-	Backups   Backups
+	// FreeSlots is how many more members the platform could place, and CapacityReason what limits that.
+	FreeSlots      int
+	CapacityReason string
+	// PublishedCurrent means that the objects that Garboard keeps inside the cluster are up to date.
+	PublishedCurrent bool
+	// EverPublished means that they have been written at least once. Until then not even the admin has access.
+	EverPublished bool
+	Versions      kubeversion.History
+	Backups       Backups
+	Comparison    Comparison
+	Restore       Restore
+	// Leases has the leader election of each part that is being rolled.
+	Leases map[Part]Lease
 }
 
 // Phase is where an instance is in its life.
@@ -71,7 +45,7 @@ const (
 	Stopping
 	// Retired instances have ended because they were asked to.
 	Retired
-	// Crashing instances have ended, and something other than the planner starts them again.
+	// Crashing instances have ended, and the platform starts them again by itself.
 	Crashing
 )
 
@@ -80,27 +54,35 @@ type Instance struct {
 	Name     string
 	Part     Part
 	Revision string
-	// Release is that of a Kubernetes part.
-	Release Release
+	// Release is set for a Kubernetes part.
+	Release kubeversion.Release
 	// Its certificates are due for renewal at Renew, and end at Expires. Both are zero if it has none.
 	Renew, Expires time.Time
 	Phase          Phase
 	// Since is when the phase began.
-	Since time.Time
-	Ready bool
-	// WasReady is true once the instance has been ready in this phase, and Proven once it has ever been.
-	WasReady bool
-	Proven   bool
+	Since           time.Time
+	Ready           bool
+	ReadySinceStart bool
+	EverReady       bool
+	// Faulty means that it is not ready, and that nobody asked it to stop or to start.
+	Faulty bool
 	// Answered is when the instance last answered a probe, or zero if it has not in this phase.
 	Answered time.Time
 	// Failures counts the times in a row that it failed to start or to stay up.
 	Failures int
-	// Relapsed means that it was well before the last of those.
-	Relapsed bool
-	// Cordoned means that its node is about to be drained. Stranded means that it is tied to a node
-	// on which it has long been unable to run, or to end.
-	Cordoned, Stranded bool
-	// Problem is the instance's own word on what is wrong.
+	// FailedAfterReady means that it was ready before the last of those failures.
+	FailedAfterReady bool
+	// Crashes counts its recent exits with an error of its own while the other parts were healthy.
+	// CrashReason is the last such error.
+	Crashes     int
+	CrashReason string
+	// Cordoned means that its node is about to be drained.
+	Cordoned bool
+	// StuckOnNode means that it is tied to a node on which it has long been unable to run, or to end.
+	StuckOnNode bool
+	// DiskFull means that it last failed because its disk was full.
+	DiskFull bool
+	// Problem says why it is not ready, in the program's own words where it gave any.
 	Problem string
 	Place   Place
 }
@@ -117,6 +99,8 @@ type Role string
 
 // The roles, in the order in which a member passes through them.
 const (
+	// Staged members hold a backup that is being restored. They are not part of the plane's cluster.
+	Staged    Role = "staged"
 	Candidate Role = "candidate"
 	Learner   Role = "learner"
 	Voter     Role = "voter"
@@ -143,11 +127,19 @@ type Member struct {
 	// was committed when it was asked, and a quorum stands behind its leader.
 	InSync  bool
 	Traffic Traffic
-	// Joined means that it has opened its data at least once, and needs no one's word to do so again.
+	// Joined means that it has opened its data at least once.
 	Joined bool
 	// DataLost means that its data is gone from disk. A running member still holds a copy.
 	DataLost bool
-	// Applied is how much of the raft log it has applied. It is zero until that is all that it knows to be committed.
+	// LogDamaged means that it cannot join raft, and that its database is whole.
+	LogDamaged bool
+	// Outvoted means that its data differs from that of a majority of members.
+	Outvoted bool
+	// Disposable means that its removal was planned with another copy of its data verified.
+	Disposable bool
+	// AwaitsSnapshot is true of a staged member that has no data yet, and ReceivingSnapshot while that arrives.
+	AwaitsSnapshot, ReceivingSnapshot bool
+	// Applied is how much of the raft log it has applied. It is zero while committed entries are still to be applied.
 	Applied uint64
 	// LastInSync is when this process was last InSync, if ever.
 	LastInSync time.Time
@@ -165,8 +157,13 @@ func (o Observed) WithRole(roles ...Role) []Member {
 }
 
 // Member returns the member of a name.
-func (o Observed) Member(name string) Member {
-	return append(where(o.Members, func(m Member) bool { return m.Name == name }), Member{})[0]
+func (o Observed) Member(name string) (Member, bool) {
+	for _, m := range o.Members {
+		if m.Name == name {
+			return m, true
+		}
+	}
+	return Member{}, false
 }
 
 // Instances returns the instances of a part other than etcd.
@@ -186,6 +183,10 @@ func isReady(i Instance) bool { return i.Ready }
 
 func inSync(m Member) bool { return m.InSync && m.Phase == Running }
 
+func behind(m Member) bool { return !inSync(m) }
+
+func dataLost(m Member) bool { return m.DataLost }
+
 func where[T any](items []T, keep func(T) bool) []T {
 	var kept []T
 	for _, item := range items {
@@ -196,8 +197,24 @@ func where[T any](items []T, keep func(T) bool) []T {
 	return kept
 }
 
+// preferring returns the items that match, or all of them if none does.
+func preferring[T any](items []T, match func(T) bool) []T {
+	if matching := where(items, match); len(matching) > 0 {
+		return matching
+	}
+	return items
+}
+
 func count[T any](items []T, match func(T) bool) int { return len(where(items, match)) }
 
 func except(members []Member, name string) []Member {
 	return where(members, func(m Member) bool { return m.Name != name })
+}
+
+func names(members []Member) []string {
+	var all []string
+	for _, m := range members {
+		all = append(all, m.Name)
+	}
+	return all
 }

@@ -1,0 +1,196 @@
+package engine
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/garboard/garboard/internal/controlplane/pki"
+	"github.com/garboard/garboard/internal/controlplane/plan"
+	"github.com/garboard/garboard/internal/controlplane/platform"
+	"github.com/garboard/garboard/internal/controlplane/state"
+)
+
+const (
+	// steadyAfter is how long an instance must have been healthy for its failures to be forgotten.
+	steadyAfter = 10 * time.Second
+	// stopShowsWithin is how soon an instance that was asked to stop fails its readiness.
+	stopShowsWithin = 5 * time.Second
+	// startTime is more than a program takes to open its port.
+	startTime = 20 * time.Second
+	// A crash counts for crashWindow, and all are forgotten after crashFreeTime without one.
+	crashWindow   = 10 * time.Minute
+	crashFreeTime = 2 * time.Minute
+)
+
+// history is what this engine has seen of an instance. The next engine starts without it.
+type history struct {
+	series string
+	exits  int
+	runID  string
+	// since is when the run began or ended, and answered when it last answered.
+	since, answered time.Time
+	healthySince    time.Time
+	readySinceStart bool
+	// missed is true from the time that it is ready until it is asked to stop.
+	missed bool
+
+	failures         int
+	failedAfterReady bool
+	lastFailure      platform.Exit
+	// killedFor is why the engine has killed the present run.
+	killedFor   string
+	crashes     []time.Time
+	crashReason string
+}
+
+// sighting is one look at an instance.
+type sighting struct {
+	state.Instance
+	run   platform.Run
+	probe Probe
+	now   time.Time
+	// lastTrouble is when a part that the instance depends on last had a fault.
+	lastTrouble time.Time
+}
+
+func newHistory(s sighting) *history {
+	h := &history{series: s.run.Series, runID: s.run.ID, since: s.now}
+	if s.EverReady {
+		// Earlier exits may lie long before it was last healthy.
+		h.exits = s.run.Exits
+		if s.run.Phase == plan.Crashing {
+			h.exits--
+		}
+	}
+	// A process that has long been running gets no time to start if it hangs.
+	if issued := s.run.Term.Expires.Add(-pki.Validity); s.run.ID != "" && s.now.Sub(issued) > startTime {
+		h.answered = s.now
+	}
+	return h
+}
+
+func (s sighting) askedToStop() bool {
+	return s.StopAsked != nil && (s.run.ID == "" || s.run.ID == s.StopAsked.Run)
+}
+
+// update adds one look.
+func (h *history) update(s sighting) {
+	if s.run.Series != h.series {
+		h.series, h.exits, h.failures, h.lastFailure = s.run.Series, 0, 0, platform.Exit{}
+	}
+	exited := s.run.Exits > h.exits
+	// etcd stops by itself when it learns that it has been removed.
+	if exited && !s.askedToStop() && s.Role != plan.Removed && s.Removal == nil {
+		h.failed(s)
+	}
+	if exited || s.run.ID != h.runID {
+		h.exits, h.runID, h.since, h.killedFor = max(h.exits, s.run.Exits), s.run.ID, s.now, ""
+		h.answered, h.healthySince, h.readySinceStart = time.Time{}, time.Time{}, false
+	}
+	h.crashes = slices.DeleteFunc(h.crashes, func(at time.Time) bool { return s.now.Sub(at) > crashWindow })
+
+	if s.probe.Answered {
+		h.answered = s.now
+	}
+	if !s.ready() && !s.probe.Member.InSync {
+		h.healthySince = time.Time{}
+	} else if h.healthySince.IsZero() {
+		h.healthySince = s.now
+	} else if s.now.Sub(h.healthySince) > steadyAfter {
+		h.failures, h.lastFailure = 0, platform.Exit{}
+	}
+	h.readySinceStart = h.readySinceStart || s.ready()
+	h.missed = (h.missed || s.ready()) && !s.askedToStop()
+}
+
+func (h *history) failed(s sighting) {
+	exit := s.run.LastExit
+	if h.killedFor != "" {
+		exit = platform.Exit{Reason: h.killedFor}
+	}
+	h.failures += s.run.Exits - h.exits
+	h.failedAfterReady, h.lastFailure = h.readySinceStart, exit
+	// Kubernetes programs exit when they lose what they depend on. That says nothing about their configuration.
+	excused := s.lastTrouble.After(h.since) && s.now.Sub(s.lastTrouble) < crashFreeTime
+	if exit.Crashed && !exit.DiskFull && s.EverReady && !excused {
+		h.crashes, h.crashReason = append(h.crashes, s.now), exit.Reason
+	}
+}
+
+func (s sighting) ready() bool {
+	unprobed := s.run.Probe.Host == ""
+	if s.run.NodeDown && !s.probe.Answered {
+		return false
+	}
+	return s.run.Phase == plan.Running && s.run.Ready && (unprobed || s.probe.Ready)
+}
+
+// describe puts a look, after update, in the planner's terms.
+func (h *history) describe(s sighting) plan.Instance {
+	run := s.run
+	i := plan.Instance{
+		Name: s.Name, Part: s.Part, Revision: cmp.Or(s.Revision, run.Revision), Place: run.Place,
+		Renew: run.Term.Renew, Expires: run.Term.Expires,
+		Phase: run.Phase, Since: cmp.Or(run.Since, h.since), Answered: h.answered,
+		ReadySinceStart: h.readySinceStart, EverReady: s.EverReady,
+		Failures: h.failures, FailedAfterReady: h.failedAfterReady, DiskFull: h.lastFailure.DiskFull,
+		Cordoned: run.Cordoned, StuckOnNode: run.StuckOnNode, Problem: h.problem(s),
+	}
+	h.refinePhase(&i, s)
+	i.Ready = i.Phase == plan.Running && s.ready()
+	if run.Supervised {
+		// An engine that cannot reach the pods must not take them all for hung.
+		i.Answered = s.now
+	}
+	if run.Blocked {
+		i.Failures, i.FailedAfterReady = max(i.Failures, plan.MaxStartFailures), false
+	}
+	nodeDown := run.NodeDown && !s.probe.Answered
+	if nodeDown {
+		i.StuckOnNode, i.Problem = run.NodeLost, "its node "+run.Place.Node+" is not ready"
+	}
+	// Nothing more can be done for an instance that has already been killed. A member is still replaced.
+	if i.Phase == plan.Crashing && i.Part != plan.Etcd {
+		i.StuckOnNode = false
+	}
+	if len(h.crashes) > 0 && s.now.Sub(h.crashes[len(h.crashes)-1]) < crashFreeTime {
+		i.Crashes, i.CrashReason = len(h.crashes), h.crashReason
+	}
+	troubled := i.Failures > 0 || i.StuckOnNode || nodeDown
+	i.Faulty = !i.Ready && (troubled || h.missed && i.Phase != plan.Stopping)
+	return i
+}
+
+// refinePhase adds what the engine has asked for, and the probe's answer, which is newer than the platform's word.
+func (h *history) refinePhase(i *plan.Instance, s sighting) {
+	switch {
+	case s.askedToStop() && s.run.ID == "":
+		i.Phase = plan.Retired
+	case s.run.Phase == plan.Stopping || s.run.Phase == plan.Stopped:
+	// An instance that is still ready never got the request, because an engine died just before sending it.
+	case s.askedToStop() && (!s.ready() || s.now.Sub(s.StopAsked.At) < stopShowsWithin):
+		i.Phase, i.Since = plan.Stopping, s.StopAsked.At
+		if s.probe.Closed {
+			i.Answered = s.now
+		}
+	case s.probe.Stopping:
+		i.Phase, i.Since = plan.Stopping, h.answered
+	case s.probe.Answered:
+		i.Phase = plan.Running
+	}
+}
+
+func (h *history) problem(s sighting) string {
+	switch {
+	case s.run.Problem != "":
+		return s.run.Problem
+	case s.probe.Member.LogDamaged || h.readySinceStart && s.run.Phase == plan.Running:
+		return s.probe.Problem
+	case h.lastFailure.Reason != "":
+		return h.lastFailure.Reason
+	case s.run.Phase == plan.Running && s.run.Probe.Host != "" && h.answered.IsZero():
+		return "it has not answered yet"
+	}
+	return s.probe.Problem
+}

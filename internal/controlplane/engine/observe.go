@@ -1,0 +1,250 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"net/netip"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/garboard/garboard/internal/controlplane/component"
+	"github.com/garboard/garboard/internal/controlplane/etcdadmin"
+	"github.com/garboard/garboard/internal/controlplane/kubeversion"
+	"github.com/garboard/garboard/internal/controlplane/plan"
+	"github.com/garboard/garboard/internal/controlplane/platform"
+	"github.com/garboard/garboard/internal/controlplane/publish"
+	"github.com/garboard/garboard/internal/controlplane/state"
+	"github.com/garboard/garboard/internal/member/control"
+)
+
+// observe asks every instance how it is. It adds to the state, in memory, what must outlast this engine.
+func (p *pass) observe(ctx context.Context) error {
+	probes, err := p.probeAll(ctx)
+	if err != nil {
+		return err
+	}
+	p.now = p.Now()
+	membership, err := p.currentMembership(probes)
+	if err != nil {
+		return err
+	}
+	p.plane.ClusterID = membership.ClusterID
+	o := plan.Observed{Formed: p.plane.ClusterID != "", Alarm: membership.Alarm, Backups: p.collectBackup()}
+	o.Comparison = p.collectComparison()
+
+	var ours []etcdadmin.Subject
+	for at := range p.plane.Instances {
+		i := &p.plane.Instances[at]
+		seen := p.see(i, probes[at])
+		if i.Part != plan.Etcd {
+			seen.Release = kubeversion.Of(p.plane.Revisions[i.Revision])
+			o.Servers = append(o.Servers, seen)
+			continue
+		}
+		p.recordMember(i, probes[at].Member, membership)
+		member := DescribeMember(*i, seen, probes[at].Member)
+		member.DataLost = member.DataLost || i.HasData && p.runs[i.Name].DataLost
+		switch {
+		case i.Role != plan.Staged:
+			o.Members, ours = append(o.Members, member), append(ours, p.subject(*i))
+		case p.plane.Restore != nil && p.plane.Restore.Member == i.Name:
+			o.Restore.Member = member
+		default:
+			o.Restore.Abandoned = append(o.Restore.Abandoned, seen)
+		}
+	}
+	o.UnknownMembers = membership.Unknown(ours)
+	o.FreeSlots, o.CapacityReason = p.Platform.Capacity(p.plane)
+	p.observed = o
+	p.learn()
+	return nil
+}
+
+// learn updates the state from the observation, and adds to the observation what only the state knows.
+func (p *pass) learn() {
+	o, plane := &p.observed, p.plane
+	maps.DeleteFunc(p.histories, func(name string, _ *history) bool { return plane.Find(name) == nil })
+	p.noteTrouble()
+	p.settleDispute()
+	if restore := plane.Restore; restore != nil {
+		o.Restore.Pending, o.Restore.Expires = true, restore.Expires
+		o.Restore.Offline = restore.Offline || p.active == nil
+	}
+	if p.active != nil {
+		plane.Ledger.Learn(plane.Spec, *o)
+		o.PublishedCurrent = plane.Published == p.cluster().Revision()
+	}
+	o.EverPublished, o.Versions = plane.Published != "", plane.Ledger.Versions()
+	o.Backups.SavedFor, o.Backups.SavedAt = plane.Ledger.SavedFor, plane.Ledger.SavedAt
+
+	if quota := component.Quota(plane.Spec); quota > plane.Quota || o.FitsQuota(quota) {
+		plane.Quota = quota
+	}
+	p.desired = Desired(p.Ref, plane, p.Platform)
+	if len(o.WithRole(plan.Voter)) >= p.desired.Parts[plan.Etcd].Replicas {
+		plane.Replacing = ""
+	}
+	for at := range o.Members {
+		p.offerFreshStart(&o.Members[at])
+	}
+}
+
+// probeAll answers in the order of the state's instances.
+func (p *pass) probeAll(ctx context.Context) ([]Probe, error) {
+	var staged *keySet
+	if restore := p.plane.Restore; restore != nil {
+		var err error
+		if staged, err = p.keysOf(ctx, restore.KeyGeneration); err != nil {
+			return nil, err
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, probeLimit)
+	defer cancel()
+	probes := make([]Probe, len(p.plane.Instances))
+	var asked sync.WaitGroup
+	for at, i := range p.plane.Instances {
+		keys := p.active
+		if i.Role == plan.Staged {
+			keys = staged
+		}
+		address := p.runs[i.Name].Probe
+		// A survivor that is still stopping would answer for the cluster that it is to replace.
+		oldFounder := i.Role == plan.Candidate && i.Seed != "" && i.StopAsked != nil
+		if keys != nil && address.Host != "" && !oldFounder {
+			asked.Go(func() { probes[at] = probe(ctx, keys, i, address) })
+		}
+	}
+	asked.Wait()
+	return probes, nil
+}
+
+func probe(ctx context.Context, connection Connection, i state.Instance, address control.Address) Probe {
+	if i.Part != plan.Etcd {
+		return connection.Probe(ctx, i.Part, address)
+	}
+	answer := probeMember(ctx, connection, address)
+	// A pod's address may have passed to another member.
+	if id := answer.Member.ID; id != 0 && i.MemberID != 0 && id != i.MemberID {
+		return Unanswered(nil)
+	}
+	return answer
+}
+
+func (p *pass) currentMembership(probes []Probe) (etcdadmin.Membership, error) {
+	var answers []control.Status
+	for at, i := range p.plane.Instances {
+		// A removed or staged member may be of another cluster.
+		if i.Role != plan.Removed && i.Role != plan.Staged {
+			answers = append(answers, probes[at].Member)
+		}
+	}
+	membership, err := etcdadmin.CurrentMembership(answers, p.plane.ClusterID)
+	if err != nil && p.plane.Restore != nil {
+		return etcdadmin.Membership{ClusterID: p.plane.ClusterID}, nil
+	}
+	return membership, err
+}
+
+// see adds a look at an instance to its history and its record.
+func (p *pass) see(i *state.Instance, answer Probe) plan.Instance {
+	s := sighting{Instance: *i, run: p.runs[i.Name], probe: answer, now: p.now, lastTrouble: p.troubleBelow(i.Part)}
+	h := p.histories[i.Name]
+	if h == nil {
+		h = newHistory(s)
+		p.histories[i.Name] = h
+	}
+	h.update(s)
+	seen := h.describe(s)
+	i.EverReady = i.EverReady || seen.Ready
+	seen.EverReady = i.EverReady
+	return seen
+}
+
+// noteTrouble records which of the parts that others depend on have a fault now.
+func (p *pass) noteTrouble() {
+	o := p.observed
+	if !o.Quorum() || o.Alarm != "" || slices.ContainsFunc(o.WithRole(plan.Voter), memberFaulty) {
+		p.lastTrouble[plan.Etcd] = p.now
+	}
+	if !o.AnyReady(plan.APIServer) {
+		p.lastTrouble[plan.APIServer] = p.now
+	}
+	for _, i := range o.Servers {
+		if i.Faulty {
+			p.lastTrouble[i.Part] = p.now
+		}
+	}
+}
+
+// troubleBelow is when a part that another depends on last had a fault.
+func (p *pass) troubleBelow(part plan.Part) time.Time {
+	if part == plan.Etcd || part == plan.Gateway {
+		return time.Time{}
+	}
+	below := []time.Time{p.lastTrouble[plan.Etcd], p.lastTrouble[plan.Gateway]}
+	if part != plan.APIServer {
+		below = append(below, p.lastTrouble[plan.APIServer])
+	}
+	return slices.MaxFunc(below, time.Time.Compare)
+}
+
+func (p *pass) recordMember(i *state.Instance, answer control.Status, membership etcdadmin.Membership) {
+	i.HasData = i.HasData || answer.ID != 0
+	i.Node = cmp.Or(p.runs[i.Name].Place.Node, i.Node)
+	if len(membership.Peers) == 0 || i.Role == plan.Staged || i.Role == plan.Removed {
+		return
+	}
+	i.Role, i.MemberID = membership.Find(p.subject(*i))
+	i.Seed = ""
+	if i.Role == plan.Removed && i.Removal != nil && !i.Removal.Disposable && i.EverReady {
+		p.plane.Replacing = i.Name + " was removed because " + i.Removal.Why
+	}
+}
+
+func (p *pass) subject(member state.Instance) etcdadmin.Subject {
+	return etcdadmin.Subject{Address: platform.PeerAddress(p.Platform, p.plane, member), ID: member.MemberID}
+}
+
+// DescribeMember joins a member's record, what is seen of its process, and its own answer if it gave one.
+func DescribeMember(i state.Instance, seen plan.Instance, answer control.Status) plan.Member {
+	m := plan.Member{
+		Instance: seen, Role: i.Role, Joined: i.HasData, Outvoted: i.Outvoted,
+		Disposable: i.Removal != nil && i.Removal.Disposable,
+		InSync:     answer.InSync, Leader: answer.Leader && answer.InSync, LastInSync: answer.LastInSync,
+		Traffic:  cmp.Or(plan.Traffic(answer.Traffic), plan.Serving),
+		DataLost: answer.DataLost, LogDamaged: answer.LogDamaged,
+		AwaitsSnapshot: answer.AwaitsSnapshot, ReceivingSnapshot: answer.ReceivingSnapshot,
+		Database: plan.Database{
+			Bytes: answer.DatabaseBytes, InUse: answer.DatabaseInUse, Quota: answer.Quota, Revision: answer.Revision,
+			BeingRead: answer.BeingRead, LowDiskSpace: answer.LowDiskSpace, Defragmenting: answer.Defragmenting,
+			Defragmented: answer.Defragmented, DefragmentedAt: answer.DefragmentedAt,
+		},
+	}
+	if answer.Applied >= answer.Committed {
+		m.Applied = answer.Applied
+	}
+	return m
+}
+
+// offerFreshStart shows a failed member as stopped if the spec has changed since it was started,
+// perhaps to fix it. A platform that restarts it by itself would keep using the old spec.
+func (p *pass) offerFreshStart(m *plan.Member) {
+	run := p.runs[m.Name]
+	outdated := m.Revision != p.desired.Parts[plan.Etcd].Revision || run.VolumeOutdated
+	failed := m.Failures >= plan.MaxStartFailures && !m.DataLost && !m.LogDamaged && m.Applied == 0
+	present := run.ID != "" && !run.NodeDown && (m.Phase == plan.Running || m.Phase == plan.Crashing)
+	if run.Supervised && outdated && failed && present {
+		m.Phase, m.Failures, m.StuckOnNode = plan.Stopped, 0, false
+	}
+}
+
+// cluster is all that the objects inside the plane's cluster follow from.
+func (p *pass) cluster() publish.Cluster {
+	_, port := p.plane.HostPort()
+	return publish.Cluster{
+		Name: p.Ref.Name, Spec: p.plane.Ledger.ForNodes(p.plane.Spec), Keys: p.active.parsed, URL: p.plane.URL(),
+		Address: netip.AddrPortFrom(p.plane.Endpoint.Resolved, uint16(port)),
+	}
+}
