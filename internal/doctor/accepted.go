@@ -18,18 +18,23 @@ func ParseAccepted(content []byte) (accepted Accepted, _ error) {
 	if err != nil {
 		return nil, err
 	}
-	for number, line := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)), "\n") {
-		if line, _, _ = strings.Cut(line, "#"); strings.TrimSpace(line) == "" {
+	lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)), "\n")
+	for number, line := range lines {
+		line, _, _ = strings.Cut(line, "#")
+		if strings.TrimSpace(line) == "" {
 			continue
 		}
 		check, subject, found := strings.Cut(strings.TrimSpace(line), ":")
-		if subject = strings.TrimSpace(subject); !found || subject == "" {
-			return nil, fmt.Errorf("line %d: want CHECK:SUBJECT, as in a finding's id, not %q", number+1, plaintext.Clip(line, 100))
+		subject = strings.TrimSpace(subject)
+		if !found || subject == "" {
+			shown := plaintext.Clip(line, 100)
+			return nil, fmt.Errorf("line %d: want CHECK:SUBJECT, as in a finding's id, not %q", number+1, shown)
 		}
 		if err := (Patterns{strings.ToLower(check)}).Validate(); err != nil {
 			return nil, fmt.Errorf("line %d: %w", number+1, err)
 		}
-		pattern, err := regexp.Compile("(?i)^" + strings.ReplaceAll(regexp.QuoteMeta(check+":"+subject), `\*`, ".*") + "$")
+		expression := strings.ReplaceAll(regexp.QuoteMeta(check+":"+subject), `\*`, ".*")
+		pattern, err := regexp.Compile("(?i)^" + expression + "$")
 		if err != nil {
 			return nil, fmt.Errorf("line %d: %w", number+1, err)
 		}

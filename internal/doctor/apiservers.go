@@ -22,17 +22,22 @@ func (e *exam) lateConnections() {
 		return
 	}
 	subject := cluster.Service.Named("default", "kubernetes")
-	f := e.report(Warning, subject, "API servers got new connections very late in their shutdown, which is a sign, not a proof, of a wrong load balancer check",
-		"Have the load balancer check HTTPS /readyz, and notice a failure within 30 s.")
+	summary := "API servers got new connections very late in their shutdown, " +
+		"which is a sign, not a proof, of a wrong load balancer check"
+	remedy := "Have the load balancer check HTTPS /readyz, and notice a failure within 30 s."
+	f := e.report(Warning, subject, summary, remedy)
 	for at, event := range events {
-		server := ref{Kind: event.InvolvedObject.Kind, Namespace: event.InvolvedObject.Namespace, Name: event.InvolvedObject.Name}
-		if f.affects(server); at < fewLines {
+		server := event.InvolvedObject
+		f.affects(ref{Kind: server.Kind, Namespace: server.Namespace, Name: server.Name})
+		if at < fewLines {
 			e.cite(f, cluster.Event.Ref(event), event.Message)
 		}
 	}
 	for _, log := range e.LateConnections {
 		lines := strings.Split(log.Text, "\n")
-		f.Evidence = append(f.Evidence, fmt.Sprintf("%s: %s, the last: %s", log.File, count(len(lines), "such request"), plaintext.Clip(lines[len(lines)-1], 400)))
+		last := plaintext.Clip(lines[len(lines)-1], 400)
+		evidence := fmt.Sprintf("%s: %s, the last: %s", log.File, count(len(lines), "such request"), last)
+		f.Evidence = append(f.Evidence, evidence)
 	}
 }
 
@@ -72,8 +77,11 @@ func (e *exam) noShutdownDelay() {
 		if len(together) < 2 || len(abrupt) == 0 {
 			continue
 		}
-		f := e.report(Info, e.of[abrupt[0]].ref, fmt.Sprintf("%d of %d API servers stop listening at once, so each restart refuses connections until the load balancer notices", len(abrupt), len(together)),
-			"Set --shutdown-delay-duration above the time that the load balancer takes to notice a failing /readyz, and the pod's grace period above that.")
+		summary := fmt.Sprintf("%d of %d API servers stop listening at once, "+
+			"so each restart refuses connections until the load balancer notices", len(abrupt), len(together))
+		remedy := "Set --shutdown-delay-duration above the time that the load balancer takes " +
+			"to notice a failing /readyz, and the pod's grace period above that."
+		f := e.report(Info, e.of[abrupt[0]].ref, summary, remedy)
 		e.citePods(f, abrupt, func(*corev1.Pod) string { return "--shutdown-delay-duration is missing or 0" })
 		for _, pod := range abrupt {
 			f.affects(cluster.Pod.Ref(pod))

@@ -28,7 +28,12 @@ type Balancers struct {
 
 // NewReport is one of no cluster.
 func NewReport() *Report {
-	return &Report{Source: Source{Counts: map[string]int{}, Missing: []string{}, Problems: []string{}}, Findings: []*Finding{}, Skipped: []Skipped{}, Checks: []string{}}
+	return &Report{
+		Source:   Source{Counts: map[string]int{}, Missing: []string{}, Problems: []string{}},
+		Findings: []*Finding{},
+		Skipped:  []Skipped{},
+		Checks:   []string{},
+	}
 }
 
 // Reports says whether a result would be among the findings.
@@ -40,7 +45,8 @@ func (o Options) Reports(r lbcheck.Result) bool {
 
 // AddFiles adds what a scan has found.
 func (r *Report) AddFiles(scan *lbcheck.Scan, options Options) {
-	r.Source.Kind, r.Source.Balancers = strings.TrimPrefix(r.Source.Kind+", infrastructure files", ", "), &Balancers{Found: len(scan.Results)}
+	r.Source.Kind = strings.TrimPrefix(r.Source.Kind+", infrastructure files", ", ")
+	r.Source.Balancers = &Balancers{Found: len(scan.Results)}
 	r.Source.Problems = append(r.Source.Problems, scan.Problems()...)
 	for _, check := range FileChecks {
 		if options.runs(check.Name) && !options.Skip.Match(check.Name) {
@@ -67,17 +73,25 @@ func (r *Report) AddFiles(scan *lbcheck.Scan, options Options) {
 
 func balancerFinding(r lbcheck.Result) *Finding {
 	f := &Finding{
-		Check: "lb-" + string(r.Verdict), Severity: Warning, File: r.File.Path, Line: r.File.Line(r.Offset), Affected: []ref{}, part: strings.ReplaceAll(r.Name, " ", "/"),
-		Summary: fmt.Sprintf("%s %s fronts API servers, and %s", r.Platform, r.Name, r.Why),
+		Check:    "lb-" + string(r.Verdict),
+		Severity: Warning,
+		File:     r.File.Path,
+		Line:     r.File.Line(r.Offset),
+		Affected: []ref{},
+		part:     strings.ReplaceAll(r.Name, " ", "/"),
+		Summary:  fmt.Sprintf("%s %s fronts API servers, and %s", r.Platform, r.Name, r.Why),
 	}
 	line := r.File.Text[r.File.LineStart(r.Offset):r.File.LineEnd(r.Offset)]
 	f.Evidence = []string{f.Where() + ": " + plaintext.Clip(strings.TrimSpace(string(line)), 120)}
 	if r.Verdict == model.Unknown {
-		f.Severity, f.Remedy = Info, "Give the value with `--var` or `--var-file`, or check a plan or the rendered file."
+		f.Severity = Info
+		f.Remedy = "Give the value with `--var` or `--var-file`, or check a plan or the rendered file."
 		return f
 	}
-	if f.Remedy = "Check HTTPS /readyz, and notice within 30 s: `--fix` does that."; r.Declined != "" {
-		f.Remedy = "Check HTTPS /readyz, and notice within 30 s. `--fix` declines: " + strings.TrimSuffix(r.Declined, ".") + "."
+	f.Remedy = "Check HTTPS /readyz, and notice within 30 s: `--fix` does that."
+	if r.Declined != "" {
+		why := strings.TrimSuffix(r.Declined, ".")
+		f.Remedy = "Check HTTPS /readyz, and notice within 30 s. `--fix` declines: " + why + "."
 	}
 	notices := "the time that the check takes to notice, which is its interval times its failures"
 	if after := r.Notices(); after > 0 {

@@ -21,26 +21,125 @@ func kinds(needed ...*cluster.Kind) []*cluster.Kind { return needed }
 
 // Checks are in the order in which they run. A cause comes before what it can explain, and takes those pods for itself.
 var Checks = []Check{
-	{"install-in-progress", "The cluster has never finished installing", kinds(cluster.OpenShiftVersion), (*exam).installInProgress},
-	{"node-down", "A node is silent or not ready", kinds(cluster.Node), (*exam).nodeDown},
-	{"job-pods-piling-up", "Pods or Jobs are left over that a controller should have removed", kinds(cluster.Pod), (*exam).jobPodsPilingUp},
-	{"ip-leaked", "A whereabouts pool holds addresses that no pod uses", kinds(cluster.Pod, cluster.Pool), (*exam).ipLeaked},
-	{"ip-pool-exhausted", "A pool has no address left", kinds(cluster.Pod), (*exam).ipPoolExhausted},
-	{"pod-network-down", "The pod network fails on some nodes", kinds(cluster.Pod), (*exam).podNetworkDown},
-	{"upgrade-stalled", "A MachineConfigPool or a deleting Machine waits on a node", kinds(cluster.Node, cluster.Pod), (*exam).upgradeStalled},
-	{"drain-blocked", "A cordoned node cannot be emptied", kinds(cluster.Node, cluster.Pod), (*exam).drainBlocked},
-	{"pod-stuck-terminating", "A pod is more than 30 s past its deletion", kinds(cluster.Pod), (*exam).podStuckTerminating},
-	{"quorum-lost", "Fewer than a majority of a quorum's voters are ready", kinds(cluster.Pod), (*exam).quorumLost},
-	{"unschedulable", "No node can take some pods", kinds(cluster.Pod), (*exam).unschedulable},
-	{"dependency-down", "Pods fail behind a Service that has no ready endpoint", kinds(cluster.Pod, cluster.Service), (*exam).dependencyDown},
-	{"workload-failing", "A workload's pods crash, cannot start or cannot be made", kinds(cluster.Pod), (*exam).workloadFailing},
-	{"quorum-colocated", "Voters of a quorum, or their guards, share a node", kinds(cluster.Pod), (*exam).quorumColocated},
-	{"quorum-one-zone", "A quorum would not outlast the loss of one zone", kinds(cluster.Pod, cluster.Node), (*exam).quorumOneZone},
-	{"replicas-colocated", "All of a workload's replicas are on one node", kinds(cluster.Pod, cluster.Node), (*exam).replicasColocated},
-	{"guard-orphaned", "Guard pods are left that nothing keeps", kinds(cluster.Pod), (*exam).guardOrphaned},
-	{"budget-never-allows", "A disruption budget would refuse even with every pod healthy", kinds(cluster.Pod, cluster.Budget), (*exam).budgetNeverAllows},
-	{"lb-late-connections", "API servers get connections late in their shutdown", nil, (*exam).lateConnections},
-	{"apiserver-no-shutdown-delay", "API servers give a load balancer no time to notice their shutdown", kinds(cluster.Pod), (*exam).noShutdownDelay},
+	{
+		Name:  "install-in-progress",
+		About: "The cluster has never finished installing",
+		needs: kinds(cluster.OpenShiftVersion),
+		run:   (*exam).installInProgress,
+	},
+	{
+		Name:  "node-down",
+		About: "A node is silent or not ready",
+		needs: kinds(cluster.Node),
+		run:   (*exam).nodeDown,
+	},
+	{
+		Name:  "job-pods-piling-up",
+		About: "Pods or Jobs are left over that a controller should have removed",
+		needs: kinds(cluster.Pod),
+		run:   (*exam).jobPodsPilingUp,
+	},
+	{
+		Name:  "ip-leaked",
+		About: "A whereabouts pool holds addresses that no pod uses",
+		needs: kinds(cluster.Pod, cluster.Pool),
+		run:   (*exam).ipLeaked,
+	},
+	{
+		Name:  "ip-pool-exhausted",
+		About: "A pool has no address left",
+		needs: kinds(cluster.Pod),
+		run:   (*exam).ipPoolExhausted,
+	},
+	{
+		Name:  "pod-network-down",
+		About: "The pod network fails on some nodes",
+		needs: kinds(cluster.Pod),
+		run:   (*exam).podNetworkDown,
+	},
+	{
+		Name:  "upgrade-stalled",
+		About: "A MachineConfigPool or a deleting Machine waits on a node",
+		needs: kinds(cluster.Node, cluster.Pod),
+		run:   (*exam).upgradeStalled,
+	},
+	{
+		Name:  "drain-blocked",
+		About: "A cordoned node cannot be emptied",
+		needs: kinds(cluster.Node, cluster.Pod),
+		run:   (*exam).drainBlocked,
+	},
+	{
+		Name:  "pod-stuck-terminating",
+		About: "A pod is more than 30 s past its deletion",
+		needs: kinds(cluster.Pod),
+		run:   (*exam).podStuckTerminating,
+	},
+	{
+		Name:  "quorum-lost",
+		About: "Fewer than a majority of a quorum's voters are ready",
+		needs: kinds(cluster.Pod),
+		run:   (*exam).quorumLost,
+	},
+	{
+		Name:  "unschedulable",
+		About: "No node can take some pods",
+		needs: kinds(cluster.Pod),
+		run:   (*exam).unschedulable,
+	},
+	{
+		Name:  "dependency-down",
+		About: "Pods fail behind a Service that has no ready endpoint",
+		needs: kinds(cluster.Pod, cluster.Service),
+		run:   (*exam).dependencyDown,
+	},
+	{
+		Name:  "workload-failing",
+		About: "A workload's pods crash, cannot start or cannot be made",
+		needs: kinds(cluster.Pod),
+		run:   (*exam).workloadFailing,
+	},
+	{
+		Name:  "quorum-colocated",
+		About: "Voters of a quorum, or their guards, share a node",
+		needs: kinds(cluster.Pod),
+		run:   (*exam).quorumColocated,
+	},
+	{
+		Name:  "quorum-one-zone",
+		About: "A quorum would not outlast the loss of one zone",
+		needs: kinds(cluster.Pod, cluster.Node),
+		run:   (*exam).quorumOneZone,
+	},
+	{
+		Name:  "replicas-colocated",
+		About: "All of a workload's replicas are on one node",
+		needs: kinds(cluster.Pod, cluster.Node),
+		run:   (*exam).replicasColocated,
+	},
+	{
+		Name:  "guard-orphaned",
+		About: "Guard pods are left that nothing keeps",
+		needs: kinds(cluster.Pod),
+		run:   (*exam).guardOrphaned,
+	},
+	{
+		Name:  "budget-never-allows",
+		About: "A disruption budget would refuse even with every pod healthy",
+		needs: kinds(cluster.Pod, cluster.Budget),
+		run:   (*exam).budgetNeverAllows,
+	},
+	{
+		Name:  "lb-late-connections",
+		About: "API servers get connections late in their shutdown",
+		run:   (*exam).lateConnections,
+	},
+	{
+		Name:  "apiserver-no-shutdown-delay",
+		About: "API servers give a load balancer no time to notice their shutdown",
+		needs: kinds(cluster.Pod),
+		run:   (*exam).noShutdownDelay,
+	},
 }
 
 // Patterns are names of checks, with * for any text.
@@ -64,7 +163,9 @@ func CheckNames() (names []string) {
 
 // OnlyBalancers says whether they choose nothing but the checks of load balancers.
 func (p Patterns) OnlyBalancers() bool {
-	return len(p) > 0 && !slices.ContainsFunc(CheckNames(), func(name string) bool { return p.Match(name) && !strings.HasPrefix(name, "lb-") })
+	return len(p) > 0 && every(CheckNames(), func(name string) bool {
+		return !p.Match(name) || strings.HasPrefix(name, "lb-")
+	})
 }
 
 // Validate refuses one that fits no check, which would otherwise pass in silence.

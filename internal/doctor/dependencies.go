@@ -3,7 +3,6 @@ package doctor
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -42,14 +41,17 @@ func (e *exam) outageOf(service *corev1.Service) *outage {
 		return &outage{service: service}
 	}
 	selector := labels.SelectorFromValidatedSet(service.Spec.Selector)
-	backends := where(e.Pods.In(service.Namespace), func(pod *corev1.Pod) bool { return !cluster.Finished(pod) && selector.Matches(labels.Set(pod.Labels)) })
+	backends := where(e.Pods.In(service.Namespace), func(pod *corev1.Pod) bool {
+		return !cluster.Finished(pod) && selector.Matches(labels.Set(pod.Labels))
+	})
 	if !e.Pods.Full(service.Namespace) || slices.ContainsFunc(backends, cluster.Ready) {
 		return nil
 	}
 	return &outage{service: service, backends: backends}
 }
 
-// findOutages gives each troubled workload to the first Service that it names and that is out. Its log comes before its arguments.
+// findOutages gives each troubled workload to the first Service that it names and that is out.
+// A Service in its log comes before one in its arguments.
 func (e *exam) findOutages() (all []*outage) {
 	byAddress, outages, suffers := map[string]*corev1.Service{}, map[*corev1.Service]*outage{}, map[*workload]*outage{}
 	for _, service := range e.Services.All() {
@@ -74,7 +76,8 @@ func (e *exam) findOutages() (all []*outage) {
 			if o == nil || slices.Contains(o.backends, unwell[0]) || e.leadsBack(o, w, suffers) {
 				continue
 			}
-			if o.victims = append(o.victims, victim{w, unwell, r.in}); len(o.victims) == 1 {
+			o.victims = append(o.victims, victim{w, unwell, r.in})
+			if len(o.victims) == 1 {
 				all = append(all, o)
 			}
 			suffers[w] = o
@@ -137,7 +140,8 @@ func (e *exam) causeOfOutage(o *outage) *Finding {
 		f.then(subject.String() + " has no ready endpoint")
 		return f
 	}
-	f := e.report(Critical, subject, subject.String()+" has no ready endpoint", "Mend this first. What fails behind it should then recover by itself.")
+	f := e.report(Critical, subject, subject.String()+" has no ready endpoint",
+		"Mend this first. What fails behind it should then recover by itself.")
 	switch {
 	case len(o.service.Spec.Selector) == 0:
 		e.cite(f, subject, "it has no selector, and nothing has given it a ready endpoint")
@@ -148,11 +152,11 @@ func (e *exam) causeOfOutage(o *outage) *Finding {
 	default:
 		first := o.backends[0]
 		f.Summary += ": of its pod " + first.Name + ", " + e.trouble(first)
-		f.Remedy += " Begin with " + kubectl(first.Namespace, "describe", "pod", first.Name) + "."
+		f.Remedy += " Begin with " + describeCommand(cluster.Pod.Ref(first)) + "."
 		f.affects(e.of[first].ref)
 		e.citeTrouble(f, o.backends)
 		e.explain(f, o.backends...)
-		if !slices.ContainsFunc(o.backends, func(pod *corev1.Pod) bool { return !e.starting(pod) }) {
+		if every(o.backends, e.starting) {
 			f.Severity, f.Remedy = Info, "Wait: its pods are only starting."
 		}
 	}
@@ -165,7 +169,7 @@ func (e *exam) citeMaker(f *Finding, service *corev1.Service) {
 	cite := func(maker ref, template corev1.PodTemplateSpec, replicas *int32) {
 		if selector.Matches(labels.Set(template.Labels)) {
 			e.cite(f, maker, fmt.Sprintf("it would make them, and asks for %d replicas", ptr.Deref(replicas, 1)))
-			f.Remedy += " Begin with " + kubectl(maker.Namespace, "describe", strings.ToLower(maker.Kind), maker.Name) + "."
+			f.Remedy += " Begin with " + describeCommand(maker) + "."
 			f.affects(maker)
 		}
 	}
@@ -176,7 +180,8 @@ func (e *exam) citeMaker(f *Finding, service *corev1.Service) {
 		cite(cluster.Deployment.Ref(d), d.Spec.Template, d.Spec.Replicas)
 	}
 	if owner := cluster.Owner(service); owner != nil {
-		e.cite(f, cluster.Service.Ref(service), fmt.Sprintf("it belongs to %s, whose operator should make the pods", cluster.OwnerRef(service.Namespace, owner)))
+		e.cite(f, cluster.Service.Ref(service), fmt.Sprintf("it belongs to %s, whose operator should make the pods",
+			cluster.OwnerRef(service.Namespace, owner)))
 	}
 }
 
@@ -186,8 +191,11 @@ func (e *exam) blame(f *Finding, o *outage, all []*outage, step int) int {
 	for at, v := range o.victims {
 		f.affects(v.ref)
 		f.leadsTo(step, v.ref.String())
-		if e.explain(f, e.unexplained(v.pods)...); at < fewLines {
-			e.cite(f, cluster.Pod.Ref(v.unwell[0]), fmt.Sprintf("%s, and it names %s in its %s", e.trouble(v.unwell[0]), o.service.Name, v.in))
+		e.explain(f, e.unexplained(v.pods)...)
+		if at < fewLines {
+			pod := v.unwell[0]
+			evidence := fmt.Sprintf("%s, and it names %s in its %s", e.trouble(pod), o.service.Name, v.in)
+			e.cite(f, cluster.Pod.Ref(pod), evidence)
 		}
 	}
 	for _, next := range where(all, func(next *outage) bool { return next.because == o }) {

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	policyv1 "k8s.io/api/policy/v1"
 
 	"github.com/garboard/garboard/api/v1alpha1"
 	"github.com/garboard/garboard/internal/cluster"
@@ -22,10 +21,13 @@ func (e *exam) podOf(b v1alpha1.Blocker) *corev1.Pod {
 
 // blockersOf are those that waiting cannot cure, for a drain that may evict any pod, as an upgrade's does.
 func (e *exam) blockersOf(node string) []v1alpha1.Blocker {
-	request := classify.Request{NodeDrainSpec: v1alpha1.NodeDrainSpec{Node: node, Force: true, DeleteEmptyDirData: true, LeaveReturning: true}}
-	return where(classify.Assess(e.Snapshot, request, classify.History{HasTurn: true}).Blockers, func(b v1alpha1.Blocker) bool {
+	spec := v1alpha1.NodeDrainSpec{Node: node, Force: true, DeleteEmptyDirData: true, LeaveReturning: true}
+	assessment := classify.Assess(e.Snapshot, classify.Request{NodeDrainSpec: spec}, classify.History{HasTurn: true})
+	return where(assessment.Blockers, func(b v1alpha1.Blocker) bool {
 		pod := e.podOf(b)
-		return !b.WaitingCanHelp && (pod == nil || e.explained[pod] == nil) && (b.Class != classify.ReplacementUnschedulable || e.age(b.Since) > passing)
+		explained := pod != nil && e.explained[pod] != nil
+		recent := b.Class == classify.ReplacementUnschedulable && e.age(b.Since) <= passing
+		return !b.WaitingCanHelp && !explained && !recent
 	})
 }
 
@@ -56,35 +58,51 @@ func (e *exam) reportBlockers(severity Severity, blockers []v1alpha1.Blocker, le
 				held += " and " + count(len(same)-1, "other")
 			}
 			at = len(e.findings)
-			e.report(severity, cause, fmt.Sprintf("%s%s: %s", lead, held, plaintext.Clip(first.Message, 300)), sentence(first.NextStep))
+			summary := fmt.Sprintf("%s%s: %s", lead, held, plaintext.Clip(first.Message, 300))
+			e.report(severity, cause, summary, sentence(first.NextStep))
 		}
 		f := e.findings[at]
 		if next := sentence(first.NextStep); !strings.Contains(f.Remedy, next) {
 			f.Remedy = next + " " + f.Remedy
 		}
-		for at, b := range same {
-			pod := e.podOf(b)
-			if pod == nil {
-				e.cite(f, b.Object, b.Class+": "+b.Message)
-				continue
-			}
-			if e.explain(f, pod); at < fewLines {
-				e.cite(f, cluster.Pod.Ref(pod), b.Class+e.lasted(b.Since)+": "+b.Message)
-			}
-			if b.Object.Kind == cluster.Pod.Kind {
-				e.explain(f, where([]*corev1.Pod{e.Pods.Get(b.Object.Namespace, b.Object.Name)}, func(other *corev1.Pod) bool { return other != nil })...)
-			}
-		}
+		e.citeBlockers(f, same)
 		if pod := e.podOf(first); pod != nil && pod.DeletionTimestamp != nil && first.Object.Kind == cluster.Node.Kind {
 			e.citeKubelet(f, pod)
 		}
-		if pod := e.podOf(first); pod != nil && strings.Contains(f.Remedy, "`--") && !strings.Contains(f.Remedy, "`garboard drain ") {
+		if pod := e.podOf(first); pod != nil && hasFlagsWithoutCommand(f.Remedy) {
 			f.Remedy += " Those flags are for `" + plaintext.Command("garboard", "drain", pod.Spec.NodeName) + "`."
 		}
 		f.leadsTo(1, first.Class)
 		findings = append(findings, f)
 	}
 	return findings
+}
+
+// citeBlockers adds blockers to a finding as evidence, and their pods as symptoms.
+func (e *exam) citeBlockers(f *Finding, blockers []v1alpha1.Blocker) {
+	for at, b := range blockers {
+		pod := e.podOf(b)
+		if pod == nil {
+			e.cite(f, b.Object, b.Class+": "+b.Message)
+			continue
+		}
+		e.explain(f, pod)
+		if at < fewLines {
+			e.cite(f, cluster.Pod.Ref(pod), b.Class+e.lasted(b.Since)+": "+b.Message)
+		}
+		if b.Object.Kind != cluster.Pod.Kind {
+			continue
+		}
+		if other := e.Pods.Get(b.Object.Namespace, b.Object.Name); other != nil {
+			e.explain(f, other)
+		}
+	}
+}
+
+// hasFlagsWithoutCommand says whether advice quotes flags of garboard drain without naming that command.
+// It reads the text, because a Blocker has its next step in no other form.
+func hasFlagsWithoutCommand(advice string) bool {
+	return strings.Contains(advice, "`--") && !strings.Contains(advice, "`garboard drain ")
 }
 
 func sentence(text string) string {
@@ -94,13 +112,20 @@ func sentence(text string) string {
 	return strings.ToUpper(text[:1]) + text[1:] + "."
 }
 
+// mentions says whether a line of a kubelet's log is about a pod.
+func mentions(line string, pod *corev1.Pod) bool {
+	if pod.UID != "" && strings.Contains(line, string(pod.UID)) {
+		return true
+	}
+	// A line with another UID is about an earlier pod of the same name.
+	return strings.Contains(line, cluster.Key(pod)) && !strings.Contains(line, "podUID=")
+}
+
 func (e *exam) citeKubelet(f *Finding, pod *corev1.Pod) {
 	for _, node := range []string{pod.Spec.NodeName, ""} {
 		log := e.KubeletLogs[node]
-		if lines := where(strings.Split(log.Text, "\n"), func(line string) bool {
-			// An earlier pod may have had its name.
-			return strings.Contains(line, string(pod.UID)) && pod.UID != "" || strings.Contains(line, cluster.Key(pod)) && !strings.Contains(line, "podUID=")
-		}); len(lines) > 0 {
+		lines := where(strings.Split(log.Text, "\n"), func(line string) bool { return mentions(line, pod) })
+		if len(lines) > 0 {
 			f.Evidence = append(f.Evidence, shortPath(log.File)+": "+plaintext.Clip(lines[len(lines)-1], 800))
 			return
 		}
@@ -109,7 +134,8 @@ func (e *exam) citeKubelet(f *Finding, pod *corev1.Pod) {
 		f.Evidence = append(f.Evidence, shortPath(log.File)+": the kubelet has logged no failure to stop it")
 		return
 	}
-	f.Remedy += " Save the kubelet's log first, with `" + plaintext.Command("garboard", "gather", "--node", pod.Spec.NodeName) + "`."
+	gather := plaintext.Command("garboard", "gather", "--node", pod.Spec.NodeName)
+	f.Remedy += " Save the kubelet's log first, with `" + gather + "`."
 }
 
 func (e *exam) drainBlocked() {
@@ -136,22 +162,27 @@ func (e *exam) predictDrain(node string) {
 	if !e.Pods.Full("") {
 		e.skip("only the pods of the namespaces in the source were looked at")
 	}
-	outcome := classify.NewPredictor(e.Snapshot).Predict(classify.Request{NodeDrainSpec: v1alpha1.NodeDrainSpec{Node: node}}, classify.History{})
+	request := classify.Request{NodeDrainSpec: v1alpha1.NodeDrainSpec{Node: node}}
+	outcome := classify.NewPredictor(e.Snapshot).Predict(request, classify.History{})
 	hopeless := func(b v1alpha1.Blocker) bool { return !b.WaitingCanHelp }
 	// A missing consent is the same for every pod that needs it.
 	for at, b := range outcome.Blockers {
 		if b.Class == classify.BarePod || b.Class == classify.EmptyDirData {
-			outcome.Blockers[at].Object = outcome.Blockers[slices.IndexFunc(outcome.Blockers, func(other v1alpha1.Blocker) bool { return other.Class == b.Class })].Object
+			first := slices.IndexFunc(outcome.Blockers, func(o v1alpha1.Blocker) bool { return o.Class == b.Class })
+			outcome.Blockers[at].Object = outcome.Blockers[first].Object
 		}
 	}
 	found := e.reportBlockers(Warning, where(outcome.Blockers, hopeless), "A drain of "+node+" would be held by ")
 	// What consent would uncover is in the way too.
 	e.explained = map[*corev1.Pod]*Finding{}
 	behind := where(e.blockersOf(node), func(b v1alpha1.Blocker) bool {
-		return !slices.ContainsFunc(outcome.Blockers, func(said v1alpha1.Blocker) bool { return said.Pod == b.Pod && said.Class == b.Class })
+		return !slices.ContainsFunc(outcome.Blockers, func(said v1alpha1.Blocker) bool {
+			return said.Pod == b.Pod && said.Class == b.Class
+		})
 	})
 	found = append(found, e.reportBlockers(Warning, behind, "A drain of "+node+" would be held by ")...)
-	found = append(found, e.reportBlockers(Info, slices.DeleteFunc(outcome.Blockers, hopeless), "A drain of "+node+" would wait for ")...)
+	temporary := slices.DeleteFunc(outcome.Blockers, hopeless)
+	found = append(found, e.reportBlockers(Info, temporary, "A drain of "+node+" would wait for ")...)
 	for _, f := range found {
 		f.affects(cluster.Node.Named("", node))
 	}
@@ -177,12 +208,15 @@ func (e *exam) podStuckTerminating() {
 
 func (e *exam) budgetNeverAllows() {
 	// A pod that nothing makes again while its node is away is missing from the count, and comes back.
-	nodeAway := slices.ContainsFunc(e.Nodes.All(), func(node *corev1.Node) bool { return node.Spec.Unschedulable || !cluster.NodeReady(node) })
+	nodeAway := !every(e.Nodes.All(), schedulable)
 	reported := map[ref]bool{}
 	for _, f := range e.findings {
 		reported[*f.Subject] = true
 	}
-	for _, budget := range where(e.Budgets.All(), func(b *policyv1.PodDisruptionBudget) bool { return b.Status.DisruptionsAllowed == 0 }) {
+	for _, budget := range e.Budgets.All() {
+		if budget.Status.DisruptionsAllowed != 0 {
+			continue
+		}
 		a, subject := classify.NewAccount(e.Snapshot, budget), cluster.Budget.Ref(budget)
 		if a.Operated() || reported[subject] || len(a.Pods()) == 0 || !a.NeverAllows() || e.singleNode() {
 			continue
@@ -192,11 +226,15 @@ func (e *exam) budgetNeverAllows() {
 			continue
 		}
 		wanted, _ := a.Wanted()
-		f := e.report(Warning, subject, fmt.Sprintf("The budget %s never allows an eviction, so every drain of its pods' nodes will hang", cluster.Key(budget)),
-			"Run more replicas, or relax it with "+kubectl(budget.Namespace, "edit", "pdb", budget.Name)+".")
+		summary := fmt.Sprintf("The budget %s never allows an eviction, so every drain of its pods' nodes will hang",
+			cluster.Key(budget))
+		remedy := "Run more replicas, or relax it with " + kubectl(budget.Namespace, "edit", "pdb", budget.Name) + "."
+		f := e.report(Warning, subject, summary, remedy)
 		e.cite(f, subject, fmt.Sprintf("it has %s for %s", a.Terms(), count(int(max(wanted, 1)), "pod")))
 		if owner := cluster.Owner(budget); owner != nil {
-			f.Severity, f.Remedy = Info, fmt.Sprintf("It belongs to %s. Make sure that its operator moves the pods off a cordoned node.", cluster.OwnerRef(budget.Namespace, owner))
+			f.Severity = Info
+			f.Remedy = fmt.Sprintf("It belongs to %s. Make sure that its operator moves the pods off a cordoned node.",
+				cluster.OwnerRef(budget.Namespace, owner))
 		}
 		for _, pod := range a.Pods() {
 			f.affects(cluster.Pod.Ref(pod))

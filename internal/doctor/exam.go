@@ -28,6 +28,11 @@ const (
 
 var kubectl = plaintext.Kubectl
 
+// describeCommand is the kubectl command that describes an object.
+func describeCommand(object ref) string {
+	return kubectl(object.Namespace, "describe", strings.ToLower(object.Kind), object.Name)
+}
+
 // exam is one run of the checks.
 type exam struct {
 	*cluster.Source
@@ -57,7 +62,13 @@ type workload struct {
 }
 
 func newExam(source *cluster.Source, options Options) *exam {
-	e := &exam{Source: source, options: options, explained: map[*corev1.Pod]*Finding{}, pods: source.Pods.All(), of: map[*corev1.Pod]*workload{}}
+	e := &exam{
+		Source:    source,
+		options:   options,
+		explained: map[*corev1.Pod]*Finding{},
+		pods:      source.Pods.All(),
+		of:        map[*corev1.Pod]*workload{},
+	}
 	byRef := map[ref]*workload{}
 	for _, pod := range e.pods {
 		if cluster.Finished(pod) {
@@ -80,7 +91,8 @@ func (e *exam) ownerOf(pod *corev1.Pod) ref {
 	if cluster.Mirror(pod) || owner.Kind == cluster.Node.Kind {
 		return cluster.Pod.Ref(pod)
 	}
-	if job := e.Jobs.Get(owner.Namespace, owner.Name); job != nil && owner.Kind == cluster.Job.Kind && cluster.CronJob.Controller(job) != nil {
+	job := e.Jobs.Get(owner.Namespace, owner.Name)
+	if owner.Kind == cluster.Job.Kind && job != nil && cluster.CronJob.Controller(job) != nil {
 		return cluster.OwnerRef(job.Namespace, cluster.CronJob.Controller(job))
 	}
 	return owner
@@ -97,7 +109,8 @@ func (w *workload) ready() (count int) {
 
 // wanted is how many pods a Deployment or StatefulSet asks for, or else how many are not ending.
 func (e *exam) wanted(w *workload) (count int) {
-	if d := e.Deployments.Get(w.ref.Namespace, w.ref.Name); d != nil && d.Spec.Replicas != nil && w.ref.Kind == cluster.Deployment.Kind {
+	d := e.Deployments.Get(w.ref.Namespace, w.ref.Name)
+	if w.ref.Kind == cluster.Deployment.Kind && d != nil && d.Spec.Replicas != nil {
 		return int(*d.Spec.Replicas)
 	}
 	if replicas := e.WorkloadOf(w.pods[0]).Replicas; replicas > 0 && w.ref.Kind != cluster.Deployment.Kind {
@@ -113,6 +126,11 @@ func where[T any](all []T, match func(T) bool) (some []T) {
 		}
 	}
 	return some
+}
+
+// every says whether all elements match. It is true for an empty slice.
+func every[T any](all []T, match func(T) bool) bool {
+	return !slices.ContainsFunc(all, func(one T) bool { return !match(one) })
 }
 
 // groupBy keeps the order in which keys first come.
@@ -141,8 +159,16 @@ func (e *exam) unexplained(pods []*corev1.Pod) []*corev1.Pod {
 
 func (e *exam) report(severity Severity, subject ref, summary, remedy string) *Finding {
 	f := &Finding{
-		Check: e.check, Severity: severity, Subject: &subject, Summary: summary, Remedy: remedy, Origin: e.Files[subject],
-		Evidence: []string{}, Affected: []ref{}, Chain: [][]string{{subject.String()}}, affected: map[ref]bool{},
+		Check:    e.check,
+		Severity: severity,
+		Subject:  &subject,
+		Summary:  summary,
+		Remedy:   remedy,
+		Origin:   e.Files[subject],
+		Evidence: []string{},
+		Affected: []ref{},
+		Chain:    [][]string{{subject.String()}},
+		affected: map[ref]bool{},
 	}
 	e.findings = append(e.findings, f)
 	return f
@@ -161,7 +187,10 @@ func (e *exam) cite(f *Finding, object ref, text string) {
 
 // shortPath leaves out the folders above a must-gather's root, which are named after an image's digest.
 func shortPath(file string) string {
-	for _, top := range []string{"/namespaces/", "/cluster-scoped-resources/", "/cluster-resources/", "/nodes/", "/host_service_logs/"} {
+	tops := []string{
+		"/namespaces/", "/cluster-scoped-resources/", "/cluster-resources/", "/nodes/", "/host_service_logs/",
+	}
+	for _, top := range tops {
 		if at := strings.Index(file, top); at >= 0 {
 			return file[at+1:]
 		}
@@ -227,6 +256,23 @@ func (e *exam) singleNode() bool {
 }
 
 func nodeOf(pod *corev1.Pod) string { return pod.Spec.NodeName }
+
+func schedulable(node *corev1.Node) bool { return cluster.NodeReady(node) && !node.Spec.Unschedulable }
+
+// budgeted says whether a PodDisruptionBudget selects a pod.
+func (e *exam) budgeted(pod *corev1.Pod) bool {
+	for _, budget := range e.Budgets.In(pod.Namespace) {
+		if cluster.Selects(budget.Spec.Selector, pod.Labels) {
+			return true
+		}
+	}
+	return false
+}
+
+// readinessChanged is when a pod's Ready condition last changed.
+func readinessChanged(pod *corev1.Pod) metav1.Time {
+	return cluster.PodCondition(pod, corev1.PodReady).LastTransitionTime
+}
 
 func count(number int, noun string) string { return plaintext.Count(number, noun) }
 

@@ -63,9 +63,11 @@ func (f *Finding) Where() string {
 }
 
 func (f *Finding) identify() {
-	if f.ID = f.Check + ":" + f.File + ":" + f.part; f.Subject != nil {
-		f.ID = f.Check + ":" + strings.Replace(f.Subject.String(), " ", "/", 1)
+	if f.Subject == nil {
+		f.ID = f.Check + ":" + f.File + ":" + f.part
+		return
 	}
+	f.ID = f.Check + ":" + strings.Replace(f.Subject.String(), " ", "/", 1)
 }
 
 func (f *Finding) affects(objects ...ref) {

@@ -13,7 +13,8 @@ import (
 func (e *exam) orphaned(pod *corev1.Pod) string {
 	if owner := cluster.QuorumGuard.Controller(pod); owner != nil {
 		found := e.QuorumGuards.Get(pod.Namespace, owner.Name)
-		if e.QuorumGuards.Unserved || e.QuorumGuards.Absent(pod.Namespace, owner.Name) || found != nil && !cluster.SameUID(found.UID, owner.UID) {
+		replaced := found != nil && !cluster.SameUID(found.UID, owner.UID)
+		if e.QuorumGuards.Unserved || e.QuorumGuards.Absent(pod.Namespace, owner.Name) || replaced {
 			return "its QuorumGuard " + owner.Name + " has gone"
 		}
 		return ""
@@ -26,12 +27,15 @@ func (e *exam) orphaned(pod *corev1.Pod) string {
 	}
 	for _, q := range e.quorums {
 		if q.guards && q.subject.Namespace == pod.Namespace && q.subject.Kind == cluster.Deployment.Kind {
-			return "it is pinned to its node with no owner, while " + q.subject.String() + " does the same work, as after a downgrade"
+			return "it is pinned to its node with no owner, while " + q.subject.String() +
+				" does the same work, as after a downgrade"
 		}
 	}
-	guarded := slices.ContainsFunc(e.PodsOn(pod.Spec.NodeName), func(other *corev1.Pod) bool { return other.Namespace == pod.Namespace && cluster.Mirror(other) })
+	guarded := slices.ContainsFunc(e.PodsOn(pod.Spec.NodeName), func(other *corev1.Pod) bool {
+		return other.Namespace == pod.Namespace && cluster.Mirror(other)
+	})
 	// A static pod has no mirror for a moment while it is replaced, and its guard is unready then.
-	if e.Pods.Full(pod.Namespace) && !guarded && e.age(cluster.PodCondition(pod, corev1.PodReady).LastTransitionTime) > slow {
+	if e.Pods.Full(pod.Namespace) && !guarded && e.age(readinessChanged(pod)) > slow {
 		return "its node has no static pod for it to guard"
 	}
 	return ""
@@ -50,8 +54,11 @@ func (e *exam) guardOrphaned() {
 		for _, pod := range left {
 			remove = append(remove, pod.Name)
 		}
-		f := e.report(Warning, cluster.Pod.Ref(first), are(len(left), "guard pod")+" left that nothing makes again after an eviction, so that their budget will hold a drain for good",
-			"Delete their budget first, if nothing else uses it, and then the pods: "+kubectl(first.Namespace, remove...)+".")
+		summary := are(len(left), "guard pod") +
+			" left that nothing makes again after an eviction, so that their budget will hold a drain for good"
+		remedy := "Delete their budget first, if nothing else uses it, and then the pods: " +
+			kubectl(first.Namespace, remove...) + "."
+		f := e.report(Warning, cluster.Pod.Ref(first), summary, remedy)
 		e.citePods(f, left, e.orphaned)
 		e.explain(f, left...)
 		for _, budget := range e.Budgets.In(first.Namespace) {

@@ -21,12 +21,17 @@ func (e *exam) installInProgress() {
 			continue
 		}
 		began, subject := history[len(history)-1].StartedTime, cluster.OpenShiftVersion.Ref(version)
-		f := e.report(Info, subject, "The cluster has been installing"+e.lasted(began)+", so its unready parts are expected", "Wait for the installation to finish, and look again.")
+		installing := "The cluster has been installing" + e.lasted(began)
+		f := e.report(Info, subject, installing+", so its unready parts are expected",
+			"Wait for the installation to finish, and look again.")
 		e.cite(f, subject, version.Status.Conditions.Find("Progressing").Message)
-		if e.installing = e.age(began) < installLimit; e.installing {
+		e.installing = e.age(began) < installLimit
+		if e.installing {
 			e.explain(f, e.unexplained(e.pods)...)
 		} else {
-			f.Severity, f.Summary, f.Remedy = Warning, "The cluster has been installing"+e.lasted(began)+" and has not finished", "Begin with the other findings, and then see "+kubectl("", "get", "clusteroperators")+"."
+			f.Severity = Warning
+			f.Summary = installing + " and has not finished"
+			f.Remedy = "Begin with the other findings, and then see " + kubectl("", "get", "clusteroperators") + "."
 		}
 	}
 }

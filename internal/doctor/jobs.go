@@ -35,7 +35,8 @@ func maker(l leftover.Leftover) ref {
 func (e *exam) jobPodsPilingUp() {
 	var unknown []string
 	for _, pod := range e.pods {
-		if _, ofJob := leftover.JobName(pod); ofJob && !e.Jobs.Full(pod.Namespace) && !slices.Contains(unknown, pod.Namespace) {
+		_, ofJob := leftover.JobName(pod)
+		if ofJob && !e.Jobs.Full(pod.Namespace) && !slices.Contains(unknown, pod.Namespace) {
 			unknown = append(unknown, pod.Namespace)
 		}
 	}
@@ -45,21 +46,27 @@ func (e *exam) jobPodsPilingUp() {
 		e.skip("the source lacks the Jobs of " + plaintext.Some(unknown))
 	}
 	left := where(e.left().Leftovers, func(l leftover.Leftover) bool { return l.Claim == nil })
-	for _, pile := range groupBy(append(left, e.pastHistoryByPods()...), func(l leftover.Leftover) string { return l.Behind }) {
+	left = append(left, e.pastHistoryByPods()...)
+	for _, pile := range groupBy(left, func(l leftover.Leftover) string { return l.Behind }) {
 		makers := groupBy(pile, maker)
 		slices.SortStableFunc(makers, func(a, b []leftover.Leftover) int { return len(b) - len(a) })
 		first := makers[0][0]
-		f := e.report(Info, maker(first), fmt.Sprintf("%s left over from finished or replaced Jobs, and behind that is %s", are(len(pile), "object"), first.Behind),
-			"Remove them with `garboard reap --apply`, and "+first.Cure+".")
+		summary := are(len(pile), "object") + " left over from finished or replaced Jobs, and behind that is " +
+			first.Behind
+		f := e.report(Info, maker(first), summary, "Remove them with `garboard reap --apply`, and "+first.Cure+".")
 		// Each CronJob can drop one Job between the reading of its pods and of the Jobs.
 		if slices.ContainsFunc(makers, func(own []leftover.Leftover) bool { return len(groupBy(own, jobOf)) > 1 }) {
 			f.Severity = Warning
 		}
-		if cron := e.CronJobs.Get(f.Subject.Namespace, f.Subject.Name); cron != nil && cron.Spec.SuccessfulJobsHistoryLimit != nil {
-			e.cite(f, *f.Subject, fmt.Sprintf("successfulJobsHistoryLimit is %d, which counts Jobs and not pods, and concurrencyPolicy is %s", *cron.Spec.SuccessfulJobsHistoryLimit, cron.Spec.ConcurrencyPolicy))
+		cron := e.CronJobs.Get(f.Subject.Namespace, f.Subject.Name)
+		if cron != nil && cron.Spec.SuccessfulJobsHistoryLimit != nil {
+			e.cite(f, *f.Subject, fmt.Sprintf(
+				"successfulJobsHistoryLimit is %d, which counts Jobs and not pods, and concurrencyPolicy is %s",
+				*cron.Spec.SuccessfulJobsHistoryLimit, cron.Spec.ConcurrencyPolicy))
 		}
 		for at, l := range slices.Concat(makers...) {
-			if f.affects(maker(l), l.Object); at < fewLines {
+			f.affects(maker(l), l.Object)
+			if at < fewLines {
 				e.cite(f, l.Object, l.Reason)
 			}
 			if pod, isPod := l.Target.(*corev1.Pod); isPod {
@@ -75,9 +82,11 @@ func (e *exam) jobPodsPilingUp() {
 // Pods of more runs than a CronJob keeps are left over, whether or not those Jobs still exist.
 func (e *exam) pastHistoryByPods() (left []leftover.Leftover) {
 	for _, pod := range e.pods {
-		if pod.Status.Phase == corev1.PodSucceeded && cluster.Job.Controller(pod) != nil && !e.Jobs.Full(pod.Namespace) && !leftover.Kept(pod) {
+		completedJob := pod.Status.Phase == corev1.PodSucceeded && cluster.Job.Controller(pod) != nil
+		if completedJob && !e.Jobs.Full(pod.Namespace) && !leftover.Kept(pod) {
 			left = append(left, leftover.Leftover{Object: cluster.Pod.Ref(pod), Target: pod, Cause: leftover.Cause{
-				Behind: "the garbage collector or the CronJob controller", Cure: "see that kube-controller-manager runs both",
+				Behind: "the garbage collector or the CronJob controller",
+				Cure:   "see that kube-controller-manager runs both",
 			}})
 		}
 	}
@@ -88,7 +97,8 @@ func (e *exam) pastHistoryByPods() (left []leftover.Leftover) {
 			continue
 		}
 		// A failed Job, or one that is still active, can have pods that succeeded.
-		kept := int(ptr.Deref(cron.Spec.SuccessfulJobsHistoryLimit, 3)+ptr.Deref(cron.Spec.FailedJobsHistoryLimit, 1)) + len(cron.Status.Active)
+		history := ptr.Deref(cron.Spec.SuccessfulJobsHistoryLimit, 3) + ptr.Deref(cron.Spec.FailedJobsHistoryLimit, 1)
+		kept := int(history) + len(cron.Status.Active)
 		for _, l := range slices.Concat(runs[:max(len(runs)-max(kept, 0), 0)]...) {
 			l.Reason = "it has finished, and its CronJob keeps no run that old"
 			over = append(over, l)

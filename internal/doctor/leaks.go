@@ -24,14 +24,20 @@ func (e *exam) left() *leftover.Findings {
 }
 
 var (
-	exhaustedWords = regexp.MustCompile(`(?i)could not allocate IP in range|no IP addresses available|range is full|no (available|free) (IP|address)|no IPs available`)
-	addressWords   = regexp.MustCompile(`[0-9]+(\.[0-9]+){3}|[0-9a-f]*:[0-9a-f]*:[0-9a-f:]*`)
+	exhaustedWords = regexp.MustCompile(`(?i)could not allocate IP in range|no IP addresses available|range is full|` +
+		`no (available|free) (IP|address)|no IPs available`)
+	addressWords = regexp.MustCompile(`[0-9]+(\.[0-9]+){3}|[0-9a-f]*:[0-9a-f]*:[0-9a-f:]*`)
 )
 
-// waitingFor lists the pods that were refused an address, by their events. With a pool, those whose refusal names its range.
+// waitingFor lists the pods that were refused an address, by their events.
+// Given a pool, it lists only those whose refusal names the pool's range.
 func (e *exam) waitingFor(pool *v1alpha1.PoolUse) []*corev1.Pod {
 	if e.refused == nil {
-		e.refused = append([]*corev1.Pod{}, where(e.pods, func(pod *corev1.Pod) bool { return exhaustedWords.MatchString(e.sandboxFailure(pod)) })...)
+		refused := where(e.pods, func(pod *corev1.Pod) bool {
+			return exhaustedWords.MatchString(e.sandboxFailure(pod))
+		})
+		// The copy is never nil, so the search runs only once.
+		e.refused = append([]*corev1.Pod{}, refused...)
 	}
 	if pool == nil {
 		return e.refused
@@ -60,7 +66,9 @@ func (e *exam) full(pool *v1alpha1.PoolUse) bool {
 }
 
 func (e *exam) ipLeaked() {
-	leaks := where(e.left().Leftovers, func(l leftover.Leftover) bool { return l.Claim != nil && !e.justFinished(l.Pod) })
+	leaks := where(e.left().Leftovers, func(l leftover.Leftover) bool {
+		return l.Claim != nil && !e.justFinished(l.Pod)
+	})
 	byPool := map[ref][]leftover.Leftover{}
 	for _, l := range leaks {
 		byPool[l.Claim.In] = append(byPool[l.Claim.In], l)
@@ -68,7 +76,8 @@ func (e *exam) ipLeaked() {
 	for _, pool := range e.left().Pools {
 		subject := cluster.Pool.Named(pool.Namespace, pool.Name)
 		if own := byPool[subject]; len(own) > 0 {
-			f := e.reportLeaks(subject, fmt.Sprintf("The pool %s has leaked %d of its addresses", pool.Range, len(own)), own)
+			summary := fmt.Sprintf("The pool %s has leaked %d of its addresses", pool.Range, len(own))
+			f := e.reportLeaks(subject, summary, own)
 			if e.full(&pool) && e.pileHolding(e.Pools.Get(pool.Namespace, pool.Name), len(own)) == nil {
 				f.Summary += ", and is exhausted"
 				f.then("the pool is exhausted")
@@ -77,23 +86,27 @@ func (e *exam) ipLeaked() {
 		}
 	}
 	if lone := byPool[ref{}]; len(lone) > 0 {
-		e.reportLeaks(lone[0].Object, are(len(lone), "address reservation")+" leaked, and no pool can hand those addresses out", lone)
+		summary := are(len(lone), "address reservation") + " leaked, and no pool can hand those addresses out"
+		e.reportLeaks(lone[0].Object, summary, lone)
 	}
 	for _, l := range e.left().Reported {
 		if l.Class == leftover.DuplicateAddress {
-			f := e.report(Critical, l.Object, "The address "+l.Address+" has been handed out twice", "Recreate all but one of its pods.")
+			f := e.report(Critical, l.Object, "The address "+l.Address+" has been handed out twice",
+				"Recreate all but one of its pods.")
 			e.cite(f, l.Object, l.Reason)
 		}
 	}
 	var unknown []string
 	for _, pool := range e.Pools.All() {
 		for _, entry := range pool.Spec.Allocations {
-			if namespace, _, _ := strings.Cut(entry.Pod, "/"); namespace != "" && !e.Pods.Full(namespace) && !slices.Contains(unknown, namespace) {
+			namespace, _, _ := strings.Cut(entry.Pod, "/")
+			if namespace != "" && !e.Pods.Full(namespace) && !slices.Contains(unknown, namespace) {
 				unknown = append(unknown, namespace)
 			}
 		}
 	}
-	if slices.Sort(unknown); len(unknown) > 0 {
+	slices.Sort(unknown)
+	if len(unknown) > 0 {
 		e.skip("the source lacks the pods of " + plaintext.Some(unknown))
 	}
 }
@@ -102,13 +115,15 @@ func (e *exam) ipLeaked() {
 func (e *exam) justFinished(key string) bool {
 	namespace, name, _ := strings.Cut(key, "/")
 	pod := e.Pods.Get(namespace, name)
-	return pod != nil && cluster.Finished(pod) && e.age(cluster.PodCondition(pod, corev1.PodReady).LastTransitionTime) < passing
+	return pod != nil && cluster.Finished(pod) && e.age(readinessChanged(pod)) < passing
 }
 
 func (e *exam) reportLeaks(subject ref, summary string, leaks []leftover.Leftover) *Finding {
-	f := e.report(Warning, subject, summary, "Free them with `garboard reap --apply --only addresses`. A ReapPolicy does so from then on.")
+	f := e.report(Warning, subject, summary,
+		"Free them with `garboard reap --apply --only addresses`. A ReapPolicy does so from then on.")
 	for at, l := range leaks {
-		if f.affects(l.Object); at < fewLines {
+		f.affects(l.Object)
+		if at < fewLines {
 			e.cite(f, l.Object, fmt.Sprintf("%s is held for %s, and %s", cmp.Or(l.Address, "it"), l.Pod, l.Reason))
 		}
 	}
@@ -127,22 +142,27 @@ func (e *exam) ipPoolExhausted() {
 			continue
 		}
 		f := e.pileHolding(e.Pools.Get(pool.Namespace, pool.Name), int(pool.Leaked))
-		if f == nil && slices.ContainsFunc(e.findings, func(f *Finding) bool { return f.Check == "ip-leaked" && *f.Subject == subject }) {
+		reportsLeak := func(f *Finding) bool { return f.Check == "ip-leaked" && *f.Subject == subject }
+		if f == nil && slices.ContainsFunc(e.findings, reportsLeak) {
 			continue
 		}
 		if f == nil {
-			f = e.report(Warning, subject, "The pool "+pool.Range+" has no address left", "Widen the range, or run fewer pods on this network.")
+			f = e.report(Warning, subject, "The pool "+pool.Range+" has no address left",
+				"Widen the range, or run fewer pods on this network.")
 		} else {
 			f.Summary += "; they exhaust the pool " + pool.Range
 			f.affects(subject)
 			f.then(subject.String() + " is exhausted")
 		}
-		e.cite(f, subject, fmt.Sprintf("%d addresses are in use, of which %d are known to be leaked", pool.Used, pool.Leaked))
+		usage := fmt.Sprintf("%d addresses are in use, of which %d are known to be leaked", pool.Used, pool.Leaked)
+		e.cite(f, subject, usage)
 		e.starve(f, &pool)
 	}
 	if waiting := e.unexplained(e.waitingFor(nil)); len(waiting) > 0 {
-		f := e.report(Critical, cluster.Node.Named("", waiting[0].Spec.NodeName), "A pool has no address left for "+count(len(waiting), "pod"),
-			"The pool itself is not in this source. If it is whereabouts', `garboard reap` shows whether leaks fill it; otherwise widen its range.")
+		summary := "A pool has no address left for " + count(len(waiting), "pod")
+		remedy := "The pool itself is not in this source. " +
+			"If it is whereabouts', `garboard reap` shows whether leaks fill it; otherwise widen its range."
+		f := e.report(Critical, cluster.Node.Named("", waiting[0].Spec.NodeName), summary, remedy)
 		e.citePods(f, waiting[:1], e.sandboxFailure)
 		e.explain(f, waiting...)
 		f.then(count(len(waiting), "pod") + " cannot get an address")

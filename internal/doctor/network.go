@@ -12,7 +12,8 @@ import (
 
 // sandboxFailure is the kubelet's reason for a pod that has no sandbox yet, if it has given one.
 func (e *exam) sandboxFailure(pod *corev1.Pod) string {
-	if pod.Status.Phase != corev1.PodPending || pod.Status.PodIP != "" || pod.Spec.NodeName == "" || cluster.Failing(pod) != "" {
+	awaitsSandbox := pod.Status.Phase == corev1.PodPending && pod.Status.PodIP == "" && pod.Spec.NodeName != ""
+	if !awaitsSandbox || failing(pod) {
 		return ""
 	}
 	if event := cmp.Or(e.LastEvent(pod, "FailedCreatePodSandBox"), e.LastEvent(pod, "NetworkNotReady")); event != nil {
@@ -29,11 +30,14 @@ func (e *exam) persists(pod *corev1.Pod) bool {
 			tries += max(event.Count, 1)
 		}
 	}
-	return tries > 3 || e.age(cmp.Or(cluster.PodCondition(pod, corev1.PodScheduled).LastTransitionTime, pod.CreationTimestamp)) > passing
+	scheduled := cmp.Or(cluster.PodCondition(pod, corev1.PodScheduled).LastTransitionTime, pod.CreationTimestamp)
+	return tries > 3 || e.age(scheduled) > passing
 }
 
 func networkPlugin(pod *corev1.Pod) bool {
-	return slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.HostPath != nil && strings.Contains(v.HostPath.Path, "/cni") })
+	return slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool {
+		return v.HostPath != nil && strings.Contains(v.HostPath.Path, "/cni")
+	})
 }
 
 func (e *exam) podNetworkDown() {
@@ -48,7 +52,13 @@ func (e *exam) podNetworkDown() {
 		}
 	}
 	waiting := where(e.unexplained(e.pods), func(pod *corev1.Pod) bool {
-		return !pod.Spec.HostNetwork && (broken[pod.Spec.NodeName] || strings.Contains(strings.ToLower(e.sandboxFailure(pod)), "network") && e.persists(pod))
+		if pod.Spec.HostNetwork {
+			return false
+		}
+		if broken[pod.Spec.NodeName] {
+			return true
+		}
+		return strings.Contains(strings.ToLower(e.sandboxFailure(pod)), "network") && e.persists(pod)
 	})
 	if len(nodes)+len(waiting) == 0 {
 		return
@@ -56,20 +66,27 @@ func (e *exam) podNetworkDown() {
 	for _, pod := range waiting {
 		broken[pod.Spec.NodeName] = true
 	}
-	plugins := where(e.unexplained(e.pods), func(pod *corev1.Pod) bool { return broken[pod.Spec.NodeName] && networkPlugin(pod) })
+	plugins := where(e.unexplained(e.pods), func(pod *corev1.Pod) bool {
+		return broken[pod.Spec.NodeName] && networkPlugin(pod)
+	})
 	var subject ref
 	remedy := "Install a network plugin, or look at its configuration in /etc/cni/net.d and its log on the node."
 	switch {
 	case len(plugins) > 0:
-		subject, remedy = e.of[plugins[0]].ref, "Mend the network plugin first: "+kubectl(plugins[0].Namespace, "describe", "pod", plugins[0].Name)+"."
+		subject = e.of[plugins[0]].ref
+		remedy = "Mend the network plugin first: " + describeCommand(cluster.Pod.Ref(plugins[0])) + "."
 	case len(nodes) > 0:
 		subject = cluster.Node.Ref(nodes[0])
 	default:
 		subject = cluster.Node.Named("", waiting[0].Spec.NodeName)
 	}
-	f := e.report(Critical, subject, "The pod network fails on "+count(len(broken), "node")+", and "+are(len(waiting), "pod")+" without it", remedy)
-	if len(nodes) == len(broken) && !slices.ContainsFunc(nodes, func(node *corev1.Node) bool { return !e.expectedAway(node) }) && !slices.ContainsFunc(plugins, failing) {
-		f.Severity, f.Summary, f.Remedy = Info, "The pod network has yet to start on "+count(len(nodes), "node")+" that joined or came back a moment ago", "Wait."
+	summary := "The pod network fails on " + count(len(broken), "node") +
+		", and " + are(len(waiting), "pod") + " without it"
+	f := e.report(Critical, subject, summary, remedy)
+	if len(nodes) == len(broken) && every(nodes, e.expectedAway) && !slices.ContainsFunc(plugins, failing) {
+		f.Severity, f.Remedy = Info, "Wait."
+		f.Summary = "The pod network has yet to start on " + count(len(nodes), "node") +
+			" that joined or came back a moment ago"
 	}
 	e.citeTrouble(f, plugins)
 	for at, node := range nodes {

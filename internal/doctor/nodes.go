@@ -20,7 +20,8 @@ var networkWords = regexp.MustCompile(`(?i)NetworkPluginNotReady|NetworkReady=fa
 func networkNotReady(node *corev1.Node) (corev1.NodeCondition, bool) {
 	readiness := cluster.NodeReadiness(node)
 	for _, condition := range node.Status.Conditions {
-		if condition.Type == corev1.NodeNetworkUnavailable && condition.Status == corev1.ConditionTrue && readiness.Status != corev1.ConditionUnknown {
+		unavailable := condition.Type == corev1.NodeNetworkUnavailable && condition.Status == corev1.ConditionTrue
+		if unavailable && readiness.Status != corev1.ConditionUnknown {
 			return condition, true
 		}
 	}
@@ -29,14 +30,29 @@ func networkNotReady(node *corev1.Node) (corev1.NodeCondition, bool) {
 
 // expectedAway is a node that has just joined, or is cordoned and has just gone for a reboot.
 func (e *exam) expectedAway(node *corev1.Node) bool {
-	joining := e.age(node.CreationTimestamp) < slow/2 && cluster.NodeReadiness(node).Status != corev1.ConditionUnknown
-	since := cluster.NodeReadiness(node).LastTransitionTime
-	leaving := node.Spec.Unschedulable || node.DeletionTimestamp != nil || slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool {
+	readiness := cluster.NodeReadiness(node)
+	joining := e.age(node.CreationTimestamp) < slow/2 && readiness.Status != corev1.ConditionUnknown
+	if joining {
+		return true
+	}
+	return leaving(node) && e.age(readiness.LastTransitionTime) < maintenance && e.drained(node)
+}
+
+// leaving says whether a node is cordoned, deleted, or marked for removal by an autoscaler.
+func leaving(node *corev1.Node) bool {
+	if node.Spec.Unschedulable || node.DeletionTimestamp != nil {
+		return true
+	}
+	return slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool {
 		return taint.Key == "ToBeDeletedByClusterAutoscaler" || strings.HasPrefix(taint.Key, "karpenter.sh/disrupt")
 	})
-	return joining || leaving && e.age(since) < maintenance && !slices.ContainsFunc(e.PodsOn(node.Name), func(pod *corev1.Pod) bool {
-		// It was not drained first.
-		return !cluster.Finished(pod) && (cluster.ReplicaSet.Controller(pod) != nil || cluster.StatefulSet.Controller(pod) != nil)
+}
+
+// drained says whether a node has no unfinished pod of a ReplicaSet or a StatefulSet.
+func (e *exam) drained(node *corev1.Node) bool {
+	return !slices.ContainsFunc(e.PodsOn(node.Name), func(pod *corev1.Pod) bool {
+		replica := cluster.ReplicaSet.Controller(pod) != nil || cluster.StatefulSet.Controller(pod) != nil
+		return replica && !cluster.Finished(pod)
 	})
 }
 
@@ -60,7 +76,8 @@ func (e *exam) nodeDown() {
 
 func (e *exam) reportNodes(nodes []*corev1.Node) {
 	first, readiness := nodes[0], cluster.NodeReadiness(nodes[0])
-	f := e.report(Critical, cluster.Node.Ref(first), "The node "+first.Name+" has not been ready"+e.lasted(readiness.LastTransitionTime),
+	summary := "The node " + first.Name + " has not been ready" + e.lasted(readiness.LastTransitionTime)
+	f := e.report(Critical, cluster.Node.Ref(first), summary,
 		"Look at its kubelet and container runtime: `journalctl -u kubelet` on the node.")
 	if readiness.Status == corev1.ConditionUnknown {
 		f.Summary = "The node " + first.Name + " has been silent" + e.lasted(readiness.LastTransitionTime)
@@ -75,11 +92,15 @@ func (e *exam) reportNodes(nodes []*corev1.Node) {
 	}
 	stranded := 0
 	for at, node := range nodes {
-		if f.affects(cluster.Node.Ref(node)); at < fewLines {
+		f.affects(cluster.Node.Ref(node))
+		if at < fewLines {
 			condition := cluster.NodeReadiness(node)
-			e.cite(f, cluster.Node.Ref(node), fmt.Sprintf("Ready is %s: %s", condition.Status, cmp.Or(condition.Message, condition.Reason)))
+			why := cmp.Or(condition.Message, condition.Reason)
+			e.cite(f, cluster.Node.Ref(node), fmt.Sprintf("Ready is %s: %s", condition.Status, why))
 		}
-		pods := where(e.PodsOn(node.Name), func(pod *corev1.Pod) bool { return !cluster.Finished(pod) || pod.DeletionTimestamp != nil })
+		pods := where(e.PodsOn(node.Name), func(pod *corev1.Pod) bool {
+			return !cluster.Finished(pod) || pod.DeletionTimestamp != nil
+		})
 		stranded += len(pods)
 		e.explain(f, pods...)
 	}

@@ -10,8 +10,9 @@ import (
 
 var (
 	// A bare word is a host only with a port after it, or a scheme or a lookup before it.
-	hostWords = regexp.MustCompile(`(//|@|lookup |nslookup |host[= ]|address '|nc (?:-\w+ \d* ?)*)?([a-z0-9][-a-z0-9]*(?:\.[a-z0-9][-a-z0-9]*)*)(:\d{2,5}\b)?`)
-	hostName  = regexp.MustCompile(`HOST|ADDR|SERVER|SERVICE|ENDPOINT|URL`)
+	hostWords = regexp.MustCompile(`(//|@|lookup |nslookup |host[= ]|address '|nc (?:-\w+ \d* ?)*)?` +
+		`([a-z0-9][-a-z0-9]*(?:\.[a-z0-9][-a-z0-9]*)*)(:\d{2,5}\b)?`)
+	hostName = regexp.MustCompile(`HOST|ADDR|SERVER|SERVICE|ENDPOINT|URL`)
 )
 
 // reference is a Service that a pod names, and where it does.
@@ -37,7 +38,8 @@ func (e *exam) references(pod *corev1.Pod, byAddress map[string]*corev1.Service)
 	for _, container := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
 		scan("arguments", words(container))
 		for _, variable := range container.Env {
-			if scan("environment", variable.Value); hostName.MatchString(variable.Name) {
+			scan("environment", variable.Value)
+			if hostName.MatchString(variable.Name) {
 				scan("environment", "//"+variable.Value)
 			}
 		}

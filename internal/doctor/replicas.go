@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
 	"github.com/garboard/garboard/internal/cluster"
@@ -32,7 +31,11 @@ func spreading(pod *corev1.Pod) string {
 // meantTogether is a pod that asks for the node of its like.
 func meantTogether(pod *corev1.Pod) bool {
 	affinity := pod.Spec.Affinity
-	return affinity != nil && affinity.PodAffinity != nil && slices.ContainsFunc(affinity.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution, func(term corev1.PodAffinityTerm) bool {
+	if affinity == nil || affinity.PodAffinity == nil {
+		return false
+	}
+	required := affinity.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution
+	return slices.ContainsFunc(required, func(term corev1.PodAffinityTerm) bool {
 		return term.TopologyKey == corev1.LabelHostname && cluster.Selects(term.LabelSelector, pod.Labels)
 	})
 }
@@ -42,14 +45,23 @@ func (e *exam) elsewhere(pod *corev1.Pod) (allowed, open bool) {
 	affinity := nodeaffinity.GetRequiredNodeAffinity(pod)
 	for _, node := range e.Nodes.In("") {
 		// Kubernetes' own taints come and go with the node's state.
-		lasting := where(node.Spec.Taints, func(taint corev1.Taint) bool { return !strings.HasPrefix(taint.Key, "node.kubernetes.io/") })
-		if wanted, _ := affinity.Match(node); node.Name != pod.Spec.NodeName && wanted && cluster.Tolerates(pod.Spec.Tolerations, lasting...) {
-			if allowed = true; cluster.NodeReady(node) && !node.Spec.Unschedulable {
-				return true, true
-			}
+		lasting := where(node.Spec.Taints, func(taint corev1.Taint) bool {
+			return !strings.HasPrefix(taint.Key, "node.kubernetes.io/")
+		})
+		wanted, _ := affinity.Match(node)
+		if node.Name == pod.Spec.NodeName || !wanted || !cluster.Tolerates(pod.Spec.Tolerations, lasting...) {
+			continue
 		}
+		if schedulable(node) {
+			return true, true
+		}
+		allowed = true
 	}
 	return allowed, false
+}
+
+var replicatedKinds = []string{
+	cluster.Deployment.Kind, cluster.StatefulSet.Kind, cluster.ReplicaSet.Kind, "ReplicationController",
 }
 
 func (e *exam) replicasColocated() {
@@ -60,8 +72,10 @@ func (e *exam) replicasColocated() {
 	}
 	for _, w := range e.workloads {
 		first := w.pods[0]
-		replicated := slices.Contains([]string{cluster.Deployment.Kind, cluster.StatefulSet.Kind, cluster.ReplicaSet.Kind, "ReplicationController"}, w.ref.Kind)
-		if !replicated || len(w.pods) < 2 || inQuorum[w.ref] || w.ready() < len(w.pods) || len(groupBy(w.pods, nodeOf)) > 1 {
+		if !slices.Contains(replicatedKinds, w.ref.Kind) || len(w.pods) < 2 || inQuorum[w.ref] {
+			continue
+		}
+		if w.ready() < len(w.pods) || len(groupBy(w.pods, nodeOf)) > 1 {
 			continue
 		}
 		rolling := len(groupBy(w.pods, func(pod *corev1.Pod) string { return cluster.Owner(pod).Name })) > 1
@@ -72,17 +86,18 @@ func (e *exam) replicasColocated() {
 		if !allowed {
 			continue
 		}
-		f := e.report(Warning, w.ref, fmt.Sprintf("All %d replicas of %s are on %s, and go down with it", len(w.pods), w.ref, first.Spec.NodeName),
-			"Give it a required podAntiAffinity or a topologySpreadConstraint on kubernetes.io/hostname. To spread it now: "+
-				kubectl(w.ref.Namespace, "delete", "pod", w.pods[len(w.pods)-1].Name)+".")
+		summary := fmt.Sprintf("All %d replicas of %s are on %s, and go down with it",
+			len(w.pods), w.ref, first.Spec.NodeName)
+		remedy := "Give it a required podAntiAffinity or a topologySpreadConstraint on kubernetes.io/hostname. " +
+			"To spread it now: " + kubectl(w.ref.Namespace, "delete", "pod", w.pods[len(w.pods)-1].Name) + "."
+		f := e.report(Warning, w.ref, summary, remedy)
 		if !open {
 			f.Severity, f.Summary = Info, f.Summary+"; its other nodes are cordoned or not ready"
 		}
 		e.citePods(f, w.pods[:1], func(pod *corev1.Pod) string {
 			return fmt.Sprintf("%d of %d are on its node, and %s", len(w.pods), len(w.pods), spreading(pod))
 		})
-		budgeted := slices.ContainsFunc(e.Budgets.In(w.ref.Namespace), func(b *policyv1.PodDisruptionBudget) bool { return cluster.Selects(b.Spec.Selector, first.Labels) })
-		if e.Budgets.Full(w.ref.Namespace) && !budgeted {
+		if e.Budgets.Full(w.ref.Namespace) && !e.budgeted(first) {
 			e.cite(f, w.ref, "it has no budget, so one drain evicts them all at once")
 		}
 		for _, pod := range w.pods {

@@ -12,7 +12,8 @@ import (
 
 // Options choose what to ask, and what to report.
 type Options struct {
-	// Checks outside Only do not run. Those in Skip do, so that their symptoms are not taken for causes, and are not reported.
+	// Checks outside Only do not run. Those in Skip run, so that their symptoms are not taken for causes,
+	// but they are not reported.
 	Only, Skip Patterns
 	// Namespace keeps the findings that touch it.
 	Namespace string
@@ -66,12 +67,19 @@ func Examine(source *cluster.Source, options Options) (*Report, error) {
 	if name := options.Namespace; name != "" && source.Namespaces.Absent("", name) && len(source.Pods.In(name)) == 0 {
 		return nil, fmt.Errorf("the source has no namespace %q", name)
 	}
-	report := &Report{Source: e.describe(), Findings: []*Finding{}, Skipped: []Skipped{}, Checks: []string{}, Quorums: e.placements()}
+	report := &Report{
+		Source:   e.describe(),
+		Findings: []*Finding{},
+		Skipped:  []Skipped{},
+		Checks:   []string{},
+		Quorums:  e.placements(),
+	}
 	for _, check := range Checks {
 		if !options.runs(check.Name) {
 			continue
 		}
-		if e.check = check.Name; !options.Skip.Match(check.Name) {
+		e.check = check.Name
+		if !options.Skip.Match(check.Name) {
 			report.Checks = append(report.Checks, check.Name)
 		}
 		var lacking string
@@ -97,10 +105,9 @@ func (r *Report) take(findings []*Finding, skipped []Skipped, options Options) {
 	r.Skipped = append(r.Skipped, where(skipped, func(s Skipped) bool { return !options.Skip.Match(s.Check) })...)
 	for _, f := range findings {
 		f.identify()
-		touches := func(object ref) bool { return object.Namespace == options.Namespace }
 		switch {
 		case options.Skip.Match(f.Check):
-		case options.Namespace != "" && f.Subject != nil && !touches(*f.Subject) && !slices.ContainsFunc(f.Affected, touches):
+		case options.Namespace != "" && !f.touches(options.Namespace):
 		case options.Accepted.accepts(f):
 			r.Accepted = append(r.Accepted, f)
 		default:
@@ -112,19 +119,39 @@ func (r *Report) take(findings []*Finding, skipped []Skipped, options Options) {
 	})
 }
 
+// touches says whether a finding concerns a namespace. A finding in a file concerns all of them.
+func (f *Finding) touches(namespace string) bool {
+	inside := func(object ref) bool { return object.Namespace == namespace }
+	return f.Subject == nil || inside(*f.Subject) || slices.ContainsFunc(f.Affected, inside)
+}
+
 // Count is the number of findings at or above a severity.
 func (r *Report) Count(threshold Severity) int {
 	return len(where(r.Findings, func(f *Finding) bool { return f.Severity.AtLeast(threshold) }))
 }
 
+// expectedKinds are named in the report if the source lacks them.
+var expectedKinds = []*cluster.Kind{
+	cluster.Node, cluster.Pod, cluster.Service, cluster.Event, cluster.Deployment, cluster.StatefulSet,
+	cluster.Job, cluster.CronJob, cluster.Budget, cluster.Pool,
+}
+
 func (e *exam) describe() Source {
-	source := Source{Kind: e.Kind, Version: e.Version, Time: e.Now.UTC().Truncate(time.Second), TimeFrom: e.TimeFrom, Counts: map[string]int{}, Missing: []string{}, Problems: append([]string{}, e.Problems...)}
+	source := Source{
+		Kind:     e.Kind,
+		Version:  e.Version,
+		Time:     e.Now.UTC().Truncate(time.Second),
+		TimeFrom: e.TimeFrom,
+		Counts:   map[string]int{},
+		Missing:  []string{},
+		Problems: append([]string{}, e.Problems...),
+	}
 	for _, kind := range cluster.Kinds {
 		if found := e.Count(kind); found > 0 {
 			source.Counts[kind.Resource] += found
 		}
 	}
-	for _, kind := range []*cluster.Kind{cluster.Node, cluster.Pod, cluster.Service, cluster.Event, cluster.Deployment, cluster.StatefulSet, cluster.Job, cluster.CronJob, cluster.Budget, cluster.Pool} {
+	for _, kind := range expectedKinds {
 		if e.lacks(kind) != "" {
 			source.Missing = append(source.Missing, kind.Resource)
 		}

@@ -20,7 +20,27 @@ var (
 func obstacles(pod *corev1.Pod) string {
 	scheduled, _ := cluster.Unschedulable(pod)
 	reason := nodeCounts.ReplaceAllString(classify.SchedulerReason(scheduled.Message), "|")
-	return strings.Join(slices.Sorted(slices.Values(strings.Split(nodeCounts.ReplaceAllString(strings.TrimPrefix(reason, "|"), "|"), "|"))), "|")
+	parts := strings.Split(nodeCounts.ReplaceAllString(strings.TrimPrefix(reason, "|"), "|"), "|")
+	slices.Sort(parts)
+	return strings.Join(parts, "|")
+}
+
+// nodeOutageBehind is the finding about nodes that explains why a pod is Pending, or nil.
+func (e *exam) nodeOutageBehind(pod *corev1.Pod) *Finding {
+	for _, f := range e.findings {
+		if f.Check != "node-down" && f.Check != "pod-network-down" {
+			continue
+		}
+		// A node that went after the pod began to wait is not why it does.
+		since := cluster.NodeReadiness(e.Nodes.Get("", f.Subject.Name)).LastTransitionTime
+		if pod.CreationTimestamp.Add(passing).Before(since.Time) {
+			continue
+		}
+		if f.Severity != Info || e.age(pod.CreationTimestamp) < maintenance {
+			return f
+		}
+	}
+	return nil
 }
 
 func (e *exam) unschedulable() {
@@ -29,29 +49,29 @@ func (e *exam) unschedulable() {
 		return stuck
 	})
 	for _, pods := range groupBy(pending, obstacles) {
-		first := slices.MinFunc(pods, func(a, b *corev1.Pod) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
+		first := slices.MinFunc(pods, func(a, b *corev1.Pod) int {
+			return a.CreationTimestamp.Compare(b.CreationTimestamp.Time)
+		})
 		scheduled, _ := cluster.Unschedulable(first)
 		reason := classify.SchedulerReason(scheduled.Message)
-		if at := slices.IndexFunc(e.findings, func(f *Finding) bool {
-			// A node that went after the pods began to wait is not why they do.
-			since := cluster.NodeReadiness(e.Nodes.Get("", f.Subject.Name)).LastTransitionTime
-			return (f.Check == "node-down" || f.Check == "pod-network-down") && !first.CreationTimestamp.Add(passing).Before(since.Time) &&
-				(f.Severity != Info || e.age(first.CreationTimestamp) < maintenance)
-		}); at >= 0 && nodesAway.MatchString(reason) {
-			e.explain(e.findings[at], pods...)
-			e.findings[at].then(count(len(pods), "pod") + " cannot be scheduled")
+		if cause := e.nodeOutageBehind(first); cause != nil && nodesAway.MatchString(reason) {
+			e.explain(cause, pods...)
+			cause.then(count(len(pods), "pod") + " cannot be scheduled")
 			continue
 		}
 		if e.age(first.CreationTimestamp) < passing {
 			continue
 		}
-		f := e.report(Warning, e.of[first].ref, are(len(pods), "pod")+" Pending"+e.lasted(first.CreationTimestamp)+": "+reason,
-			"Add or free a node that fits, or loosen what the pods ask for: "+kubectl(first.Namespace, "describe", "pod", first.Name)+".")
-		serving := !slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return e.of[pod].ready() == 0 })
+		summary := are(len(pods), "pod") + " Pending" + e.lasted(first.CreationTimestamp) + ": " + reason
+		remedy := "Add or free a node that fits, or loosen what the pods ask for: " +
+			describeCommand(cluster.Pod.Ref(first)) + "."
+		f := e.report(Warning, e.of[first].ref, summary, remedy)
+		serving := every(pods, func(pod *corev1.Pod) bool { return e.of[pod].ready() > 0 })
+		onePerNode := strings.Contains(reason, "anti-affinity") || strings.Contains(reason, "free ports")
 		switch {
 		case strings.Contains(reason, "were unschedulable") && e.age(first.CreationTimestamp) < maintenance && serving:
 			f.Severity, f.Remedy = Info, "Wait until the cordoned nodes are back."
-		case e.singleNode() && serving && (strings.Contains(reason, "anti-affinity") || strings.Contains(reason, "free ports")):
+		case e.singleNode() && serving && onePerNode:
 			f.Severity, f.Remedy = Info, "One node has room for one replica. Scale it down, or add a node."
 		case e.LastEvent(first, "TriggeredScaleUp") != nil && e.age(first.CreationTimestamp) < slow:
 			f.Severity, f.Remedy = Info, "Wait: the autoscaler is adding a node."

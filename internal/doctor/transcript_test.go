@@ -14,13 +14,16 @@ import (
 )
 
 var shorthand = strings.NewReplacer(
-	"CRASHING", `status: {phase: Running, containerStatuses: [{name: c, restartCount: 5, state: {waiting: {reason: CrashLoopBackOff}}, lastState: {terminated: {exitCode: 1}}}]}`,
+	"CRASHING", `status: {phase: Running, containerStatuses: [{name: c, restartCount: 5, `+
+		`state: {waiting: {reason: CrashLoopBackOff}}, lastState: {terminated: {exitCode: 1}}}]}`,
 	"STUCK", `metadata: {deletionTimestamp: @-10m, deletionGracePeriodSeconds: 30}`,
 	"MIRROR", `metadata: {annotations: {kubernetes.io/config.mirror: x}}`,
 	"ETCD", `spec: {containers: [{name: c, command: [etcd, --listen-peer-urls=https://0.0.0.0:2380]}]}`,
 	"CORDONED", `spec: {unschedulable: true}`,
-	"SILENT", `status: {conditions: [{type: Ready, status: Unknown, message: Kubelet stopped posting node status., lastTransitionTime: @-8m}]}`,
-	"UNSCHEDULABLE", `phase: Pending, conditions: [{type: PodScheduled, status: "False", reason: Unschedulable, message:`,
+	"SILENT", `status: {conditions: [{type: Ready, status: Unknown, `+
+		`message: Kubelet stopped posting node status., lastTransitionTime: @-8m}]}`,
+	"UNSCHEDULABLE", `phase: Pending, `+
+		`conditions: [{type: PodScheduled, status: "False", reason: Unschedulable, message:`,
 )
 
 // In a transcript, base sets the objects that all later commands share, and examine adds its own.
@@ -32,7 +35,10 @@ func TestTranscripts(t *testing.T) {
 				base = d.Input
 				return ""
 			}
-			source := &cluster.Source{Snapshot: clustertest.Parse(t, shorthand.Replace(base+"\n"+d.Input)), Logs: map[cluster.ContainerKey]cluster.Log{}}
+			source := &cluster.Source{
+				Snapshot: clustertest.Parse(t, shorthand.Replace(base+"\n"+d.Input)),
+				Logs:     map[cluster.ContainerKey]cluster.Log{},
+			}
 			var options doctor.Options
 			for _, arg := range d.CmdArgs {
 				switch arg.Key {
@@ -43,7 +49,8 @@ func TestTranscripts(t *testing.T) {
 				case "n":
 					options.Namespace = arg.Vals[0]
 				case "log":
-					source.Logs[cluster.ContainerKey{Namespace: "a", Pod: arg.Vals[0], Container: "c"}] = cluster.Log{Text: arg.Vals[1]}
+					container := cluster.ContainerKey{Namespace: "a", Pod: arg.Vals[0], Container: "c"}
+					source.Logs[container] = cluster.Log{Text: arg.Vals[1]}
 				}
 			}
 			report, err := doctor.Examine(source, options)
@@ -52,7 +59,8 @@ func TestTranscripts(t *testing.T) {
 			}
 			var out strings.Builder
 			for _, f := range report.Findings {
-				if fmt.Fprintf(&out, "%s %s\n  %s\n  affects %v\n", f.Severity, f.ID, f.Summary, f.Affected); len(f.Evidence) == 0 || f.Remedy == "" {
+				fmt.Fprintf(&out, "%s %s\n  %s\n  affects %v\n", f.Severity, f.ID, f.Summary, f.Affected)
+				if len(f.Evidence) == 0 || f.Remedy == "" {
 					t.Errorf("%s: %s lacks evidence or a remedy", d.Pos, f.ID)
 				}
 			}
@@ -79,10 +87,14 @@ func TestAcceptedFindingsAreSetApart(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if report, _ := doctor.Examine(source, doctor.Options{Accepted: accepted}); len(report.Accepted) != 1 || len(report.Findings) != 1 || report.Findings[0].Subject.Name != "n2" {
+	report, _ := doctor.Examine(source, doctor.Options{Accepted: accepted})
+	if len(report.Accepted) != 1 || len(report.Findings) != 1 || report.Findings[0].Subject.Name != "n2" {
 		t.Errorf("got %+v", report)
 	}
-	for text, want := range map[string]string{"\nnode-down": "line 2: want CHECK:SUBJECT", "node-dwon:*": "no check is named"} {
+	for text, want := range map[string]string{
+		"\nnode-down": "line 2: want CHECK:SUBJECT",
+		"node-dwon:*": "no check is named",
+	} {
 		if _, err := doctor.ParseAccepted([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: want %q, got %v", text, want, err)
 		}

@@ -17,7 +17,7 @@ import (
 func failing(pod *corev1.Pod) bool { return cluster.Failing(pod) != "" }
 
 func unreadySince(pod *corev1.Pod) metav1.Time {
-	return cmp.Or(cluster.PodCondition(pod, corev1.PodReady).LastTransitionTime, pod.CreationTimestamp)
+	return cmp.Or(readinessChanged(pod), pod.CreationTimestamp)
 }
 
 // starting is a pod that is young and has not failed.
@@ -25,14 +25,23 @@ func (e *exam) starting(pod *corev1.Pod) bool {
 	return !failing(pod) && e.age(pod.CreationTimestamp) < slow/2
 }
 
+// keepsFailing says whether a container is backing off, or has crashed more than once.
+func keepsFailing(c corev1.ContainerStatus) bool {
+	if c.Ready {
+		return false
+	}
+	if c.State.Waiting != nil && strings.HasSuffix(c.State.Waiting.Reason, "BackOff") {
+		return true
+	}
+	// Restarts add up over reboots, so they count only after a short run.
+	last := cmp.Or(c.State.Terminated, c.LastTerminationState.Terminated)
+	return c.RestartCount > 1 && last != nil && last.FinishedAt.Sub(last.StartedAt.Time) < slow
+}
+
 // sick is a pod whose trouble is more than a rollout or a reboot explains.
 func (e *exam) sick(pod *corev1.Pod) bool {
 	if failing(pod) {
-		return e.age(unreadySince(pod)) > passing || slices.ContainsFunc(cluster.Containers(pod), func(c corev1.ContainerStatus) bool {
-			// Restarts add up over reboots, so they count only after a short run.
-			last := cmp.Or(c.State.Terminated, c.LastTerminationState.Terminated)
-			return !c.Ready && (c.RestartCount > 1 && last != nil && last.FinishedAt.Sub(last.StartedAt.Time) < slow || c.State.Waiting != nil && strings.HasSuffix(c.State.Waiting.Reason, "BackOff"))
-		})
+		return e.age(unreadySince(pod)) > passing || slices.ContainsFunc(cluster.Containers(pod), keepsFailing)
 	}
 	// A Job's pod may have a long first step, or a container that ends before the others.
 	gated := cluster.PodCondition(pod, corev1.PodScheduled).Reason == corev1.PodReasonSchedulingGated
@@ -52,7 +61,8 @@ func (e *exam) trouble(pod *corev1.Pod) string {
 	}
 	text, reasons := "it has not been ready"+e.lasted(unreadySince(pod)), []string{"Unhealthy"}
 	if pod.Status.Phase == corev1.PodPending {
-		text, reasons = "it has been waiting to start"+e.lasted(pod.CreationTimestamp), []string{"FailedAttachVolume", "FailedMount", "FailedCreatePodSandBox"}
+		text = "it has been waiting to start" + e.lasted(pod.CreationTimestamp)
+		reasons = []string{"FailedAttachVolume", "FailedMount", "FailedCreatePodSandBox"}
 	}
 	for _, reason := range reasons {
 		if event := e.LastEvent(pod, reason); event != nil {
@@ -69,7 +79,8 @@ func (e *exam) said(pod *corev1.Pod) cluster.Log {
 		return log
 	}
 	for _, container := range cluster.Containers(pod) {
-		if ended := cmp.Or(container.State.Terminated, container.LastTerminationState.Terminated); container.Name == key.Container && ended != nil {
+		ended := cmp.Or(container.State.Terminated, container.LastTerminationState.Terminated)
+		if container.Name == key.Container && ended != nil {
 			return cluster.Log{Text: ended.Message}
 		}
 	}
@@ -94,7 +105,8 @@ func (e *exam) citeTrouble(f *Finding, pods []*corev1.Pod) {
 	e.citePods(f, pods, e.trouble)
 	for _, pod := range pods {
 		if log := e.said(pod); log.Text != "" {
-			f.Evidence = append(f.Evidence, cmp.Or(shortPath(log.File), "the log of "+cluster.Key(pod))+": "+plaintext.Clip(plaintext.Line(lastWords(log.Text)), 500))
+			origin := cmp.Or(shortPath(log.File), "the log of "+cluster.Key(pod))
+			f.Evidence = append(f.Evidence, origin+": "+plaintext.Clip(plaintext.Line(lastWords(log.Text)), 500))
 			return
 		}
 	}

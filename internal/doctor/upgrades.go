@@ -14,7 +14,8 @@ import (
 const machineConfig = "machineconfiguration.openshift.io/"
 
 func (e *exam) upgradeStalled() {
-	if e.lacks(cluster.ConfigPool) != "" && e.lacks(cluster.OpenShiftMachine) != "" && e.lacks(cluster.ClusterAPIMachine) != "" {
+	needed := kinds(cluster.ConfigPool, cluster.OpenShiftMachine, cluster.ClusterAPIMachine)
+	if every(needed, func(kind *cluster.Kind) bool { return e.lacks(kind) != "" }) {
 		e.skip("the source has no machineconfigpools and no machines")
 		return
 	}
@@ -23,18 +24,22 @@ func (e *exam) upgradeStalled() {
 			e.followPool(pool)
 		}
 	}
-	for kind, machines := range [][]*cluster.Machine{e.OpenShiftMachines.All(), e.ClusterAPIMachines.All()} {
-		for _, machine := range machines {
-			if machine.DeletionTimestamp != nil {
-				e.followMachine([]*cluster.Kind{cluster.OpenShiftMachine, cluster.ClusterAPIMachine}[kind].Ref(machine), machine)
-			}
+	e.followMachines(cluster.OpenShiftMachine, e.OpenShiftMachines.All())
+	e.followMachines(cluster.ClusterAPIMachine, e.ClusterAPIMachines.All())
+}
+
+func (e *exam) followMachines(kind *cluster.Kind, machines []*cluster.Machine) {
+	for _, machine := range machines {
+		if machine.DeletionTimestamp != nil {
+			e.followMachine(kind.Ref(machine), machine)
 		}
 	}
 }
 
 // followNode finds why something that waits for a node's drain is held. It says whether it has.
 func (e *exam) followNode(waiter ref, node, state string) bool {
-	findings := e.reportBlockers(Critical, e.blockersOf(node), waiter.String()+" is stalled: the drain of "+node+" is held by ")
+	lead := waiter.String() + " is stalled: the drain of " + node + " is held by "
+	findings := e.reportBlockers(Critical, e.blockersOf(node), lead)
 	if down := e.nodeFinding(node); down != nil && down.Severity != Info {
 		findings = append(findings, down)
 	}
@@ -58,8 +63,10 @@ func (e *exam) followPool(pool *cluster.MachineConfigPool) {
 		if !cluster.Selects(pool.Spec.NodeSelector, node.Labels) || elsewhere {
 			continue
 		}
-		updating := noted("desiredConfig") != noted("currentConfig") || node.Spec.Unschedulable && noted("desiredConfig") == ""
-		if updating && e.followNode(subject, node.Name, strings.TrimSuffix("it is updating "+node.Name+": "+degraded, ": ")) {
+		desired := noted("desiredConfig")
+		updating := desired != noted("currentConfig") || node.Spec.Unschedulable && desired == ""
+		state := strings.TrimSuffix("it is updating "+node.Name+": "+degraded, ": ")
+		if updating && e.followNode(subject, node.Name, state) {
 			continue
 		}
 		if noted("state") == "Degraded" || noted("state") == "Unreconcilable" {
@@ -74,8 +81,8 @@ func renderedFor(config string) string {
 }
 
 func (e *exam) reportDegraded(pool ref, node *corev1.Node, reason string) {
-	f := e.report(Critical, cluster.Node.Ref(node), pool.String()+" is stalled: "+node.Name+" cannot be updated: "+plaintext.Clip(reason, 300),
-		"Read the log of the machine-config-daemon on that node.")
+	summary := pool.String() + " is stalled: " + node.Name + " cannot be updated: " + plaintext.Clip(reason, 300)
+	f := e.report(Critical, cluster.Node.Ref(node), summary, "Read the log of the machine-config-daemon on that node.")
 	e.cite(f, cluster.Node.Ref(node), reason)
 	f.affects(pool)
 	f.then(pool.String() + " is stalled")
@@ -94,12 +101,19 @@ func (e *exam) followMachine(subject ref, machine *cluster.Machine) {
 			hooks = append(hooks, "the hook "+key)
 		}
 	}
-	if node := machine.Status.NodeRef.Name; node != "" && e.followNode(subject, node, state) || e.age(*machine.DeletionTimestamp) < maintenance {
+	if node := machine.Status.NodeRef.Name; node != "" && e.followNode(subject, node, state) {
 		return
 	}
-	f := e.report(Warning, subject, subject.String()+" has been deleting"+e.lasted(*machine.DeletionTimestamp)+", and no pod is known to hold it", "Read the log of its machine controller.")
-	if e.cite(f, subject, state); len(hooks) > 0 {
-		f.Summary, f.Remedy = subject.String()+" is stalled by "+strings.Join(hooks, " and "), "See what the hook's owner is waiting for."
+	if e.age(*machine.DeletionTimestamp) < maintenance {
+		return
+	}
+	summary := subject.String() + " has been deleting" + e.lasted(*machine.DeletionTimestamp) +
+		", and no pod is known to hold it"
+	f := e.report(Warning, subject, summary, "Read the log of its machine controller.")
+	e.cite(f, subject, state)
+	if len(hooks) > 0 {
+		f.Summary = subject.String() + " is stalled by " + strings.Join(hooks, " and ")
+		f.Remedy = "See what the hook's owner is waiting for."
 	}
 	for _, condition := range machine.Status.Conditions {
 		if condition.Message != "" && condition.Status != "True" {

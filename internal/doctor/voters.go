@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	policyv1 "k8s.io/api/policy/v1"
 
 	"github.com/garboard/garboard/internal/cluster"
 	"github.com/garboard/garboard/internal/guard"
@@ -28,7 +27,8 @@ var (
 	// The peer ports of etcd and ZooKeeper.
 	peerPorts = []int32{2380, 2888, 3888}
 	peerNames = regexp.MustCompile(`(^|-)(raft|quorum|leader-election)($|-)`)
-	peerFlags = regexp.MustCompile(`(^|\s)--?(listen-peer-urls|initial-advertise-peer-urls|initial-cluster|bootstrap-expect)[= ]`)
+	peerFlags = regexp.MustCompile(
+		`(^|\s)--?(listen-peer-urls|initial-advertise-peer-urls|initial-cluster|bootstrap-expect)[= ]`)
 	guardName = regexp.MustCompile(`(^|-)guard($|-)`)
 	etcdPorts = regexp.MustCompile(`\b(2379|2381)\b`)
 )
@@ -37,14 +37,28 @@ func votes(pod *corev1.Pod) bool {
 	if pod.Labels["garboard.dev/part"] == "etcd" {
 		return pod.Labels["garboard.dev/voter"] == "true"
 	}
-	return cluster.Job.Controller(pod) == nil && slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool {
-		return slices.ContainsFunc(c.Ports, func(p corev1.ContainerPort) bool {
-			return slices.Contains(peerPorts, p.ContainerPort) || peerNames.MatchString(p.Name)
-		}) || slices.ContainsFunc(c.Env, func(v corev1.EnvVar) bool {
-			return v.Name == "ETCD_LISTEN_PEER_URLS" || v.Name == "ETCD_INITIAL_CLUSTER"
-		}) ||
-			slices.ContainsFunc(slices.Concat(c.Command, c.Args), func(word string) bool { return strings.Contains(word, "-") && peerFlags.MatchString(word+" ") })
+	return cluster.Job.Controller(pod) == nil && slices.ContainsFunc(pod.Spec.Containers, hasPeers)
+}
+
+// hasPeers says whether a container's ports, environment or flags are those of a member of a quorum.
+func hasPeers(c corev1.Container) bool {
+	for _, port := range c.Ports {
+		if slices.Contains(peerPorts, port.ContainerPort) || peerNames.MatchString(port.Name) {
+			return true
+		}
+	}
+	for _, variable := range c.Env {
+		if variable.Name == "ETCD_LISTEN_PEER_URLS" || variable.Name == "ETCD_INITIAL_CLUSTER" {
+			return true
+		}
+	}
+	return slices.ContainsFunc(slices.Concat(c.Command, c.Args), func(word string) bool {
+		return strings.Contains(word, "-") && peerFlags.MatchString(word+" ")
 	})
+}
+
+func probesEtcd(c corev1.Container) bool {
+	return c.ReadinessProbe != nil && etcdPorts.MatchString(c.ReadinessProbe.ProbeHandler.String())
 }
 
 // isGuard is a pod that is there only to be counted by a budget, for a static pod on its node.
@@ -53,15 +67,13 @@ func (e *exam) isGuard(pod *corev1.Pod) bool {
 		return true
 	}
 	named := strings.Contains(pod.Name, "guard") && guardName.MatchString(pod.Name)
-	asksEtcd := pod.Spec.HostNetwork && !cluster.Mirror(pod) && slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool {
-		return c.ReadinessProbe != nil && etcdPorts.MatchString(c.ReadinessProbe.ProbeHandler.String())
-	})
+	asksEtcd := pod.Spec.HostNetwork && !cluster.Mirror(pod) && slices.ContainsFunc(pod.Spec.Containers, probesEtcd)
 	if !named && !asksEtcd || votes(pod) {
 		return false
 	}
-	budgeted := slices.ContainsFunc(e.Budgets.In(pod.Namespace), func(b *policyv1.PodDisruptionBudget) bool { return cluster.Selects(b.Spec.Selector, pod.Labels) })
-	forQuorum := asksEtcd || strings.Contains(pod.Name, "quorum") || strings.Contains(pod.Name, "etcd") || strings.HasSuffix(pod.Name, "-guard-"+pod.Spec.NodeName)
-	return forQuorum && (budgeted || named)
+	namedForQuorum := strings.Contains(pod.Name, "quorum") || strings.Contains(pod.Name, "etcd") ||
+		strings.HasSuffix(pod.Name, "-guard-"+pod.Spec.NodeName)
+	return (asksEtcd || namedForQuorum) && (named || e.budgeted(pod))
 }
 
 var lastPart = regexp.MustCompile(`-?[0-9]+$|-[a-z0-9]{1,5}$`)
@@ -86,8 +98,15 @@ func (e *exam) findQuorums() (all []*quorum) {
 		return !cluster.Finished(pod) && (votes(pod) || e.isGuard(pod))
 	}), e.family) {
 		w := e.of[pods[0]]
-		q := &quorum{name: e.family(pods[0]).Namespace + "/" + e.family(pods[0]).Name, subject: w.ref, voters: staying(pods), guards: !votes(pods[0])}
-		if q.size = len(q.voters); w.ref.Kind == cluster.StatefulSet.Kind || w.ref.Kind == cluster.Deployment.Kind {
+		family := e.family(pods[0])
+		q := &quorum{
+			name:    family.Namespace + "/" + family.Name,
+			subject: w.ref,
+			voters:  staying(pods),
+			guards:  !votes(pods[0]),
+		}
+		q.size = len(q.voters)
+		if w.ref.Kind == cluster.StatefulSet.Kind || w.ref.Kind == cluster.Deployment.Kind {
 			q.size = e.wanted(w)
 		}
 		for _, declared := range declaredQuorums {
@@ -96,7 +115,9 @@ func (e *exam) findQuorums() (all []*quorum) {
 			}
 		}
 		// Each replica of a Deployment that has a sidecar etcd is a cluster of its own.
-		if q.guards || w.ref.Kind != cluster.Deployment.Kind || !slices.ContainsFunc(pods[0].Spec.Containers, peersOnLoopback) {
+		sidecar := w.ref.Kind == cluster.Deployment.Kind &&
+			slices.ContainsFunc(pods[0].Spec.Containers, peersOnLoopback)
+		if q.guards || !sidecar {
 			all = append(all, q)
 		}
 	}
@@ -137,7 +158,8 @@ func (e *exam) placements() (all []Placement) {
 		}
 		p := Placement{Name: q.name, Size: q.size, Guards: q.guards, Seats: []Seat{}}
 		for _, pod := range q.voters {
-			p.Seats = append(p.Seats, Seat{Pod: pod.Name, Node: pod.Spec.NodeName, Zone: e.zoneOf(pod.Spec.NodeName), Ready: cluster.Ready(pod)})
+			node := pod.Spec.NodeName
+			p.Seats = append(p.Seats, Seat{Pod: pod.Name, Node: node, Zone: e.zoneOf(node), Ready: cluster.Ready(pod)})
 		}
 		all = append(all, p)
 	}

@@ -26,12 +26,14 @@ func (e *exam) workloadFailing() {
 	}
 	// These have no such condition.
 	for _, set := range e.StatefulSets.All() {
-		if refused := e.LastEvent(set, "FailedCreate"); refused != nil && set.Status.Replicas < ptr.Deref(set.Spec.Replicas, 1) && refused.Count > 1 {
+		short := set.Status.Replicas < ptr.Deref(set.Spec.Replicas, 1)
+		if refused := e.LastEvent(set, "FailedCreate"); short && refused != nil && refused.Count > 1 {
 			e.reportRefused(cluster.StatefulSet.Ref(set), set.Status.ReadyReplicas, refused.Message)
 		}
 	}
 	for _, set := range e.DaemonSets.All() {
-		if refused := e.LastEvent(set, "FailedCreate"); refused != nil && set.Status.CurrentNumberScheduled < set.Status.DesiredNumberScheduled && refused.Count > 1 {
+		short := set.Status.CurrentNumberScheduled < set.Status.DesiredNumberScheduled
+		if refused := e.LastEvent(set, "FailedCreate"); short && refused != nil && refused.Count > 1 {
 			e.reportRefused(cluster.DaemonSet.Ref(set), set.Status.NumberReady, refused.Message)
 		}
 	}
@@ -44,28 +46,35 @@ func (e *exam) reportRefused(subject ref, ready int32, why string) {
 			return
 		}
 	}
-	f := e.report(Warning, subject, subject.String()+" cannot make its pods", "Clear what refuses them: "+kubectl(subject.Namespace, "describe", strings.ToLower(subject.Kind), subject.Name)+".")
-	if e.cite(f, subject, why); ready == 0 {
+	f := e.report(Warning, subject, subject.String()+" cannot make its pods",
+		"Clear what refuses them: "+describeCommand(subject)+".")
+	e.cite(f, subject, why)
+	if ready == 0 {
 		f.Severity = Critical
 	}
 }
 
 func (e *exam) reportFailing(w *workload, sick []*corev1.Pod) {
 	first := sick[0]
-	remedy := "See " + kubectl(first.Namespace, "describe", "pod", first.Name) + "."
+	remedy := "See " + describeCommand(cluster.Pod.Ref(first)) + "."
 	if key, restarted, _ := cluster.Troubled(first); restarted {
 		remedy = "See " + kubectl(first.Namespace, "logs", first.Name, "-c", key.Container, "--previous") + "."
 	}
-	f := e.report(Warning, w.ref, fmt.Sprintf("%s has %d of %d pods failing: %s", w.ref, len(sick), len(staying(w.pods)), e.trouble(first)), remedy)
-	switch older := where(w.pods, func(pod *corev1.Pod) bool { return cluster.Ready(pod) && revision(pod) != revision(first) }); {
+	trouble := e.trouble(first)
+	summary := fmt.Sprintf("%s has %d of %d pods failing: %s", w.ref, len(sick), len(staying(w.pods)), trouble)
+	f := e.report(Warning, w.ref, summary, remedy)
+	older := where(w.pods, func(pod *corev1.Pod) bool { return cluster.Ready(pod) && revision(pod) != revision(first) })
+	bare := w.ref.Kind == cluster.Pod.Kind && !cluster.Mirror(first)
+	switch {
 	case len(older) > 0 && older[0].CreationTimestamp.Before(&first.CreationTimestamp) && len(older) == w.ready():
-		f.Summary = fmt.Sprintf("The rollout of %s is failing, while the old pods still serve: %s", w.ref, e.trouble(first))
-		f.Remedy += " To go back: " + kubectl(w.ref.Namespace, "rollout", "undo", strings.ToLower(w.ref.Kind)+"/"+w.ref.Name) + "."
+		f.Summary = fmt.Sprintf("The rollout of %s is failing, while the old pods still serve: %s", w.ref, trouble)
+		undo := kubectl(w.ref.Namespace, "rollout", "undo", strings.ToLower(w.ref.Kind)+"/"+w.ref.Name)
+		f.Remedy += " To go back: " + undo + "."
 		e.cite(f, cluster.Pod.Ref(older[0]), "it is of the revision before, and ready")
-	case w.ready() == 0 && e.Pods.Full(w.ref.Namespace) && cluster.Job.Controller(first) == nil && (w.ref.Kind != cluster.Pod.Kind || cluster.Mirror(first)):
-		f.Severity, f.Summary = Critical, fmt.Sprintf("%s is down: %s", w.ref, e.trouble(first))
+	case w.ready() == 0 && e.Pods.Full(w.ref.Namespace) && cluster.Job.Controller(first) == nil && !bare:
+		f.Severity, f.Summary = Critical, fmt.Sprintf("%s is down: %s", w.ref, trouble)
 	case w.ref.Kind == cluster.Pod.Kind:
-		f.Summary = fmt.Sprintf("%s is failing: %s", w.ref, e.trouble(first))
+		f.Summary = fmt.Sprintf("%s is failing: %s", w.ref, trouble)
 	}
 	e.citeTrouble(f, sick)
 	e.explain(f, e.unexplained(w.pods)...)

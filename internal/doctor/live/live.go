@@ -44,12 +44,18 @@ func Read(ctx context.Context, client *cluster.Client, namespace string) (*clust
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
-	source := &cluster.Source{Snapshot: reading.Snapshot, Kind: "live cluster", Version: serverVersion, TimeFrom: "the API server's clock"}
+	source := &cluster.Source{
+		Snapshot: reading.Snapshot,
+		Kind:     "live cluster",
+		Version:  serverVersion,
+		TimeFrom: "the API server's clock",
+	}
 	for _, kind := range cluster.Kinds {
 		switch coverage := source.Coverage(kind); {
 		case coverage.Unserved:
 		case coverage.Lacking != "" && coverage.Any():
-			source.Problems = append(source.Problems, fmt.Sprintf("%s outside %s: %s", kind.Resource, namespace, coverage.Lacking))
+			problem := fmt.Sprintf("%s outside %s: %s", kind.Resource, namespace, coverage.Lacking)
+			source.Problems = append(source.Problems, problem)
 		case coverage.Lacking != "":
 			source.Problems = append(source.Problems, kind.Resource+": "+coverage.Lacking)
 		case kind == cluster.Event:
@@ -96,8 +102,14 @@ func readLogs(ctx context.Context, client *cluster.Client, s *cluster.Snapshot) 
 			limited, cancel := context.WithTimeout(ctx, logLimit)
 			defer cancel()
 			for _, previous := range slices.Compact([]bool{restarted, false}) {
-				options := &corev1.PodLogOptions{Container: key.Container, Previous: previous, TailLines: new(int64(30)), LimitBytes: new(int64(64 << 10))}
-				if text, err := client.CoreV1().Pods(key.Namespace).GetLogs(key.Pod, options).DoRaw(limited); err == nil && cluster.IsContainerLog(text) {
+				options := &corev1.PodLogOptions{
+					Container:  key.Container,
+					Previous:   previous,
+					TailLines:  new(int64(30)),
+					LimitBytes: new(int64(64 << 10)),
+				}
+				text, err := client.CoreV1().Pods(key.Namespace).GetLogs(key.Pod, options).DoRaw(limited)
+				if err == nil && cluster.IsContainerLog(text) {
 					mu.Lock()
 					logs[key] = cluster.Log{Text: string(text)}
 					mu.Unlock()
@@ -125,7 +137,9 @@ func confirmLeaks(ctx context.Context, client *cluster.Client, s *cluster.Snapsh
 	}
 	for _, pool := range s.Pools.All() {
 		if now := again.Pools.Get(pool.Namespace, pool.Name); now != nil {
-			maps.DeleteFunc(pool.Spec.Allocations, func(offset string, entry cluster.Allocation) bool { return now.Spec.Allocations[offset] != entry })
+			maps.DeleteFunc(pool.Spec.Allocations, func(offset string, entry cluster.Allocation) bool {
+				return now.Spec.Allocations[offset] != entry
+			})
 		}
 	}
 	for _, reservation := range s.Reservations.All() {

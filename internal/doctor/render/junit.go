@@ -38,17 +38,23 @@ func JUnit(out io.Writer, r *doctor.Report, failOn doctor.Severity) error {
 	for _, check := range r.Checks {
 		before := len(suite.Cases)
 		for _, f := range r.Findings {
-			if f.Check == check && f.Severity.AtLeast(failOn) {
-				suite.Failures++
-				suite.Cases = append(suite.Cases, junitCase{Name: check + " " + f.Where(), Class: check, Failure: &junitNote{f.Summary, string(f.Severity), details(f)}})
-			} else if f.Check == check {
-				suite.Cases = append(suite.Cases, junitCase{Name: check + " " + f.Where(), Class: check, Out: details(f)})
+			if f.Check != check {
+				continue
 			}
+			found := junitCase{Name: check + " " + f.Where(), Class: check}
+			if f.Severity.AtLeast(failOn) {
+				suite.Failures++
+				found.Failure = &junitNote{f.Summary, string(f.Severity), details(f)}
+			} else {
+				found.Out = details(f)
+			}
+			suite.Cases = append(suite.Cases, found)
 		}
 		for _, skipped := range r.Skipped {
 			if skipped.Check == check {
 				suite.Skipped++
-				suite.Cases = append(suite.Cases, junitCase{Name: check, Class: check, Skipped: &junitNote{Message: skipped.Why}})
+				note := &junitNote{Message: skipped.Why}
+				suite.Cases = append(suite.Cases, junitCase{Name: check, Class: check, Skipped: note})
 			}
 		}
 		if len(suite.Cases) == before {

@@ -29,7 +29,9 @@ func boxes(p doctor.Placement) (all []nodeBox) {
 		}
 		all[at].Seats = append(all[at].Seats, seat)
 	}
-	slices.SortFunc(all, func(a, b nodeBox) int { return cmp.Or(cmp.Compare(a.Zone, b.Zone), cmp.Compare(a.Node, b.Node)) })
+	slices.SortFunc(all, func(a, b nodeBox) int {
+		return cmp.Or(cmp.Compare(a.Zone, b.Zone), cmp.Compare(a.Node, b.Node))
+	})
 	return all
 }
 

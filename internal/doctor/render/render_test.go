@@ -15,7 +15,8 @@ import (
 )
 
 func hostile(t *testing.T) *doctor.Report {
-	s := clustertest.Parse(t, `Node $(reboot) {status: {conditions: [{type: Ready, status: Unknown, message: "<script>alert(1)</script>\e[2J"}]}}`)
+	s := clustertest.Parse(t, `Node $(reboot) {status: {conditions: `+
+		`[{type: Ready, status: Unknown, message: "<script>alert(1)</script>\e[2J"}]}}`)
 	report, err := doctor.Examine(&cluster.Source{Snapshot: s, Kind: "test"}, doctor.Options{})
 	if err != nil {
 		t.Fatal(err)
@@ -25,7 +26,8 @@ func hostile(t *testing.T) *doctor.Report {
 
 func TestTextFromAClusterStaysText(t *testing.T) {
 	var text, page bytes.Buffer
-	if err := errors.Join(render.Text(&text, hostile(t), func(_ doctor.Severity, word string) string { return word }), render.HTML(&page, hostile(t))); err != nil {
+	plain := func(_ doctor.Severity, word string) string { return word }
+	if err := errors.Join(render.Text(&text, hostile(t), plain), render.HTML(&page, hostile(t))); err != nil {
 		t.Fatal(err)
 	}
 	if strings.Contains(text.String(), "\x1b") || !strings.Contains(text.String(), "taint node '$(reboot)'") {
@@ -39,10 +41,12 @@ func TestTextFromAClusterStaysText(t *testing.T) {
 func TestCISystemsGetEachFinding(t *testing.T) {
 	for threshold, failures := range map[doctor.Severity]int{doctor.Warning: 1, "never": 0} {
 		var out bytes.Buffer
-		if err := render.JUnit(&out, hostile(t), threshold); err != nil || xml.Unmarshal(out.Bytes(), new(struct{})) != nil {
+		err := render.JUnit(&out, hostile(t), threshold)
+		if err != nil || xml.Unmarshal(out.Bytes(), new(struct{})) != nil {
 			t.Fatal(err, &out)
 		}
-		if strings.Count(out.String(), "<failure") != failures || strings.Count(out.String(), "<testcase") < len(hostile(t).Checks) {
+		failed, cases := strings.Count(out.String(), "<failure"), strings.Count(out.String(), "<testcase")
+		if failed != failures || cases < len(hostile(t).Checks) {
 			t.Errorf("at %s: %s", threshold, &out)
 		}
 	}

@@ -72,6 +72,8 @@ type sarifName struct {
 	Kind string `json:"kind"`
 }
 
+var sarifLevels = map[doctor.Severity]string{doctor.Critical: "error", doctor.Warning: "warning", doctor.Info: "note"}
+
 // SARIF returns the document to encode.
 func SARIF(r *doctor.Report, version string) SARIFLog {
 	run := sarifRun{Results: []sarifResult{}, Invocations: []sarifInvocation{{Successful: true}}}
@@ -88,16 +90,22 @@ func SARIF(r *doctor.Report, version string) SARIFLog {
 	}
 	for _, f := range r.Findings {
 		var at sarifLocation
-		at.Physical.Artifact.URI, at.Physical.Region.StartLine = (&url.URL{Path: filepath.ToSlash(cmp.Or(f.File, f.Origin))}).String(), f.Line
+		at.Physical.Artifact.URI = (&url.URL{Path: filepath.ToSlash(cmp.Or(f.File, f.Origin))}).String()
+		at.Physical.Region.StartLine = f.Line
 		if f.Subject != nil {
 			at.Logical = []sarifName{{f.Subject.String(), "resource"}}
 		}
-		level := map[doctor.Severity]string{doctor.Critical: "error", doctor.Warning: "warning", doctor.Info: "note"}[f.Severity]
 		fingerprint := f.ID
 		if f.Subject == nil {
 			fingerprint += " " + f.Summary
 		}
-		run.Results = append(run.Results, sarifResult{f.Check, level, sarifText{details(f)}, []sarifLocation{at}, map[string]string{"garboard/v1": fingerprint}})
+		run.Results = append(run.Results, sarifResult{
+			RuleID:       f.Check,
+			Level:        sarifLevels[f.Severity],
+			Message:      sarifText{details(f)},
+			Locations:    []sarifLocation{at},
+			Fingerprints: map[string]string{"garboard/v1": fingerprint},
+		})
 	}
 	return SARIFLog{Schema: "https://json.schemastore.org/sarif-2.1.0.json", Version: "2.1.0", Runs: []sarifRun{run}}
 }

@@ -15,6 +15,8 @@ import (
 // Paint colours a text for a severity, or leaves it as it is.
 type Paint func(doctor.Severity, string) string
 
+var countedKinds = []string{"node", "namespace", "pod", "deployment", "service", "job", "poddisruptionbudget", "ippool"}
+
 // opening says what was read.
 func opening(source doctor.Source) (lines []string) {
 	what := "Read " + source.Kind
@@ -25,16 +27,18 @@ func opening(source doctor.Source) (lines []string) {
 		what += fmt.Sprintf(", at %s by %s", source.Time.Format(time.RFC3339), source.TimeFrom)
 	}
 	var counts []string
-	for _, noun := range []string{"node", "namespace", "pod", "deployment", "service", "job", "poddisruptionbudget", "ippool"} {
+	for _, noun := range countedKinds {
 		if number := source.Counts[noun+"s"]; number > 0 {
 			counts = append(counts, plaintext.Count(number, noun))
 		}
 	}
-	if lines = append(lines, what); len(counts) > 0 {
+	lines = append(lines, what)
+	if len(counts) > 0 {
 		lines = append(lines, "It has "+strings.Join(counts, ", "))
 	}
 	if b := source.Balancers; b != nil {
-		lines = append(lines, fmt.Sprintf("Found %s in front of API servers, of which %d passed", plaintext.Count(b.Found, "load balancer"), b.Passed))
+		found := plaintext.Count(b.Found, "load balancer")
+		lines = append(lines, fmt.Sprintf("Found %s in front of API servers, of which %d passed", found, b.Passed))
 	}
 	if len(source.Missing) > 0 {
 		lines = append(lines, "It lacks "+strings.Join(source.Missing, ", "))
@@ -51,9 +55,13 @@ func opening(source doctor.Source) (lines []string) {
 
 // verdict counts the findings.
 func verdict(r *doctor.Report) string {
+	bySeverity := map[doctor.Severity]int{}
+	for _, f := range r.Findings {
+		bySeverity[f.Severity]++
+	}
 	var counts []string
 	for _, severity := range doctor.Severities {
-		if number := len(slices.DeleteFunc(slices.Clone(r.Findings), func(f *doctor.Finding) bool { return f.Severity != severity })); number > 0 {
+		if number := bySeverity[severity]; number > 0 {
 			counts = append(counts, fmt.Sprint(number, " ", severity))
 		}
 	}
@@ -114,7 +122,8 @@ func Text(out io.Writer, r *doctor.Report, paint Paint) error {
 		}
 		line("  Remedy: ", f.Remedy)
 	}
-	if text.WriteString("\n"); len(r.Skipped) > 0 {
+	text.WriteString("\n")
+	if len(r.Skipped) > 0 {
 		text.WriteString("Skipped, in whole or in part:\n")
 		for _, group := range groupSkipped(r.Skipped) {
 			line("  ", group.Checks+": "+group.Why)
