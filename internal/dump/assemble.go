@@ -40,7 +40,8 @@ func (l *loader) assemble() {
 		case len(kinds) == 0:
 			continue
 		case d.isList && (d.old || typed.Kind != ""):
-			if layout = clusterInfo; len(d.items) == 0 {
+			layout = clusterInfo
+			if len(d.items) == 0 {
 				namespaces = emptyListNamespace(d, kinds[0], namespace)
 			}
 		default:
@@ -78,11 +79,10 @@ func (l *loader) take(d *document) (sound bool, namespaces []string, kinds []*cl
 			}
 		}
 	}
-	named := slices.ContainsFunc(l.source.Problems, func(problem string) bool { return strings.HasPrefix(problem, d.file+": ") })
 	if d.broken {
 		failures = append(failures, errors.New("it is cut off"))
 	}
-	if len(failures) > 0 && !named && (len(kinds) > 0 || d.place.kind != nil) {
+	if len(failures) > 0 && !l.reported[d.file] && (len(kinds) > 0 || d.place.kind != nil) {
 		l.damaged(d.file, failures[0])
 	}
 	return len(failures) == 0, namespaces, kinds
@@ -96,7 +96,8 @@ func emptyListNamespace(d *document, kind *cluster.Kind, before string) []string
 	return strings.Fields(before)
 }
 
-// claimListed takes a list for all that there is of its kinds in its namespaces. One that spans namespaces was asked of all.
+// claimListed takes a list for all that there is of its kinds in its namespaces.
+// A list that spans namespaces was asked of all of them.
 func (l *loader) claimListed(kinds []*cluster.Kind, namespaces []string) {
 	for _, kind := range kinds {
 		switch {

@@ -26,10 +26,12 @@ func clock(s *cluster.Snapshot, guesses []time.Time) (now time.Time, from string
 		if lease := s.Leases.Get(corev1.NamespaceNodeLease, node.Name); lease != nil && lease.Spec.RenewTime != nil {
 			beat = lease.Spec.RenewTime.Time
 		}
-		if !beat.IsZero() {
-			if all = append(all, beat); cluster.NodeReady(node) {
-				ready = append(ready, beat)
-			}
+		if beat.IsZero() {
+			continue
+		}
+		all = append(all, beat)
+		if cluster.NodeReady(node) {
+			ready = append(ready, beat)
 		}
 	}
 	if len(ready) > 0 {
@@ -58,7 +60,8 @@ func lastChange(s *cluster.Snapshot, limit time.Time) (last time.Time) {
 		}
 	}
 	for _, pod := range s.Pods.All() {
-		if see(pod.CreationTimestamp.Time, false); pod.DeletionTimestamp != nil && pod.DeletionGracePeriodSeconds != nil {
+		see(pod.CreationTimestamp.Time, false)
+		if pod.DeletionTimestamp != nil && pod.DeletionGracePeriodSeconds != nil {
 			see(pod.DeletionTimestamp.Add(-time.Duration(*pod.DeletionGracePeriodSeconds)*time.Second), false)
 		}
 		see(cluster.PodCondition(pod, corev1.PodReady).LastTransitionTime.Time, true)

@@ -45,21 +45,25 @@ func (i *item) decode(h hint) {
 	if own.Kind == "" || own.APIVersion == "" {
 		own = h.TypeMeta
 	}
-	switch i.kind = cluster.KindOf(own.APIVersion, own.Kind); {
+	i.kind = cluster.KindOf(own.APIVersion, own.Kind)
+	switch {
 	case own.Kind == "" && h.old && h.kind == nil:
 		i.kind = kindByLink(i.text)
 	case own.Kind == "" && h.kind != nil:
 		i.kind = h.kind
 	case own.Kind == "" && i.format != jsonText:
-		if i.err = i.toJSON(); i.err == nil {
+		i.err = i.toJSON()
+		if i.err == nil {
 			i.decode(h)
 		}
 		return
 	case own.Kind == "":
 		return
 	}
-	if i.skipped = i.kind == nil || i.kind == cluster.Event && !telling(i.text); !i.skipped {
-		if i.err = i.toJSON(); i.err == nil {
+	i.skipped = i.kind == nil || i.kind == cluster.Event && !telling(i.text)
+	if !i.skipped {
+		i.err = i.toJSON()
+		if i.err == nil {
 			i.err = i.unmarshal(own, h.old)
 		}
 	}
@@ -67,7 +71,9 @@ func (i *item) decode(h hint) {
 }
 
 func telling(event []byte) bool {
-	return slices.ContainsFunc(cluster.TellingReasons, func(reason string) bool { return bytes.Contains(event, []byte(reason)) })
+	return slices.ContainsFunc(cluster.TellingReasons, func(reason string) bool {
+		return bytes.Contains(event, []byte(reason))
+	})
 }
 
 func (i *item) toJSON() (err error) {
@@ -78,8 +84,9 @@ func (i *item) toJSON() (err error) {
 		return fmt.Errorf("an object has more than %d MiB", maxObject>>20)
 	}
 	whole := i.text
-	// What was left out may have held an anchor, and an error should give the right line.
-	if i.text, err = yaml.YAMLToJSON(prune(whole, unreadFields[i.kind])); err != nil {
+	i.text, err = yaml.YAMLToJSON(prune(whole, unreadFields[i.kind]))
+	if err != nil {
+		// What was left out may have held an anchor, and an error should give the right line.
 		i.text, err = yaml.YAMLToJSON(whole)
 	}
 	if err == nil && i.format == yamlEntry {
@@ -132,7 +139,8 @@ func (i *item) unmarshal(own metav1.TypeMeta, old bool) error {
 		return errors.New("a " + i.kind.Kind + " has no name")
 	}
 	// In that version an empty selector matched nothing.
-	if budget, is := object.(*policyv1.PodDisruptionBudget); is && own.APIVersion == "policy/v1beta1" && budget.Spec.Selector.Size() == 0 {
+	budget, isBudget := object.(*policyv1.PodDisruptionBudget)
+	if isBudget && own.APIVersion == "policy/v1beta1" && budget.Spec.Selector.Size() == 0 {
 		budget.Spec.Selector = nil
 	}
 	cluster.Trim(object)
@@ -140,9 +148,11 @@ func (i *item) unmarshal(own metav1.TypeMeta, old bool) error {
 	return nil
 }
 
-// unmarshalOld reads Kubernetes' internal types. Their fields differ from the API's mostly in case, and the metadata is not nested.
+// unmarshalOld reads Kubernetes' internal types.
+// Their fields differ from the API's mostly in case, and the metadata is not nested.
 func unmarshalOld(text []byte, object metav1.Object) error {
-	err := json.Unmarshal(fmt.Appendf(bytes.Clone(bytes.TrimSuffix(text, []byte("}"))), `, "metadata": %s}`, text), object)
+	unclosed := bytes.Clone(bytes.TrimSuffix(text, []byte("}")))
+	err := json.Unmarshal(fmt.Appendf(unclosed, `, "metadata": %s}`, text), object)
 	if _, differs := errors.AsType[*json.UnmarshalTypeError](err); err != nil && !differs {
 		return err
 	}

@@ -46,17 +46,22 @@ func causes(source *cluster.Source) string {
 
 const (
 	inObjects = "dependency-down:Service/tenant/etcd-client drain-blocked:Pod/stuck/registry "
-	allFive   = inObjects + "ip-leaked:IPPool/kube-system/10.201.4.240-29 job-pods-piling-up:CronJob/pile/report quorum-colocated:StatefulSet/voters/app"
+	allFive   = inObjects + "ip-leaked:IPPool/kube-system/10.201.4.240-29 " +
+		"job-pods-piling-up:CronJob/pile/report quorum-colocated:StatefulSet/voters/app"
 )
 
 // The test bed's five incidents, as the real tools saved them. docs/development.md says how to record them anew.
 func TestEachSourceGivesItsCauses(t *testing.T) {
 	const withoutJobsAndPools = inObjects + "ip-pool-exhausted:Node/node-4 quorum-colocated:StatefulSet/voters/app"
 	for name, want := range map[string]string{
-		"gather.tar.xz": allFive, "inspect.tar.xz": allFive, "get.json.gz": allFive, "cluster-info.tar.xz": withoutJobsAndPools, "cluster-info.txt.gz": withoutJobsAndPools,
+		"gather.tar.xz": allFive, "inspect.tar.xz": allFive, "get.json.gz": allFive,
+		"cluster-info.tar.xz": withoutJobsAndPools, "cluster-info.txt.gz": withoutJobsAndPools,
 	} {
 		source := must(dump.Load(t.Context(), []string{filepath.Join("testdata", name)}, nil))
-		if got := causes(source); got != want || slices.ContainsFunc(source.Problems, func(problem string) bool { return !strings.Contains(problem, "the kubelet no longer has it") }) {
+		unexpected := slices.ContainsFunc(source.Problems, func(problem string) bool {
+			return !strings.Contains(problem, "the kubelet no longer has it")
+		})
+		if got := causes(source); got != want || unexpected {
 			t.Errorf("%s: got %s, with the problems %v", name, got, source.Problems)
 		}
 	}
@@ -67,7 +72,8 @@ func cleanJSON() string {
 }
 
 func TestFilesAsPeopleSaveThemReadAsCleanOnes(t *testing.T) {
-	const other = `{"apiVersion": "v1", "items": [{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "x", "uid": "1"}}], "kind": "List"}`
+	const other = `{"apiVersion": "v1", "items": [` +
+		`{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "x", "uid": "1"}}], "kind": "List"}`
 	for format, convert := range map[string]func(string) string{
 		"json": func(text string) string { return text + "\n" },
 		"yaml": func(text string) string { return string(must(yaml.JSONToYAML([]byte(text)))) },
@@ -75,11 +81,13 @@ func TestFilesAsPeopleSaveThemReadAsCleanOnes(t *testing.T) {
 		text, first := convert(cleanJSON()), convert(other)
 		crlf := strings.ReplaceAll(text, "\n", "\r\n")
 		for name, saved := range map[string]string{
-			"clean": text, "CRLF": crlf, "BOM": "\ufeff" + text, "UTF-16": must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(crlf)),
+			"clean": text, "CRLF": crlf, "BOM": "\ufeff" + text,
+			"UTF-16":        must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(crlf)),
 			"joined by cat": first + text + first, "joined by ---": first + "---\n" + text + "---\n",
 			"a comment":        "# from the outage\n" + text,
 			"a pasted command": "kubectl get all -A -o " + format + "\n" + text,
-			"a whole terminal": "[core@host ~]$ oc get cm -o " + format + "\n" + first + "me@host:~$ kubectl get all\nWarning: v1 Endpoints is deprecated\n" + text + "[core@host ~]$ ",
+			"a whole terminal": "[core@host ~]$ oc get cm -o " + format + "\n" + first +
+				"me@host:~$ kubectl get all\nWarning: v1 Endpoints is deprecated\n" + text + "[core@host ~]$ ",
 		} {
 			source, err := load(t, []byte(saved))
 			if err != nil || causes(source) != allFive || len(source.Problems) > 0 {
@@ -89,7 +97,13 @@ func TestFilesAsPeopleSaveThemReadAsCleanOnes(t *testing.T) {
 	}
 }
 
-const podList = "apiVersion: v1\nitems:\n- apiVersion: v1\n  kind: Pod\n  metadata: {name: one, namespace: a, uid: u}\nkind: PodList\n"
+const podList = `apiVersion: v1
+items:
+- apiVersion: v1
+  kind: Pod
+  metadata: {name: one, namespace: a, uid: u}
+kind: PodList
+`
 
 func tarOf(files ...string) []byte {
 	var packed bytes.Buffer
@@ -117,15 +131,30 @@ func gzipOf(content []byte) []byte {
 func TestDamageIsNamedAndNeverTakenForAbsence(t *testing.T) {
 	outside := filepath.Join(t.TempDir(), "pods.yaml")
 	must(0, os.WriteFile(outside, []byte(strings.ReplaceAll(podList, ": a,", ": linked,")), 0o600))
+	const cutOff = `apiVersion: batch/v1
+items:
+- apiVersion: batch/v1
+  kind: Job
+  metadata: {name: cut, namespace: a}
+`
+	const badItem = `apiVersion: v1
+items:
+- kind: Pod
+  metadata: {name: [
+- kind: Pod
+  metadata: {name: after, namespace: b}
+kind: PodList
+`
 	source := must(load(t, gzipOf(tarOf(
 		"x/namespaces/a/core/pods.yaml", podList,
-		"x/namespaces/a/batch/jobs.yaml", "apiVersion: batch/v1\nitems:\n- apiVersion: batch/v1\n  kind: Job\n  metadata: {name: cut, namespace: a}\n",
+		"x/namespaces/a/batch/jobs.yaml", cutOff,
 		"x/namespaces/a/core/services.yaml", "",
-		"x/namespaces/b/core/pods.yaml", "apiVersion: v1\nitems:\n- kind: Pod\n  metadata: {name: [\n- kind: Pod\n  metadata: {name: after, namespace: b}\nkind: PodList\n",
+		"x/namespaces/b/core/pods.yaml", badItem,
 		"x/namespaces/c/pods/lone/lone.yaml", "apiVersion: v1\nkind: Pod\nmetadata: {name: lone, namespace: c}",
 		"x/namespaces/linked/core/pods.yaml", "-> "+outside,
 	))))
-	got := fmt.Sprint(source.Count(cluster.Pod), source.Pods.Full("a"), source.Pods.Full("b"), source.Pods.Full("c"), source.Jobs.Full("a"), source.Services.Full("a"), len(source.Problems))
+	got := fmt.Sprint(source.Count(cluster.Pod), source.Pods.Full("a"), source.Pods.Full("b"), source.Pods.Full("c"),
+		source.Jobs.Full("a"), source.Services.Full("a"), len(source.Problems))
 	if got != "3 true false true false false 3" {
 		t.Errorf("got %s, with %q", got, source.Problems)
 	}
@@ -140,14 +169,34 @@ func TestDamageIsNamedAndNeverTakenForAbsence(t *testing.T) {
 func TestOtherShapesOfLists(t *testing.T) {
 	var zipped bytes.Buffer
 	entries := zip.NewWriter(&zipped)
-	must(must(entries.Create(`bundle\cluster-resources\pods\a.json`)).Write([]byte(`[{"metadata": {"name": "one", "namespace": "a"}, "spec": {"nodeName": "n"}}]`)))
+	const items = `[{"metadata": {"name": "one", "namespace": "a"}, "spec": {"nodeName": "n"}}]`
+	must(must(entries.Create(`bundle\cluster-resources\pods\a.json`)).Write([]byte(items)))
 	must(0, entries.Close())
 	for name, text := range map[string]string{
 		"a zipped bundle with no kinds": zipped.String(),
-		"the kind after the items":      `{"items": [{"metadata": {"name": "one", "namespace": "a"}, "spec": {"nodeName": "n"}}], "apiVersion": "v1", "kind": "PodList"}`,
-		"indented":                      "apiVersion: v1\nitems:\n  - apiVersion: v1\n    kind: Pod\n    metadata: {name: one, namespace: a}\n    spec:\n      nodeName: 'n'\nkind: List\n",
-		"anchors":                       "apiVersion: v1\nitems:\n- kind: Thing\n  spec: &id001\n    nodeName: 'n'\n- apiVersion: v1\n  kind: Pod\n  metadata: {name: one, namespace: a}\n  spec: *id001\nkind: List\n",
-		"the old encoding": `{"selfLink": "/api/v1/namespaces/a/pods", "Items": [{"name": "one", "namespace": "a", "selfLink": "/api/v1/namespaces/a/pods/one", "Spec": {"NodeName": "n", "Priority": null}}]}
+		"the kind after the items":      `{"items": ` + items + `, "apiVersion": "v1", "kind": "PodList"}`,
+		"indented": `apiVersion: v1
+items:
+  - apiVersion: v1
+    kind: Pod
+    metadata: {name: one, namespace: a}
+    spec:
+      nodeName: 'n'
+kind: List
+`,
+		"anchors": `apiVersion: v1
+items:
+- kind: Thing
+  spec: &id001
+    nodeName: 'n'
+- apiVersion: v1
+  kind: Pod
+  metadata: {name: one, namespace: a}
+  spec: *id001
+kind: List
+`,
+		"the old encoding": `{"selfLink": "/api/v1/namespaces/a/pods", "Items": [{"name": "one", "namespace": "a", ` +
+			`"selfLink": "/api/v1/namespaces/a/pods/one", "Spec": {"NodeName": "n", "Priority": null}}]}
 ==== START logs for a/one ====
 {"items": "a log line"}==== END logs for a/one ====
 `,
@@ -162,7 +211,8 @@ func TestOtherShapesOfLists(t *testing.T) {
 func TestOneClockThatIsAheadDoesNotSetTheTime(t *testing.T) {
 	var nodes string
 	for at, beat := range []string{"10:00", "10:01", "17:00"} {
-		nodes += fmt.Sprintf("- {apiVersion: v1, kind: Node, metadata: {name: n%d}, status: {conditions: [{type: Ready, status: 'True', lastHeartbeatTime: '2030-01-01T%s:00Z'}]}}\n", at, beat)
+		nodes += fmt.Sprintf("- {apiVersion: v1, kind: Node, metadata: {name: n%d}, status: "+
+			"{conditions: [{type: Ready, status: 'True', lastHeartbeatTime: '2030-01-01T%s:00Z'}]}}\n", at, beat)
 	}
 	if now := must(load(t, []byte("items:\n"+nodes+"kind: List"))).Now; now.Format("15:04") != "10:01" {
 		t.Errorf("it is %s", now)
@@ -174,11 +224,13 @@ func TestWhatIsNoDumpIsRefused(t *testing.T) {
 	for range 8 {
 		nested = gzipOf(nested)
 	}
+	const manifest = "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: only-a-manifest, namespace: a}\n"
+	newer := tarOf("x/"+dump.ManifestName, `{"format": 2}`, "x/namespaces/a/core/pods.yaml", podList)
 	for want, content := range map[string][]byte{
-		dump.ErrNothing.Error(): []byte("apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: only-a-manifest, namespace: a}\n"),
+		dump.ErrNothing.Error(): []byte(manifest),
 		"more than 6 deep":      nested,
 		"expands more than 250": gzipOf(tarOf("zeros", string(make([]byte, 300<<20)))),
-		"in format 2":           tarOf("x/"+dump.ManifestName, `{"format": 2}`, "x/namespaces/a/core/pods.yaml", podList),
+		"in format 2":           newer,
 	} {
 		if _, err := load(t, content); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("want %q, got %v", want, err)
@@ -193,10 +245,13 @@ func TestRealDumps(t *testing.T) {
 		t.Skip("GARBOARD_REAL_DUMPS names no folder of samples")
 	}
 	for name, want := range map[string]string{
-		"must-gather-metal.tar.xz": "replicas-colocated:StatefulSet/openshift-monitoring/alertmanager-main replicas-colocated:StatefulSet/openshift-monitoring/prometheus-k8s",
+		"must-gather-metal.tar.xz": "replicas-colocated:StatefulSet/openshift-monitoring/alertmanager-main " +
+			"replicas-colocated:StatefulSet/openshift-monitoring/prometheus-k8s",
 		"must-gather-azure.tar.gz": "", "insights.tar.gz": "",
-		"support-bundle.tar.gz": strings.ReplaceAll("@kube-system/coredns @kurl/registry @longhorn-system/csi-attacher @longhorn-system/csi-provisioner @longhorn-system/csi-resizer "+
-			"@longhorn-system/csi-snapshotter @projectcontour/contour workload-failing:Deployment/velero/velero", "@", "replicas-colocated:Deployment/"),
+		"support-bundle.tar.gz": strings.ReplaceAll("@kube-system/coredns @kurl/registry "+
+			"@longhorn-system/csi-attacher @longhorn-system/csi-provisioner @longhorn-system/csi-resizer "+
+			"@longhorn-system/csi-snapshotter @projectcontour/contour workload-failing:Deployment/velero/velero",
+			"@", "replicas-colocated:Deployment/"),
 	} {
 		if got := causes(must(dump.Load(t.Context(), []string{filepath.Join(folder, name)}, nil))); got != want {
 			t.Errorf("%s: got %s", name, got)
@@ -208,11 +263,26 @@ func TestRealDumps(t *testing.T) {
 func FuzzLoad(f *testing.F) {
 	f.Add([]byte(podList))
 	f.Add(must(yaml.YAMLToJSON([]byte(podList))))
-	f.Add(tarOf("namespaces/a/core/pods.yaml", podList, "timestamp", "2030-01-01 10:00:00 +0000 UTC", "namespaces/a/pods/one/c/c/logs/current.log", "x"))
-	f.Add([]byte("$ kubectl get pods\n" + `{"Items": [{"name": "a", "selfLink": "/pods/a"}]}` + "\n==== START logs for a/one ====\n"))
-	f.Add([]byte("items:\n- {apiVersion: v1, kind: Node, metadata: {name: m}, spec: {unschedulable: true}}\n" +
-		"- {apiVersion: v1, kind: Pod, metadata: {name: etcd-guard-m, namespace: a, deletionTimestamp: '2020-01-01T00:00:00Z'}, spec: {nodeName: m}}\n" +
-		"- {apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: b, namespace: a}, spec: {selector: {}, minAvailable: 50%}}\nkind: List"))
+	f.Add(tarOf(
+		"namespaces/a/core/pods.yaml", podList,
+		"timestamp", "2030-01-01 10:00:00 +0000 UTC",
+		"namespaces/a/pods/one/c/c/logs/current.log", "x",
+	))
+	f.Add([]byte(`$ kubectl get pods
+{"Items": [{"name": "a", "selfLink": "/pods/a"}]}
+==== START logs for a/one ====
+`))
+	f.Add([]byte(`items:
+- {apiVersion: v1, kind: Node, metadata: {name: m}, spec: {unschedulable: true}}
+- apiVersion: v1
+  kind: Pod
+  metadata: {name: etcd-guard-m, namespace: a, deletionTimestamp: '2020-01-01T00:00:00Z'}
+  spec: {nodeName: m}
+- apiVersion: policy/v1
+  kind: PodDisruptionBudget
+  metadata: {name: b, namespace: a}
+  spec: {selector: {}, minAvailable: 50%}
+kind: List`))
 	f.Fuzz(func(t *testing.T, content []byte) {
 		source, err := load(t, content)
 		if err == nil {

@@ -34,9 +34,11 @@ func splitJSON(r io.Reader, into sink) error {
 			err = s.items(d)
 			d.broken = err != nil
 		default:
-			if _, err = s.in.ReadToken(); errors.Is(err, io.EOF) {
+			_, err = s.in.ReadToken()
+			if errors.Is(err, io.EOF) {
 				return nil
-			} else if err == nil {
+			}
+			if err == nil {
 				err = errors.New("it has JSON that is neither an object nor a list")
 			}
 		}
@@ -95,7 +97,8 @@ func (s jsonSplitter) object(d *document) error {
 	if _, err := s.in.ReadToken(); err != nil {
 		return err
 	}
-	if d.broken = false; !d.isList {
+	d.broken = false
+	if !d.isList {
 		s.into.add(d, &item{text: append(bytes.TrimSuffix(whole, []byte(",")), '}')})
 	}
 	return nil

@@ -55,7 +55,9 @@ func locate(name string) place {
 	// macOS adds these to archives.
 	case strings.HasPrefix(base, "._"):
 		return place{role: unneeded}
-	case slices.Contains([]string{"timestamp", ManifestName, "cluster_version.json"}, base), path.Base(path.Dir(name)) == "etcd_info":
+	case base == "timestamp", base == ManifestName, base == "cluster_version.json":
+		return place{role: note}
+	case path.Base(path.Dir(name)) == "etcd_info":
 		return place{role: note}
 	case base == "logs.txt":
 		return place{role: markedLogs}
@@ -107,14 +109,26 @@ func locateNamespaced(rest []string) place {
 	case len(rest) == 4 && isObject && rest[1] == "pods" && name == rest[2]:
 		return place{role: single, layout: mustGather, kind: cluster.Pod, namespace: rest[0], name: name, whole: true}
 	case len(rest) == 7 && rest[1] == "pods" && (rest[6] == "current.log" || rest[6] == "previous.log"):
-		return place{role: containerLog, namespace: rest[0], name: rest[2], container: rest[3], previous: name == "previous"}
+		return place{
+			role:      containerLog,
+			namespace: rest[0],
+			name:      rest[2],
+			container: rest[3],
+			previous:  name == "previous",
+		}
 	}
 	return locateResource(rest[0], rest[1:])
 }
 
+// isGroup says whether a folder is named after an API group.
+func isGroup(folder string) bool {
+	undotted := []string{"core", "apps", "batch", "policy", "autoscaling"}
+	return strings.Contains(folder, ".") || slices.Contains(undotted, folder)
+}
+
 // locateResource takes GROUP/PLURAL.yaml or GROUP/PLURAL/NAME.yaml.
 func locateResource(namespace string, rest []string) place {
-	if len(rest) != 2 && len(rest) != 3 || !strings.Contains(rest[0], ".") && !slices.Contains([]string{"core", "apps", "batch", "policy", "autoscaling"}, rest[0]) {
+	if len(rest) != 2 && len(rest) != 3 || !isGroup(rest[0]) {
 		return place{}
 	}
 	name, isObject := stem(rest[len(rest)-1])
@@ -156,6 +170,14 @@ func locateInBundle(rest []string) place {
 	return found
 }
 
+// These are the kinds in an Insights archive, by their folder.
+var (
+	insightsClusterScoped = map[string]*cluster.Kind{"node": cluster.Node, "machineconfigpools": cluster.ConfigPool}
+	insightsNamespaced    = map[string]*cluster.Kind{
+		"pod": cluster.Pod, "pdbs": cluster.Budget, "machines": cluster.OpenShiftMachine,
+	}
+)
+
 // locateInInsights claims no namespace in full, since such an archive has only a few of the pods.
 func locateInInsights(rest []string) place {
 	name, _ := stem(rest[len(rest)-1])
@@ -163,14 +185,20 @@ func locateInInsights(rest []string) place {
 	switch isJSON := strings.HasSuffix(rest[len(rest)-1], ".json"); {
 	case len(rest) == 5 && rest[0] == "pod" && rest[2] == "logs":
 		container, run, _ := strings.Cut(name, "_")
-		return place{role: containerLog, namespace: rest[1], name: rest[3], container: container, previous: run == "previous"}
+		return place{
+			role:      containerLog,
+			namespace: rest[1],
+			name:      rest[3],
+			container: container,
+			previous:  run == "previous",
+		}
 	case !isJSON:
 	case len(rest) == 1 && name == "version":
 		found.kind = cluster.OpenShiftVersion
 	case len(rest) == 2:
-		found.kind, found.whole = map[string]*cluster.Kind{"node": cluster.Node, "machineconfigpools": cluster.ConfigPool}[rest[0]], true
+		found.kind, found.whole = insightsClusterScoped[rest[0]], true
 	case len(rest) == 3:
-		found.kind, found.namespace = map[string]*cluster.Kind{"pod": cluster.Pod, "pdbs": cluster.Budget, "machines": cluster.OpenShiftMachine}[rest[0]], rest[1]
+		found.kind, found.namespace = insightsNamespaced[rest[0]], rest[1]
 	}
 	if found.kind == nil {
 		return place{}

@@ -22,7 +22,8 @@ import (
 // ErrNothing is the error for input that holds no object of a cluster.
 var ErrNothing = errors.New("found no dump of a cluster")
 
-// Collected says whether a source is the work of a tool that saves a cluster, and not only lists that lie among other files.
+// Collected says whether a source is the work of a tool that saves a cluster,
+// and not only lists that lie among other files.
 func Collected(source *cluster.Source) bool { return source.Kind != kubectlGet }
 
 type task struct {
@@ -45,6 +46,8 @@ type loader struct {
 	// unsure are the namespaces of kinds in which a file was damaged.
 	unsure map[scope]bool
 	claims []scope
+	// reported are the files whose damage is already among the source's problems.
+	reported map[string]bool
 }
 
 type placed struct {
@@ -60,7 +63,12 @@ type scope struct {
 
 // Load reads files, folders and archives, and - for standard input. With ErrNothing it still returns what was damaged.
 func Load(ctx context.Context, paths []string, stdin io.Reader) (*cluster.Source, error) {
-	l := &loader{source: &cluster.Source{Snapshot: &cluster.Snapshot{}}, tasks: make(chan task, 256), unsure: map[scope]bool{}}
+	l := &loader{
+		source:   &cluster.Source{Snapshot: &cluster.Snapshot{}},
+		tasks:    make(chan task, 256),
+		unsure:   map[scope]bool{},
+		reported: map[string]bool{},
+	}
 	l.walker = walker{ctx: ctx, visit: l.visit, damaged: l.damaged}
 	defer close(l.tasks)
 	for range runtime.GOMAXPROCS(0) {
@@ -97,7 +105,9 @@ func Load(ctx context.Context, paths []string, stdin io.Reader) (*cluster.Source
 }
 
 func (l *loader) damaged(shown string, err error) {
-	l.source.Problems = append(l.source.Problems, plaintext.Clip(shown+": "+strings.ReplaceAll(err.Error(), "jsontext: ", ""), 600))
+	l.reported[shown] = true
+	why := strings.ReplaceAll(err.Error(), "jsontext: ", "")
+	l.source.Problems = append(l.source.Problems, plaintext.Clip(shown+": "+why, 600))
 }
 
 func (l *loader) visit(f file) error {
@@ -115,7 +125,8 @@ func (l *loader) visit(f file) error {
 	case list:
 		err = l.readObjects(p)
 	case single:
-		if p.file, err = lasting(f, maxObject); err == nil {
+		p.file, err = lasting(f, maxObject)
+		if err == nil {
 			l.singles = append(l.singles, p)
 		}
 	case note:
@@ -142,7 +153,8 @@ func lasting(f file, limit int64) (file, error) {
 	}
 	var held []byte
 	err := f.read(func(r io.Reader) (err error) {
-		if held, err = io.ReadAll(io.LimitReader(r, limit+1)); int64(len(held)) > limit {
+		held, err = io.ReadAll(io.LimitReader(r, limit+1))
+		if int64(len(held)) > limit {
 			return fmt.Errorf("it has more than %d MiB", limit>>20)
 		}
 		return err
@@ -152,14 +164,26 @@ func lasting(f file, limit int64) (file, error) {
 }
 
 // served is what an API server adds to an object, and a manifest in a repository lacks.
-var served = regexp.MustCompile(`(?m)"?\b(uid|resourceVersion|selfLink)"?:\s*"?[\w/]|^\s*"?[iI]tems"?:|[{,]"items":|creationTimestamp"?:\s*['"]?\d`)
+var served = regexp.MustCompile(`(?m)"?\b(uid|resourceVersion|selfLink)"?:\s*"?[\w/]|` +
+	`^\s*"?[iI]tems"?:|[{,]"items":|creationTimestamp"?:\s*['"]?\d`)
 
 // isServed spares most files of a repository the slow pattern.
 func isServed(head []byte) bool {
-	return slices.ContainsFunc([]string{"uid", "resourceVersion", "selfLink", "tems", "creationTimestamp"}, func(word string) bool {
-		return bytes.Contains(head, []byte(word))
-	}) && served.Match(head)
+	words := []string{"uid", "resourceVersion", "selfLink", "tems", "creationTimestamp"}
+	hasWord := slices.ContainsFunc(words, func(word string) bool { return bytes.Contains(head, []byte(word)) })
+	return hasWord && served.Match(head)
 }
+
+// mayHoldObjects judges a file by its start. For a file that the user has named, a status is enough.
+func mayHoldObjects(head []byte, given bool) bool {
+	if bytes.IndexByte(head, 0) >= 0 {
+		return false
+	}
+	return isServed(head) || given && bytes.Contains(head, []byte("status"))
+}
+
+var errNotServed = errors.New("it is not YAML or JSON from an API server, " +
+	"as kubectl get prints with -o yaml or -o json")
 
 func (l *loader) readObjects(p placed) error {
 	return p.read(func(r io.Reader) error {
@@ -168,15 +192,16 @@ func (l *loader) readObjects(p placed) error {
 		switch {
 		case err != nil && !errors.Is(err, io.EOF) && len(head) == 0:
 			return err
-		case p.role == unknown && (bytes.IndexByte(head, 0) >= 0 || !isServed(head) && (!p.given || !bytes.Contains(head, []byte("status")))):
+		case p.role == unknown && !mayHoldObjects(head, p.given):
 			if p.given {
-				return errors.New("it is not YAML or JSON from an API server, as kubectl get prints with -o yaml or -o json")
+				return errNotServed
 			}
 			return nil
 		}
 		expected := p.role != unknown || p.given || bytes.Contains(head, []byte("metadata"))
 		into := &fileSink{loader: l, placed: p}
-		err = split(newCleaner(text, func(key cluster.ContainerKey, log []byte) { l.logs.keep(key, false, p.shown, log) }), into)
+		keepLog := func(key cluster.ContainerKey, log []byte) { l.logs.keep(key, false, p.shown, log) }
+		err = split(newCleaner(text, keepLog), into)
 		if err == nil && into.documents == 0 && p.role != unknown {
 			err = errors.New("it holds no object")
 		}

@@ -32,12 +32,14 @@ type logs struct {
 }
 
 func (l *logs) keep(key cluster.ContainerKey, previous bool, shown string, text []byte) {
-	if text = bytes.TrimSpace(text[max(len(text)-logTail, 0):]); len(text) > 0 {
-		if l.kept == nil {
-			l.kept = map[logKey]cluster.Log{}
-		}
-		l.kept[logKey{key, previous}] = cluster.Log{Text: string(text), File: shown}
+	text = bytes.TrimSpace(text[max(len(text)-logTail, 0):])
+	if len(text) == 0 {
+		return
 	}
+	if l.kept == nil {
+		l.kept = map[logKey]cluster.Log{}
+	}
+	l.kept[logKey{key, previous}] = cluster.Log{Text: string(text), File: shown}
 }
 
 func (l *logs) take(ctx context.Context, p placed, source *cluster.Source) error {
@@ -53,15 +55,18 @@ func (l *logs) take(ctx context.Context, p placed, source *cluster.Source) error
 		return l.readTail(key, p.file)
 	case p.role == markedLogs:
 		return p.read(func(r io.Reader) error {
-			_, err := io.Copy(io.Discard, newCleaner(plaintext.NewReader(r), func(key cluster.ContainerKey, log []byte) { l.keep(key, false, p.shown, log) }))
+			keep := func(key cluster.ContainerKey, log []byte) { l.keep(key, false, p.shown, log) }
+			_, err := io.Copy(io.Discard, newCleaner(plaintext.NewReader(r), keep))
 			return err
 		})
 	case p.role == terminationLog:
 		lines, err := sift(ctx, p.file, func(line string) bool {
-			return strings.Contains(line, "very late in the graceful termination") && !strings.Contains(strings.ToLower(line), "loopback")
+			late := strings.Contains(line, "very late in the graceful termination")
+			return late && !strings.Contains(strings.ToLower(line), "loopback")
 		})
 		if len(lines) > 0 {
-			source.LateConnections = append(source.LateConnections, cluster.Log{Text: strings.Join(lines, "\n"), File: p.shown})
+			log := cluster.Log{Text: strings.Join(lines, "\n"), File: p.shown}
+			source.LateConnections = append(source.LateConnections, log)
 		}
 		return err
 	}
@@ -117,7 +122,8 @@ func (l *logs) attach(source *cluster.Source) {
 			continue
 		}
 		// Old dumps do not name the container.
-		for _, key := range slices.Backward([]logKey{{container, true}, {container, false}, {cluster.ContainerKey{Namespace: pod.Namespace, Pod: pod.Name}, false}}) {
+		unnamed := cluster.ContainerKey{Namespace: pod.Namespace, Pod: pod.Name}
+		for _, key := range slices.Backward([]logKey{{container, true}, {container, false}, {unnamed, false}}) {
 			if f, onDisk := l.later[key]; onDisk {
 				if err := l.readTail(key, f); err != nil {
 					source.Problems = append(source.Problems, f.shown+": "+err.Error())

@@ -100,7 +100,8 @@ func (n *notes) readManifest(text []byte) error {
 		return err
 	}
 	if manifest.Format > ManifestFormat {
-		return limitError(fmt.Sprintf("it was gathered in format %d, and this Garboard reads up to %d", manifest.Format, ManifestFormat))
+		return limitError(fmt.Sprintf("it was gathered in format %d, and this Garboard reads up to %d",
+			manifest.Format, ManifestFormat))
 	}
 	n.version, n.failures = manifest.Version, append(n.failures, manifest.Missing...)
 	for _, resource := range manifest.Full {
@@ -125,7 +126,8 @@ func (n *notes) sawFile(p placed) {
 func (l *loader) describe() {
 	s, n := l.source, &l.notes
 	s.Kind, s.Version = strings.Join(l.layouts, ", "), n.version
-	if s.Now, s.TimeFrom = n.began, "the dump's timestamp"; n.began.IsZero() {
+	s.Now, s.TimeFrom = n.began, "the dump's timestamp"
+	if n.began.IsZero() {
 		s.Now, s.TimeFrom = clock(s.Snapshot, n.guesses)
 		s.TimeRough = s.Leases.In(corev1.NamespaceNodeLease) == nil
 	}
@@ -136,13 +138,16 @@ func (l *loader) describe() {
 	// Healthy clusters have unhealthy rows too, for addresses that are no member's.
 	for _, member := range n.members.Members {
 		for _, row := range n.health {
-			if !member.IsLearner && strings.HasPrefix(row.Endpoint, "http") && slices.Contains(member.ClientURLs, row.Endpoint) {
-				if s.Etcd.Voters == nil {
-					s.Etcd = cluster.EtcdReport{File: n.healthFile, Voters: map[string]string{}}
-				}
-				if s.Etcd.Voters[member.Name] = ""; !row.Health {
-					s.Etcd.Voters[member.Name] = cmp.Or(row.Error, "unhealthy")
-				}
+			ofMember := strings.HasPrefix(row.Endpoint, "http") && slices.Contains(member.ClientURLs, row.Endpoint)
+			if member.IsLearner || !ofMember {
+				continue
+			}
+			if s.Etcd.Voters == nil {
+				s.Etcd = cluster.EtcdReport{File: n.healthFile, Voters: map[string]string{}}
+			}
+			s.Etcd.Voters[member.Name] = ""
+			if !row.Health {
+				s.Etcd.Voters[member.Name] = cmp.Or(row.Error, "unhealthy")
 			}
 		}
 	}

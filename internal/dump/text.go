@@ -14,7 +14,9 @@ var (
 	logStart = regexp.MustCompile(`^==== START logs for (?:container (\S+) of pod )?([^/ ]+)/(\S+) ====`)
 	logEnd   = []byte("==== END logs for ")
 	// pasted is a command, a prompt, or what kubectl says on standard error.
-	pasted  = regexp.MustCompile(`(^|[\s$#>%/])(kubectl|oc|k)(\.exe)?\s.*\b(get|cluster-info)\b|^(Warning: |Error from server|No resources found|Cluster info dumped|[EWI]\d{4} |//|#|` + "```" + `)|^\S.*[$#>%]\s*$`)
+	pasted = regexp.MustCompile(`(^|[\s$#>%/])(kubectl|oc|k)(\.exe)?\s.*\b(get|cluster-info)\b|` +
+		`^(Warning: |Error from server|No resources found|Cluster info dumped|[EWI]\d{4} |//|#|` + "```" + `)|` +
+		`^\S.*[$#>%]\s*$`)
 	content = regexp.MustCompile(`^(-\s|[{}\]"]|\[\s*([{\]"]|$)|[a-z][\w./-]*:(\s|$))`)
 )
 
@@ -53,7 +55,8 @@ func (c *cleaner) next() {
 	starts := !c.midLine
 	line := c.readLine()
 	c.isJSON = c.isJSON || starts && bytes.HasPrefix(line, []byte("{"))
-	switch c.pending = line; {
+	c.pending = line
+	switch {
 	case !starts || c.midLine || len(line) == 0 || line[0] == ' ' || line[0] == '\t' || content.Match(line):
 	case logStart.Match(line):
 		found := logStart.FindSubmatch(line)
@@ -65,7 +68,8 @@ func (c *cleaner) next() {
 
 func (c *cleaner) readLine() []byte {
 	line, err := c.lines.ReadSlice('\n')
-	if c.midLine = errors.Is(err, bufio.ErrBufferFull); !c.midLine {
+	c.midLine = errors.Is(err, bufio.ErrBufferFull)
+	if !c.midLine {
 		c.err = err
 	}
 	return line
@@ -77,7 +81,8 @@ func (c *cleaner) skipLog(key cluster.ContainerKey) {
 		var line []byte
 		// A log that does not end its last line has the marker on it.
 		line, _, ended = bytes.Cut(c.readLine(), logEnd)
-		if kept = append(kept, line...); len(kept) > 2*logTail {
+		kept = append(kept, line...)
+		if len(kept) > 2*logTail {
 			kept = kept[:copy(kept, kept[len(kept)-logTail:])]
 		}
 	}

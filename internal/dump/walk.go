@@ -61,7 +61,8 @@ func (w *walker) walk(root string, stdin io.Reader) error {
 			return fmt.Errorf("cannot read %s: %w", root, errors.Unwrap(err))
 		}
 		defer opened.Close()
-		return w.unpack(file{path: filepath.ToSlash(absolute), shown: root, modified: info.ModTime(), given: true, fleeting: true}, opened, 0, nil)
+		f := file{path: filepath.ToSlash(absolute), shown: root, modified: info.ModTime(), given: true, fleeting: true}
+		return w.unpack(f, opened, 0, nil)
 	}
 	return fs.WalkDir(os.DirFS(root), ".", func(name string, entry fs.DirEntry, err error) error {
 		switch {
@@ -77,15 +78,18 @@ func (w *walker) walk(root string, stdin io.Reader) error {
 	})
 }
 
+var archiveSuffixes = []string{".tar", ".tgz", ".txz", ".zip", ".tar.gz", ".tar.xz", ".json.gz", ".yaml.gz"}
+
 // entry opens an archive that lies among other files only if its name says that it is one. Compressed logs are not.
 func (w *walker) entry(f file, depth int, budget *expansion) error {
-	if w.entries++; w.entries > maxEntries {
+	w.entries++
+	if w.entries > maxEntries {
 		return limitError(fmt.Sprintf("it has more than %d files", maxEntries))
 	}
 	if err := w.ctx.Err(); err != nil {
 		return err
 	}
-	if !slices.ContainsFunc([]string{".tar", ".tgz", ".txz", ".zip", ".tar.gz", ".tar.xz", ".json.gz", ".yaml.gz"}, func(suffix string) bool { return strings.HasSuffix(f.path, suffix) }) {
+	if !slices.ContainsFunc(archiveSuffixes, func(suffix string) bool { return strings.HasSuffix(f.path, suffix) }) {
 		return w.visit(f)
 	}
 	opened, err := f.open()

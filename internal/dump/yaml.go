@@ -41,7 +41,8 @@ type yamlOutline struct {
 	entries [][]byte
 }
 
-// scan returns the length of the first document. One ends at ---, or where a key comes again, as when files are joined with cat.
+// scan returns the length of the first document.
+// One ends at ---, or where a key comes again, as when files are joined with cat.
 func (o *yamlOutline) scan(text []byte) int {
 	o.keys = map[string]string{}
 	offset, entryAt, dash := 0, -1, ""
@@ -77,7 +78,8 @@ func (o *yamlOutline) scan(text []byte) int {
 func (o *yamlOutline) emit(into sink, cut bool) {
 	inline, isList := o.keys["items"]
 	// An item that refers to another's anchor, or a list in flow style, can only be parsed whole.
-	if isList && (len(o.entries) == 0 && inline != "" && inline != "[]" && inline != "null" || bytes.Contains(o.text, []byte(" *")) && anchor.Match(o.text)) {
+	inFlow := len(o.entries) == 0 && inline != "" && inline != "[]" && inline != "null"
+	if isList && (inFlow || bytes.Contains(o.text, []byte(" *")) && anchor.Match(o.text)) {
 		if converted, err := yaml.YAMLToJSON(o.text); err == nil && splitJSON(bytes.NewReader(converted), into) == nil {
 			return
 		}

@@ -23,14 +23,21 @@ type archive struct {
 
 func newArchive(out io.Writer, folder string, at time.Time) *archive {
 	packed := gzip.NewWriter(out)
-	return &archive{packed: packed, entries: tar.NewWriter(packed), folder: folder, time: at.Truncate(time.Second), folders: map[string]bool{".": true}}
+	return &archive{
+		packed:  packed,
+		entries: tar.NewWriter(packed),
+		folder:  folder,
+		time:    at.Truncate(time.Second),
+		folders: map[string]bool{".": true},
+	}
 }
 
 func (a *archive) add(name string, content []byte) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	name = path.Join(a.folder, path.Clean("/"+name))
-	if a.addFolder(path.Dir(name)); a.err == nil {
+	a.addFolder(path.Dir(name))
+	if a.err == nil {
 		a.err = a.entries.WriteHeader(&tar.Header{Name: name, Mode: 0o600, Size: int64(len(content)), ModTime: a.time})
 	}
 	if a.err == nil {
@@ -44,8 +51,10 @@ func (a *archive) addFolder(name string) {
 		return
 	}
 	a.folders[name] = true
-	if a.addFolder(path.Dir(name)); a.err == nil {
-		a.err = a.entries.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: name + "/", Mode: 0o700, ModTime: a.time})
+	a.addFolder(path.Dir(name))
+	if a.err == nil {
+		header := &tar.Header{Typeflag: tar.TypeDir, Name: name + "/", Mode: 0o700, ModTime: a.time}
+		a.err = a.entries.WriteHeader(header)
 	}
 }
 

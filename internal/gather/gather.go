@@ -2,7 +2,6 @@
 package gather
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -53,7 +52,13 @@ type gatherer struct {
 }
 
 // Write makes a gzipped tar with one top folder. When ctx ends it finishes the archive with what it has.
-func Write(ctx context.Context, client *cluster.Client, out io.Writer, folder string, options Options) (Summary, error) {
+func Write(
+	ctx context.Context,
+	client *cluster.Client,
+	out io.Writer,
+	folder string,
+	options Options,
+) (Summary, error) {
 	version, err := client.Version(ctx)
 	if err != nil {
 		return Summary{}, err
@@ -64,7 +69,12 @@ func Write(ctx context.Context, client *cluster.Client, out io.Writer, folder st
 		}
 	}
 	began := client.Now().UTC()
-	g := &gatherer{Options: options, client: client, archive: newArchive(out, folder, began), manifest: dump.Manifest{Format: dump.ManifestFormat, Version: version}}
+	g := &gatherer{
+		Options:  options,
+		client:   client,
+		archive:  newArchive(out, folder, began),
+		manifest: dump.Manifest{Format: dump.ManifestFormat, Version: version},
+	}
 	g.seen.Now, g.summary.Missing = began, []string{}
 	// Nodes come first, since a run that is cut short is of little use without them.
 	g.takeKind(ctx, cluster.Node)
@@ -74,7 +84,11 @@ func Write(ctx context.Context, client *cluster.Client, out io.Writer, folder st
 		}
 	}
 	if g.summary.Objects == 0 {
-		return Summary{}, errors.New("could read nothing: " + cmp.Or(append(g.summary.Missing, "the cluster is empty")...))
+		why := "the cluster is empty"
+		if len(g.summary.Missing) > 0 {
+			why = g.summary.Missing[0]
+		}
+		return Summary{}, errors.New("could read nothing: " + why)
 	}
 	g.takeLogs(ctx)
 	g.summary.Cut, g.manifest.Missing = ctx.Err() != nil, g.summary.Missing

@@ -27,27 +27,44 @@ const (
 	samePods = 10
 )
 
-// takeLogs begins with the kubelets', which no one can get from a dump's objects.
-func (g *gatherer) takeLogs(ctx context.Context) {
-	nodes, taken := slices.Clone(g.Nodes), map[v1alpha1.ObjectRef]int{}
-	var pods []*corev1.Pod
+// chooseLogs lists the nodes whose kubelet's log is worth taking, and the pods whose logs are.
+func (g *gatherer) chooseLogs() (nodes []string, pods []*corev1.Pod) {
+	nodes = slices.Clone(g.Nodes)
+	taken := map[v1alpha1.ObjectRef]int{}
 	for _, pod := range g.seen.Pods.All() {
-		node := g.seen.Nodes.Get("", pod.Spec.NodeName)
-		starting := pod.Status.Phase == corev1.PodPending && cluster.Failing(pod) == "" && g.seen.Now.Sub(pod.CreationTimestamp.Time) > 2*time.Minute
-		stuck := cluster.Overdue(pod, g.seen.Now) || starting
+		stuck := isStuck(pod, g.seen.Now)
 		if stuck && pod.Spec.NodeName != "" && !slices.Contains(nodes, pod.Spec.NodeName) {
 			nodes = append(nodes, pod.Spec.NodeName)
 		}
-		_, _, troubled := cluster.Troubled(pod)
-		if owner := g.seen.WorkloadOf(pod).Ref; slices.Contains(g.Nodes, pod.Spec.NodeName) {
+		if slices.Contains(g.Nodes, pod.Spec.NodeName) {
 			pods = append(pods, pod)
-		} else if (troubled || stuck || pod.Status.Phase == corev1.PodFailed) && taken[owner] < samePods && cluster.NodeReadiness(node).Status != corev1.ConditionUnknown {
-			pods, taken[owner] = append(pods, pod), taken[owner]+1
+			continue
+		}
+		_, _, troubled := cluster.Troubled(pod)
+		unwell := troubled || stuck || pod.Status.Phase == corev1.PodFailed
+		silent := cluster.NodeReadiness(g.seen.Nodes.Get("", pod.Spec.NodeName)).Status == corev1.ConditionUnknown
+		owner := g.seen.WorkloadOf(pod).Ref
+		if unwell && !silent && taken[owner] < samePods {
+			pods = append(pods, pod)
+			taken[owner]++
 		}
 	}
+	return nodes, pods
+}
+
+// isStuck says whether a pod is overdue to terminate, or has been Pending for long without failing.
+func isStuck(pod *corev1.Pod, now time.Time) bool {
+	starting := pod.Status.Phase == corev1.PodPending && cluster.Failing(pod) == ""
+	return cluster.Overdue(pod, now) || starting && now.Sub(pod.CreationTimestamp.Time) > 2*time.Minute
+}
+
+// takeLogs begins with the kubelets', which no one can get from a dump's objects.
+func (g *gatherer) takeLogs(ctx context.Context) {
+	nodes, pods := g.chooseLogs()
 	var taking errgroup.Group
 	taking.SetLimit(8)
-	g.Progress(fmt.Sprintf("reading the logs of %s and %s", plaintext.Count(len(nodes), "kubelet"), plaintext.Count(len(pods), "pod")))
+	g.Progress(fmt.Sprintf("reading the logs of %s and %s",
+		plaintext.Count(len(nodes), "kubelet"), plaintext.Count(len(pods), "pod")))
 	for _, node := range nodes {
 		taking.Go(func() error { g.takeKubeletLog(ctx, node); return nil })
 	}
@@ -92,7 +109,12 @@ func (g *gatherer) takeKubeletLog(ctx context.Context, node string) {
 func (g *gatherer) takePodLog(ctx context.Context, pod *corev1.Pod, container, run string) {
 	ctx, cancel := context.WithTimeout(ctx, logTime)
 	defer cancel()
-	options := &corev1.PodLogOptions{Container: container, Previous: run == "previous", Timestamps: true, TailLines: new(int64(20000))}
+	options := &corev1.PodLogOptions{
+		Container:  container,
+		Previous:   run == "previous",
+		Timestamps: true,
+		TailLines:  new(int64(20000)),
+	}
 	// A crash is worth having however long ago it was.
 	if !options.Previous {
 		options.SinceSeconds = new(max(int64(g.Since.Seconds()), 1))
@@ -110,7 +132,8 @@ func (g *gatherer) takePodLog(ctx context.Context, pod *corev1.Pod, container, r
 		g.missed(fmt.Sprintf("the %s log of %s, container %s", run, cluster.Key(pod), container), err)
 	}
 	if len(log) > 0 {
-		g.archive.add(path.Join("namespaces", pod.Namespace, "pods", pod.Name, container, container, "logs", run+".log"), []byte(redactText(string(log))))
+		name := path.Join("namespaces", pod.Namespace, "pods", pod.Name, container, container, "logs", run+".log")
+		g.archive.add(name, []byte(redactText(string(log))))
 		g.mu.Lock()
 		defer g.mu.Unlock()
 		g.summary.PodLogs++

@@ -19,12 +19,19 @@ import (
 	"github.com/garboard/garboard/internal/cluster"
 )
 
-// alsoTaken are for people and their viewers, beside the kinds that doctor reads. Secrets and ConfigMaps are never taken.
+// alsoTaken are for people and their viewers, beside the kinds that doctor reads.
+// Secrets and ConfigMaps are never taken.
 var alsoTaken = []*cluster.Kind{
-	other("v1", "Endpoints", "endpoints"), other("v1", "ReplicationController", "replicationcontrollers"), other("v1", "ResourceQuota", "resourcequotas"),
-	other("autoscaling/v2", "HorizontalPodAutoscaler", "horizontalpodautoscalers"), other("networking.k8s.io/v1", "NetworkPolicy", "networkpolicies"),
-	other("storage.k8s.io/v1", "StorageClass", "storageclasses"), other("config.openshift.io/v1", "ClusterOperator", "clusteroperators"),
-	other("garboard.dev/v1alpha1", "ControlPlane", "controlplanes"), other("garboard.dev/v1alpha1", "NodeDrain", "nodedrains"), other("garboard.dev/v1alpha1", "ReapPolicy", "reappolicies"),
+	other("v1", "Endpoints", "endpoints"),
+	other("v1", "ReplicationController", "replicationcontrollers"),
+	other("v1", "ResourceQuota", "resourcequotas"),
+	other("autoscaling/v2", "HorizontalPodAutoscaler", "horizontalpodautoscalers"),
+	other("networking.k8s.io/v1", "NetworkPolicy", "networkpolicies"),
+	other("storage.k8s.io/v1", "StorageClass", "storageclasses"),
+	other("config.openshift.io/v1", "ClusterOperator", "clusteroperators"),
+	other("garboard.dev/v1alpha1", "ControlPlane", "controlplanes"),
+	other("garboard.dev/v1alpha1", "NodeDrain", "nodedrains"),
+	other("garboard.dev/v1alpha1", "ReapPolicy", "reappolicies"),
 	definitions,
 }
 
@@ -53,7 +60,8 @@ func group(kind *cluster.Kind) string { return cmp.Or(kind.Group, "core") }
 // takeList writes no list that is cut short, since a list stands for all that there is.
 func (g *gatherer) takeList(ctx context.Context, kind *cluster.Kind, namespace string) error {
 	lists, counts, last := map[string]*bytes.Buffer{}, map[string]int{}, ""
-	err := g.client.EachJSON(ctx, cluster.Scope{Kind: kind, Namespace: namespace}, func(apiVersion string, text []byte) error {
+	scope := cluster.Scope{Kind: kind, Namespace: namespace}
+	err := g.client.EachJSON(ctx, scope, func(apiVersion string, text []byte) error {
 		object := &unstructured.Unstructured{}
 		if err := utiljson.Unmarshal(text, &object.Object); err != nil {
 			return err
@@ -65,8 +73,9 @@ func (g *gatherer) takeList(ctx context.Context, kind *cluster.Kind, namespace s
 		}
 		last = object.GetNamespace()
 		g.notice(kind, text)
+		object.SetManagedFields(nil)
 		// A schema's field names are no credentials.
-		if object.SetManagedFields(nil); kind != definitions {
+		if kind != definitions {
 			redactObject(object.Object)
 		}
 		return g.keep(kind, object, lists, counts)
@@ -76,18 +85,26 @@ func (g *gatherer) takeList(ctx context.Context, kind *cluster.Kind, namespace s
 		delete(lists, last)
 	}
 	for _, namespace := range slices.Sorted(maps.Keys(lists)) {
-		head := fmt.Appendf(nil, "apiVersion: %s\nitems:\n", kind.GroupVersion())
-		g.archive.add(path.Join("namespaces", namespace, group(kind), kind.Resource+".yaml"), fmt.Appendf(append(head, lists[namespace].Bytes()...), "kind: %sList\nmetadata: {}\n", kind.Kind))
+		list := fmt.Appendf(nil, "apiVersion: %s\nitems:\n%skind: %sList\nmetadata: {}\n",
+			kind.GroupVersion(), lists[namespace].Bytes(), kind.Kind)
+		g.archive.add(path.Join("namespaces", namespace, group(kind), kind.Resource+".yaml"), list)
 		g.summary.Objects += counts[namespace]
 	}
 	return err
 }
 
 func taken(definition string) bool {
-	return slices.ContainsFunc(slices.Concat(cluster.Kinds, alsoTaken), func(kind *cluster.Kind) bool { return kind.Resource+"."+kind.Group == definition })
+	return slices.ContainsFunc(slices.Concat(cluster.Kinds, alsoTaken), func(kind *cluster.Kind) bool {
+		return kind.Resource+"."+kind.Group == definition
+	})
 }
 
-func (g *gatherer) keep(kind *cluster.Kind, object *unstructured.Unstructured, lists map[string]*bytes.Buffer, counts map[string]int) error {
+func (g *gatherer) keep(
+	kind *cluster.Kind,
+	object *unstructured.Unstructured,
+	lists map[string]*bytes.Buffer,
+	counts map[string]int,
+) error {
 	namespace := object.GetNamespace()
 	if namespace != "" {
 		entry, err := yaml.Marshal([]*unstructured.Unstructured{object})

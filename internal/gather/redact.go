@@ -11,19 +11,26 @@ import (
 const hidden = "REDACTED"
 
 // credential is a word in the name of one.
-const credential = `(?:passw(?:or)?d|passphrase|requirepass|masterauth|key-data|\bpass\b|_pass\b|\bpwd\b|_pwd\b|secret|token|credentials?|authorization|(?:api|access|private|secret|signing|encryption|license|master|account)[-_]?key|_key\b|\bdsn\b|_dsn\b)`
+const credential = `(?:passw(?:or)?d|passphrase|requirepass|masterauth|key-data|\bpass\b|_pass\b|\bpwd\b|_pwd\b|` +
+	`secret|token|credentials?|authorization|` +
+	`(?:api|access|private|secret|signing|encryption|license|master|account)[-_]?key|_key\b|\bdsn\b|_dsn\b)`
+
+// knownToken matches a JWT, an AWS access key ID, or a token with a well-known prefix.
+const knownToken = `\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*|\b(AKIA|ASIA)[A-Z0-9]{16}\b|` +
+	`\b(gh[pousr]_|github_pat_|glpat-|xox[abprs]-|sk[-_]live[-_]|sha256~)[\w-]{10,}`
 
 var (
 	credentialName = regexp.MustCompile(`(?i)` + credential)
 	// These names say where a credential is, or how it is used, and hold none.
-	aboutCredential = regexp.MustCompile(`(?i)(name|namespace|ref|file|path|dir|mode|seconds|ttl|expiration|type|enabled|audiences?)$`)
+	aboutCredential = regexp.MustCompile(
+		`(?i)(name|namespace|ref|file|path|dir|mode|seconds|ttl|expiration|type|enabled|audiences?)$`)
 
 	inText = []struct {
 		pattern *regexp.Regexp
 		with    string
 	}{
 		{regexp.MustCompile(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(-----END [A-Z ]*PRIVATE KEY-----|$)`), hidden},
-		{regexp.MustCompile(`\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*|\b(AKIA|ASIA)[A-Z0-9]{16}\b|\b(gh[pousr]_|github_pat_|glpat-|xox[abprs]-|sk[-_]live[-_]|sha256~)[\w-]{10,}`), hidden},
+		{regexp.MustCompile(knownToken), hidden},
 		{regexp.MustCompile(`(://[^\s:/@"']*:)[^\s"']+@`), "${1}" + hidden + "@"},
 		{regexp.MustCompile(`\b([\w.-]+:)[^\s"']+@(tcp|unix)\(`), "${1}" + hidden + "@${2}("},
 		{regexp.MustCompile(`(?i)(authorization\\?["']?[=:] *\\?["']?)[^"'\n\\]+`), "${1}" + hidden},
@@ -62,7 +69,9 @@ func redactAssignments(line string) string {
 		line = line[at[1]:]
 		value := assigned.FindString(line)
 		// In prose a space after such a word assigns nothing.
-		if value == "" || !namesCredential(name) || strings.TrimSpace(joint) == "" && (!strings.HasPrefix(name, "-") || strings.HasPrefix(value, "-")) {
+		flagWithValue := strings.HasPrefix(name, "-") && !strings.HasPrefix(value, "-")
+		assigns := strings.TrimSpace(joint) != "" || flagWithValue
+		if value == "" || !namesCredential(name) || !assigns {
 			continue
 		}
 		quote := ""
@@ -77,7 +86,8 @@ func redactAssignments(line string) string {
 	return out.String() + line
 }
 
-// redactObject changes decoded JSON of any kind in place. Labels and selectors stay, since they are matched against each other.
+// redactObject changes decoded JSON of any kind in place.
+// Labels and selectors stay, since they are matched against each other.
 func redactObject(object map[string]any) {
 	if name, _ := object["name"].(string); namesCredential(name) && object["value"] != nil {
 		object["value"] = hidden
@@ -103,7 +113,8 @@ func redactValue(key string, value any) any {
 		}
 		// Tools keep whole manifests in annotations and variables.
 		var inner any
-		if strings.ContainsAny(v[:min(len(v), 1)], "{[") && credentialName.MatchString(v) && json.Unmarshal([]byte(v), &inner) == nil {
+		mayBeJSON := strings.HasPrefix(v, "{") || strings.HasPrefix(v, "[")
+		if mayBeJSON && credentialName.MatchString(v) && json.Unmarshal([]byte(v), &inner) == nil {
 			encoded, _ := json.Marshal(redactValue("", inner))
 			return string(encoded)
 		}
@@ -115,10 +126,12 @@ func redactValue(key string, value any) any {
 		flag := ""
 		for at, element := range v {
 			word, _ := element.(string)
-			if v[at] = redactValue(key, element); flag != "" && !strings.HasPrefix(word, "-") {
+			v[at] = redactValue(key, element)
+			if flag != "" && !strings.HasPrefix(word, "-") {
 				v[at] = redactValue(flag, element)
 			}
-			if flag = ""; strings.HasPrefix(word, "-") && !strings.ContainsAny(word, "= ") {
+			flag = ""
+			if strings.HasPrefix(word, "-") && !strings.ContainsAny(word, "= ") {
 				flag = word
 			}
 		}
