@@ -44,10 +44,19 @@ func (f *files) problem(path string, err error) {
 	}
 }
 
+// worthReading is true of a regular file within the size limit of its kind.
+func worthReading(path string, info fs.FileInfo) bool {
+	limit := int64(maxFile)
+	if filepath.Ext(path) == ".json" {
+		limit = maxJSON
+	}
+	return info.Mode().IsRegular() && info.Size() <= limit
+}
+
 // load returns nil for what is no text, or cannot be read.
 func (f *files) load(path string) (*model.File, []byte) {
 	info, err := os.Stat(path)
-	if err == nil && (!info.Mode().IsRegular() || info.Size() > maxJSON || info.Size() > maxFile && filepath.Ext(path) != ".json") {
+	if err == nil && !worthReading(path, info) {
 		return nil, nil
 	}
 	raw, err := os.ReadFile(path)
@@ -95,15 +104,16 @@ func (f *files) list(dir string, endings ...string) (found []*model.File) {
 }
 
 func hasEnding(name string, endings ...string) bool {
-	return slices.ContainsFunc(endings, func(ending string) bool { return strings.HasSuffix(strings.ToLower(name), ending) })
+	name = strings.ToLower(name)
+	return slices.ContainsFunc(endings, func(ending string) bool { return strings.HasSuffix(name, ending) })
 }
 
 // excluded takes a pattern for a path or for any of its parts, as .gitignore does.
 func excluded(patterns []string, path string) bool {
-	path = filepath.ToSlash(path)
+	path = strings.TrimPrefix(filepath.ToSlash(path), "/")
 	return slices.ContainsFunc(patterns, func(pattern string) bool {
 		pattern = "**/" + strings.Trim(strings.TrimPrefix(pattern, "./"), "/")
-		return doublestar.MatchUnvalidated(pattern, strings.TrimPrefix(path, "/")) || doublestar.MatchUnvalidated(pattern+"/**", strings.TrimPrefix(path, "/"))
+		return doublestar.MatchUnvalidated(pattern, path) || doublestar.MatchUnvalidated(pattern+"/**", path)
 	})
 }
 
@@ -127,7 +137,8 @@ func (f *files) walk(roots, exclude []string) (paths []string) {
 		_ = fs.WalkDir(os.DirFS(root), ".", func(name string, entry fs.DirEntry, err error) error {
 			left := name != "." && excludedUnder(exclude, root, name)
 			f.leftOut = f.leftOut || left && err == nil && (entry.IsDir() || isModule(name))
-			skipped := err == nil && name != "." && (left || slices.Contains([]string{".git", ".terraform", "node_modules"}, entry.Name()))
+			ofTools := err == nil && slices.Contains([]string{".git", ".terraform", "node_modules"}, entry.Name())
+			skipped := name != "." && (left || ofTools)
 			switch {
 			case err != nil:
 				f.problem(filepath.Join(root, name), err)

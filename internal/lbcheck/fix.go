@@ -30,7 +30,8 @@ func distribution(file *model.File) string {
 	if hasEnding(file.Path, ".md", ".rst", ".adoc", ".sum", ".lock") && len(readersOf(file)) == 0 {
 		return ""
 	}
-	text := bytes.ToLower(slices.Concat([]byte(filepath.Base(filepath.Dir(file.Path))+" "+filepath.Base(file.Path)+" "), bytes.ReplaceAll(file.Text, []byte("/"), []byte(" "))))
+	names := filepath.Base(filepath.Dir(file.Path)) + " " + filepath.Base(file.Path) + " "
+	text := bytes.ToLower(slices.Concat([]byte(names), bytes.ReplaceAll(file.Text, []byte("/"), []byte(" "))))
 	for _, name := range closedNames {
 		if at := bytes.Index(text, []byte(name)); at >= 0 && closedWord.Match(text[max(at-1, 0):]) {
 			return name
@@ -58,11 +59,13 @@ func (s *Scan) plan(b model.Balancer, shared bool) ([]model.Edit, string) {
 	case len(closed) > 0 && b.Repair().Request && !s.ReadyzOpen:
 		path := slices.Min(slices.Collect(maps.Keys(closed)))
 		return nil, fmt.Sprintf("%s shows %s, which answers 401 on /readyz, so the fix would mark every server down. "+
-			"Open that path to anonymous requests in an AuthenticationConfiguration first, and then add --readyz-is-open", path, closed[path])
+			"Open that path to anonymous requests in an AuthenticationConfiguration first, "+
+			"and then add --readyz-is-open", path, closed[path])
 	case shared:
 		return nil, "the same lines also make the check of another service; give the API's its own"
 	case slices.ContainsFunc(edits, func(edit model.Edit) bool { return !s.named(edit.File) }):
-		return nil, "the change is in a file outside the paths given, which others may use too; name a folder that holds it and all its users"
+		return nil, "the change is in a file outside the paths given, which others may use too; " +
+			"name a folder that holds it and all its users"
 	case s.leftOut && strings.HasPrefix(b.Name, "module."):
 		return nil, "what is excluded may call the same module; run this without --exclude"
 	case b.File.Path == "-":
@@ -84,8 +87,41 @@ func (c Change) Diff() string {
 	return udiff.Unified(filepath.ToSlash(c.Path), filepath.ToSlash(c.Path), c.before, c.after)
 }
 
-// Fix works out the changes for the results that are chosen, and judges the files as they would then be. It writes nothing.
-// It declines all of a file's edits unless each balancer that they touch then passes.
+// try judges the files as they would be after some edits.
+func (s *Scan) try(edits map[*model.File][]model.Edit) (changes []Change, after *Scan) {
+	after = &Scan{
+		Options: s.Options,
+		paths:   s.paths,
+		closed:  s.closed,
+		files:   files{leftOut: s.leftOut, read: maps.Clone(s.read), raw: maps.Clone(s.raw)},
+	}
+	for file, some := range edits {
+		text, was := apply(file, some), s.raw[file.Path]
+		after.read[file.Path] = &model.File{Path: file.Path, Text: []byte(text)}
+		change := Change{Path: file.Path, before: string(file.Text), after: text, was: was, raw: encodeLike(was, text)}
+		changes = append(changes, change)
+	}
+	after.judge(after.balancers())
+	return changes, after
+}
+
+// passes says whether a balancer in the file of an earlier result passes, and none of its name there fails.
+func (s *Scan) passes(earlier Result) bool {
+	passed := false
+	for _, r := range s.Results {
+		switch {
+		case r.File.Path != earlier.File.Path:
+		case r.Verdict == model.OK:
+			passed = true
+		case r.Name == earlier.Name:
+			return false
+		}
+	}
+	return passed
+}
+
+// Fix works out the changes for the results that are chosen, and judges the files as they would then be.
+// It writes nothing. It declines all of a file's edits unless each balancer that they touch then passes.
 func (s *Scan) Fix(chosen func(Result) bool) (changes []Change, after *Scan) {
 	doubtful := map[string]bool{}
 	for {
@@ -102,18 +138,10 @@ func (s *Scan) Fix(chosen func(Result) bool) (changes []Change, after *Scan) {
 		if len(mended)+len(doubtful) == 0 {
 			return nil, s
 		}
-		after, changes = &Scan{Options: s.Options, paths: s.paths, closed: s.closed, files: files{leftOut: s.leftOut, read: maps.Clone(s.read), raw: maps.Clone(s.raw)}}, nil
-		for file, some := range edits {
-			text := apply(file, some)
-			after.read[file.Path] = &model.File{Path: file.Path, Text: []byte(text)}
-			changes = append(changes, Change{Path: file.Path, before: string(file.Text), after: text, was: s.raw[file.Path], raw: encodeLike(s.raw[file.Path], text)})
-		}
-		after.judge(after.balancers())
+		changes, after = s.try(edits)
 		before := len(doubtful)
 		for _, r := range mended {
-			passes := slices.ContainsFunc(after.Results, func(o Result) bool { return o.File.Path == r.File.Path && o.Verdict == model.OK })
-			stillFails := slices.ContainsFunc(after.Results, func(o Result) bool { return o.File.Path == r.File.Path && o.Name == r.Name && o.Verdict != model.OK })
-			if stillFails || !passes {
+			if !after.passes(r) {
 				doubtful[r.File.Path] = true
 			}
 		}
@@ -154,7 +182,8 @@ func apply(file *model.File, edits []model.Edit) string {
 
 // encodeLike keeps the byte order mark, and the encoding that it stands for.
 func encodeLike(original []byte, text string) []byte {
-	for mark, order := range map[string]unicode.Endianness{"\xff\xfe": unicode.LittleEndian, "\xfe\xff": unicode.BigEndian} {
+	marks := map[string]unicode.Endianness{"\xff\xfe": unicode.LittleEndian, "\xfe\xff": unicode.BigEndian}
+	for mark, order := range marks {
 		if bytes.HasPrefix(original, []byte(mark)) {
 			// What was decoded can be encoded.
 			encoded, _ := unicode.UTF16(order, unicode.UseBOM).NewEncoder().Bytes([]byte(text))
@@ -176,5 +205,6 @@ func (c Change) Write() error {
 	if now, err := os.ReadFile(path); err != nil || !bytes.Equal(now, c.was) {
 		return errors.Join(err, errors.New(c.Path+" has changed meanwhile"))
 	}
-	return renameio.WriteFile(path, c.raw, 0o600, renameio.WithTempDir(filepath.Dir(path)), renameio.WithExistingPermissions())
+	beside := renameio.WithTempDir(filepath.Dir(path))
+	return renameio.WriteFile(path, c.raw, 0o600, beside, renameio.WithExistingPermissions())
 }

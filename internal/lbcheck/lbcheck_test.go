@@ -28,7 +28,8 @@ func must[T any](value T, err error) T {
 func eachCase(t *testing.T, test func(t *testing.T, name, dir string, want []string)) {
 	for _, set := range []string{"testdata/cases", "testdata/shapes"} {
 		rows := map[string][]string{}
-		for _, line := range strings.Split(strings.TrimSpace(string(must(os.ReadFile(set+"/expected.tsv")))), "\n")[1:] {
+		table := strings.TrimSpace(string(must(os.ReadFile(set + "/expected.tsv"))))
+		for _, line := range strings.Split(table, "\n")[1:] {
 			cells := strings.Split(line, "\t")
 			rows[cells[0]] = append(rows[cells[0]], strings.Join(cells[1:4], " "))
 		}
@@ -48,7 +49,8 @@ func verdicts(dir string) []string {
 	scan := read(dir)
 	found := scan.Problems()
 	for _, r := range scan.Results {
-		found = append(found, fmt.Sprint(must(filepath.Rel(dir, r.File.Path)), " ", r.File.Line(r.Offset), " ", r.Verdict))
+		name := must(filepath.Rel(dir, r.File.Path))
+		found = append(found, fmt.Sprint(name, " ", r.File.Line(r.Offset), " ", r.Verdict))
 	}
 	return slices.Sorted(slices.Values(found))
 }
@@ -90,7 +92,10 @@ var savings = map[string]func(path string, text []byte) []byte{
 	"capitals": func(_ string, text []byte) []byte { return azureProtocol.ReplaceAllFunc(text, bytes.ToUpper) },
 }
 
-var declined = []string{"06-google-pool-no-check", "22-nginx-stream-passive", "port-range", "closed-readyz", "expects-401", "azure-basic", "plan"}
+var declined = []string{
+	"06-google-pool-no-check", "22-nginx-stream-passive", "port-range", "closed-readyz", "expects-401", "azure-basic",
+	"plan",
+}
 
 func TestEachCaseIsJudgedAndMendedHoweverItIsSaved(t *testing.T) {
 	for how, save := range savings {
@@ -107,16 +112,20 @@ func TestEachCaseIsJudgedAndMendedHoweverItIsSaved(t *testing.T) {
 				for _, change := range changes {
 					must(0, change.Write())
 					was, is := before[change.Path], must(os.ReadFile(change.Path))
-					if how == "CRLF" && bytes.Count(is, []byte("\n")) != bytes.Count(is, []byte("\r\n")) || (how == "BOM" || how == "UTF-16") && !bytes.HasPrefix(is, was[:2]) {
+					lostCR := how == "CRLF" && bytes.Count(is, []byte("\n")) != bytes.Count(is, []byte("\r\n"))
+					lostMark := (how == "BOM" || how == "UTF-16") && !bytes.HasPrefix(is, was[:2])
+					if lostCR || lostMark {
 						t.Errorf("%s is saved in another way now: %q", change.Path, is)
 					}
 				}
 				after := read(dir)
-				if again, _ := after.Fix(everything); len(again) > 0 || len(after.Results) != len(want) || len(after.Problems()) > 0 {
+				again, _ := after.Fix(everything)
+				if len(again) > 0 || len(after.Results) != len(want) || len(after.Problems()) > 0 {
 					t.Errorf("after the fix: %d more changes, and %q", len(again), verdicts(dir))
 				}
 				for _, r := range after.Results {
-					if faulty := r.Verdict != model.OK && r.Verdict != model.Unknown; faulty != slices.Contains(declined, name) || faulty && r.Declined == "" {
+					faulty := r.Verdict != model.OK && r.Verdict != model.Unknown
+					if faulty != slices.Contains(declined, name) || faulty && r.Declined == "" {
 						t.Errorf("after the fix it is %s, declined as %q", r.Verdict, r.Declined)
 					}
 				}
@@ -156,27 +165,38 @@ func FuzzFiles(f *testing.F) {
 func TestASharedModuleIsKeptWhenItsOtherCallersAreOutOfSight(t *testing.T) {
 	dir := t.TempDir()
 	for name, text := range map[string]string{
-		"group": "variable \"port\" {}\nresource \"aws_lb_target_group\" \"this\" {\n  port     = var.port\n  protocol = \"TCP\"\n}\n",
-		"api":   "module \"one\" {\n  source = \"../group\"\n  port   = 6443\n}\n",
-		"db":    "module \"one\" {\n  source = \"../group\"\n  port   = 5432\n}\n",
+		"group": "variable \"port\" {}\n" +
+			"resource \"aws_lb_target_group\" \"this\" {\n  port     = var.port\n  protocol = \"TCP\"\n}\n",
+		"api": "module \"one\" {\n  source = \"../group\"\n  port   = 6443\n}\n",
+		"db":  "module \"one\" {\n  source = \"../group\"\n  port   = 5432\n}\n",
 	} {
 		must(0, os.Mkdir(filepath.Join(dir, name), 0o700))
 		must(0, os.WriteFile(filepath.Join(dir, name, "main.tf"), []byte(text), 0o600))
 	}
+	// The second pattern is a folder above the root, which must exclude nothing.
+	excluding := lbcheck.Options{Exclude: []string{"db", filepath.Base(filepath.Dir(dir))}}
 	for why, scan := range map[string]*lbcheck.Scan{
 		"another service": read(dir),
 		"outside":         read(filepath.Join(dir, "api")),
-		// The second pattern is a folder above the root, which must exclude nothing.
-		"--exclude": must(lbcheck.Read([]string{dir}, lbcheck.Options{Exclude: []string{"db", filepath.Base(filepath.Dir(dir))}})),
+		"--exclude":       must(lbcheck.Read([]string{dir}, excluding)),
 	} {
-		if changes, _ := scan.Fix(everything); len(changes) > 0 || len(scan.Results) != 1 || !strings.Contains(scan.Results[0].Declined, why) {
+		changes, _ := scan.Fix(everything)
+		if len(changes) > 0 || len(scan.Results) != 1 || !strings.Contains(scan.Results[0].Declined, why) {
 			t.Errorf("want a refusal with %q, got %d changes and %+v", why, len(changes), scan.Results)
 		}
 	}
 }
 
 func TestAnIgnoreCommentAcceptsOneBalancer(t *testing.T) {
-	text := "backend a # garboard:ignore\nbackend b\n server s x:6443\n# garboard:ignore\nbackend c\n server s x:6443\nbackend d # garboard:ignore\n server s x:6443\n"
+	const text = `backend a # garboard:ignore
+backend b
+ server s x:6443
+# garboard:ignore
+backend c
+ server s x:6443
+backend d # garboard:ignore
+ server s x:6443
+`
 	var ignored []bool
 	for _, r := range must(lbcheck.Read([]string{"-"}, lbcheck.Options{Stdin: []byte(text)})).Results {
 		ignored = append(ignored, r.Ignored)

@@ -1,4 +1,5 @@
-// Package lbcheck finds the load balancers in front of API servers in infrastructure files, judges their health checks and mends them.
+// Package lbcheck finds the load balancers in front of API servers in infrastructure files,
+// judges their health checks and mends them.
 package lbcheck
 
 import (
@@ -74,7 +75,11 @@ func (s *Scan) SlowestNotice() (slowest time.Duration) {
 
 // Read scans files and folders.
 func Read(roots []string, options Options) (*Scan, error) {
-	s := &Scan{Options: options, files: files{read: map[string]*model.File{}, raw: map[string][]byte{}}, closed: map[string]string{}}
+	s := &Scan{
+		Options: options,
+		files:   files{read: map[string]*model.File{}, raw: map[string][]byte{}},
+		closed:  map[string]string{},
+	}
 	for _, pattern := range options.Exclude {
 		if !doublestar.ValidatePattern(pattern) {
 			return nil, fmt.Errorf("--exclude: %q is no pattern", pattern)
@@ -88,7 +93,8 @@ func Read(roots []string, options Options) (*Scan, error) {
 			return nil, fmt.Errorf("--var-file: %w", err)
 		}
 	}
-	s.paths = s.walk(slices.DeleteFunc(slices.Clone(roots), func(root string) bool { return root == "-" }), options.Exclude)
+	onDisk := slices.DeleteFunc(slices.Clone(roots), func(root string) bool { return root == "-" })
+	s.paths = s.walk(onDisk, options.Exclude)
 	var mu sync.Mutex
 	s.sift(s.paths, func(file *model.File) bool {
 		if name := distribution(file); name != "" {
@@ -121,11 +127,16 @@ func readersOf(file *model.File) (readers []reader) {
 	}
 	text, isJSON := file.Text, jsonStart.Match(file.Text[:min(len(file.Text), 4096)])
 	declarative := isJSON || hasEnding(file.Path, ".yaml", ".yml", ".template", ".cfn") || file.Path == "-"
-	add(isJSON && terraform.IsPlan(text), func(_ *Scan, f *model.File) ([]model.Balancer, error) { return terraform.ReadPlan(f) })
+	add(isJSON && terraform.IsPlan(text), func(_ *Scan, f *model.File) ([]model.Balancer, error) {
+		return terraform.ReadPlan(f)
+	})
 	if len(text) > maxFile || len(readers) > 0 {
 		return readers
 	}
-	add(hasEnding(file.Path, ".bicep") && templates.IsAzure(text), func(s *Scan, f *model.File) ([]model.Balancer, error) { return templates.ReadBicep(f, s.Vars) })
+	isBicep := hasEnding(file.Path, ".bicep")
+	add(isBicep && templates.IsAzure(text), func(s *Scan, f *model.File) ([]model.Balancer, error) {
+		return templates.ReadBicep(f, s.Vars)
+	})
 	add(isJSON && templates.IsAzure(text), func(s *Scan, f *model.File) ([]model.Balancer, error) {
 		return templates.ReadARM(f, s.withoutJinja(f), s.Vars)
 	})
@@ -159,7 +170,11 @@ func (s *Scan) withoutJinja(file *model.File) []byte {
 }
 
 func (s *Scan) balancers() (found []model.Balancer) {
-	modules := terraform.Reader{List: s.list, Vars: s.Vars, Problem: func(file *model.File, err error) { s.problem(file.Path, err) }}
+	modules := terraform.Reader{
+		List:    s.list,
+		Vars:    s.Vars,
+		Problem: func(file *model.File, err error) { s.problem(file.Path, err) },
+	}
 	for _, path := range s.VarFiles {
 		modules.VarFiles = append(modules.VarFiles, s.get(path))
 	}
@@ -173,7 +188,8 @@ func (s *Scan) balancers() (found []model.Balancer) {
 		}
 		for _, read := range readersOf(s.read[path]) {
 			some, err := read(s, s.read[path])
-			if found = append(found, some...); err != nil {
+			found = append(found, some...)
+			if err != nil {
 				s.problem(path, err)
 			}
 		}
@@ -195,11 +211,13 @@ func (s *Scan) judge(found []model.Balancer) {
 	s.Results, s.Others = nil, 0
 	for _, b := range found {
 		r := Result{Balancer: b, Ignored: ignored(b)}
-		if r.Verdict, r.Why = b.Judge(); !b.FrontsAPI() || !s.named(b.File) && excluded(s.Exclude, b.File.Path) {
+		r.Verdict, r.Why = b.Judge()
+		if !b.FrontsAPI() || !s.named(b.File) && excluded(s.Exclude, b.File.Path) {
 			s.Others++
 			continue
 		}
-		if slices.ContainsFunc(s.Results, func(o Result) bool { return o.File == b.File && o.Offset == b.Offset && o.Verdict == r.Verdict }) {
+		same := func(o Result) bool { return o.File == b.File && o.Offset == b.Offset && o.Verdict == r.Verdict }
+		if slices.ContainsFunc(s.Results, same) {
 			continue
 		}
 		if r.Verdict != model.OK && r.Verdict != model.Unknown {
@@ -208,7 +226,9 @@ func (s *Scan) judge(found []model.Balancer) {
 		r.Name = strings.ReplaceAll(r.Name, model.Unresolved, "")
 		s.Results = append(s.Results, r)
 	}
-	slices.SortStableFunc(s.Results, func(a, b Result) int { return cmp.Or(cmp.Compare(a.File.Path, b.File.Path), a.Offset-b.Offset) })
+	slices.SortStableFunc(s.Results, func(a, b Result) int {
+		return cmp.Or(cmp.Compare(a.File.Path, b.File.Path), a.Offset-b.Offset)
+	})
 }
 
 // named says whether a file is among those that the user has given, and not only one that they refer to.
@@ -219,5 +239,7 @@ var ignoreLine = regexp.MustCompile(`^\s*(#|//|/\*|\{#).*garboard:ignore`)
 // ignored looks for the comment on the owner's line, and alone on the line above.
 func ignored(b model.Balancer) bool {
 	start := b.File.LineStart(b.Offset)
-	return bytes.Contains(b.File.Text[start:b.File.LineEnd(b.Offset)], []byte("garboard:ignore")) || ignoreLine.Match(b.File.Text[b.File.LineStart(max(start-1, 0)):start])
+	own := b.File.Text[start:b.File.LineEnd(b.Offset)]
+	above := b.File.Text[b.File.LineStart(max(start-1, 0)):start]
+	return bytes.Contains(own, []byte("garboard:ignore")) || ignoreLine.Match(above)
 }

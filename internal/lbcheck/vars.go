@@ -11,7 +11,9 @@ import (
 )
 
 // Ansible's files of variables, from a role or a playbook, those that win first.
-var variableFiles = []string{"vars/main", "group_vars/all", "group_vars/all/main", "group_vars/all/all", "defaults/main"}
+var variableFiles = []string{
+	"vars/main", "group_vars/all", "group_vars/all/main", "group_vars/all/all", "defaults/main",
+}
 
 // varsFor gives a template --var, and then Ansible's variables from the folders above it.
 func (s *Scan) varsFor(path string) proxies.Vars {
@@ -60,7 +62,8 @@ func flatten(prefix string, mapping *yaml.Node, into map[string]string) {
 	for at := 0; mapping.Kind == yaml.MappingNode && at+1 < len(mapping.Content); at += 2 {
 		name, value := prefix+mapping.Content[at].Value, mapping.Content[at+1]
 		if _, earlier := into[name]; !earlier {
-			if into[name] = value.Value; len(value.Content) > 0 {
+			into[name] = value.Value
+			if len(value.Content) > 0 {
 				into[name] = "{}"
 			}
 		}
@@ -76,7 +79,11 @@ func (s *Scan) nearest(from, name string) (best string) {
 	}
 	siblings, _ := filepath.Glob(filepath.Join(filepath.Dir(from), "*"))
 	for _, path := range append(siblings, s.paths...) {
-		if base := filepath.Base(path); (base == name || strings.TrimSuffix(base, filepath.Ext(base)) == name) && distance(path) <= 3 && (best == "" || distance(path) < distance(best)) {
+		base := filepath.Base(path)
+		if base != name && strings.TrimSuffix(base, filepath.Ext(base)) != name {
+			continue
+		}
+		if distance(path) <= 3 && (best == "" || distance(path) < distance(best)) {
 			best = path
 		}
 	}

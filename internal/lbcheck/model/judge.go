@@ -29,9 +29,11 @@ const Limit = 30 * time.Second
 
 var (
 	apiPorts  = []int{6443, 6444, 16443}
-	surelyAPI = regexp.MustCompile(`(?i)kube[-_ .]?api|apiserver|(^|[ .])api[-_]server|(k8s|kubernetes|k3s|rke2?|okd|ocp|openshift)[-_ .]?api`)
-	maybeAPI  = regexp.MustCompile(`(?i)control[-_ .]?plane|(kube|k8s|kubernetes)[-_ .]?(master|cp\b)`)
-	notAPI    = regexp.MustCompile(`(?i)ingress|router|machine[-_ .]?config|ignition|konnectivity|supervisor|apid|trustd|etcd|dashboard|stats|ssh|talos[-_]?api`)
+	surelyAPI = regexp.MustCompile(`(?i)kube[-_ .]?api|apiserver|(^|[ .])api[-_]server|` +
+		`(k8s|kubernetes|k3s|rke2?|okd|ocp|openshift)[-_ .]?api`)
+	maybeAPI = regexp.MustCompile(`(?i)control[-_ .]?plane|(kube|k8s|kubernetes)[-_ .]?(master|cp\b)`)
+	notAPI   = regexp.MustCompile(`(?i)ingress|router|machine[-_ .]?config|ignition|konnectivity|supervisor|` +
+		`apid|trustd|etcd|dashboard|stats|ssh|talos[-_]?api`)
 )
 
 // FrontsAPI says whether the backends are API servers. Their port decides, and names only where that cannot.
@@ -43,13 +45,18 @@ func (b Balancer) FrontsAPI() bool {
 		return true
 	case port != 0 && port != 443 && port != 8443, notAPI.MatchString(b.Name):
 		return false
+	case slices.ContainsFunc(b.FrontPorts, isAPIPort), surelyAPI.MatchString(names):
+		return true
 	}
-	return slices.ContainsFunc(b.FrontPorts, isAPIPort) || surelyAPI.MatchString(names) || port == 0 && (maybeAPI.MatchString(names) || isAPIPort(b.Probe.Port))
+	return port == 0 && (maybeAPI.MatchString(names) || isAPIPort(b.Probe.Port))
 }
 
 func readyz(path Value) bool {
 	parsed, err := url.Parse(string(path))
-	return err == nil && slices.Contains([]string{"/readyz", "/readyz/", "/readyz/shutdown"}, parsed.Path) && !slices.Contains(parsed.Query()["exclude"], "shutdown")
+	if err != nil || slices.Contains(parsed.Query()["exclude"], "shutdown") {
+		return false
+	}
+	return slices.Contains([]string{"/readyz", "/readyz/", "/readyz/shutdown"}, parsed.Path)
 }
 
 // SidePort says whether the check goes to another port than the traffic.
@@ -88,7 +95,8 @@ func (b Balancer) Judge() (Verdict, string) {
 	case p.Astray:
 		return WrongPath, fmt.Sprintf("its check names no port, so it goes to %s and not to the API's", p.Port)
 	case p.Notices() > Limit:
-		return TooSlow, fmt.Sprintf("it notices only after %s x %d = %s, and the limit is %s", p.Interval, p.Failures, p.Notices(), Limit)
+		return TooSlow, fmt.Sprintf("it notices only after %s x %d = %s, and the limit is %s",
+			p.Interval, p.Failures, p.Notices(), Limit)
 	case p.Notices() == 0:
 		return Unknown, "its check's timing cannot be resolved"
 	case !p.PassesErrors.Known():
@@ -149,7 +157,8 @@ func Admits(codes Value) Value {
 
 // HasStatus takes a list such as 200-399,401 or 2??.
 func HasStatus(codes Value, status int) bool {
-	return slices.ContainsFunc(strings.FieldsFunc(string(codes), func(r rune) bool { return r == ',' || r == ' ' }), func(part string) bool {
+	parts := strings.FieldsFunc(string(codes), func(r rune) bool { return r == ',' || r == ' ' })
+	return slices.ContainsFunc(parts, func(part string) bool {
 		low, high, isRange := strings.Cut(part, "-")
 		matched, _ := path.Match(part, fmt.Sprint(status))
 		return matched || isRange && Value(low).Number() <= status && Value(high).Number() >= status

@@ -21,7 +21,8 @@ func Text(name, value string) Setting { return Setting{Name: name, Literal: strc
 // Whole is one with a number.
 func Whole(name string, value int) Setting { return Setting{Name: name, Literal: strconv.Itoa(value)} }
 
-// Dialect is what a cloud calls the parts of a check, and their defaults. Terraform and the clouds' own templates differ only in this.
+// Dialect is what a cloud calls the parts of a check, and their defaults.
+// Terraform and the clouds' own templates differ only in this.
 type Dialect struct {
 	Protocol, Path, Port, Interval, Failures, Timeout, Codes string
 	// Rises is set along with the failures where the two must be equal.
@@ -37,8 +38,12 @@ type Getter func(name string) Value
 // Read fills in the defaults.
 func (d Dialect) Read(get Getter) Probe {
 	p := Probe{
-		Protocol: ProtocolOf(cmp.Or(get(d.Protocol), d.DefaultProtocol)), Path: cmp.Or(get(d.Path), "/"), Port: get(d.Port),
-		Interval: cmp.Or(get(d.Interval), d.DefaultInterval).Seconds(), Failures: cmp.Or(get(d.Failures), d.DefaultFailures).Number(), PassesErrors: Admits(get(d.Codes)),
+		Protocol:     ProtocolOf(cmp.Or(get(d.Protocol), d.DefaultProtocol)),
+		Path:         cmp.Or(get(d.Path), "/"),
+		Port:         get(d.Port),
+		Interval:     cmp.Or(get(d.Interval), d.DefaultInterval).Seconds(),
+		Failures:     cmp.Or(get(d.Failures), d.DefaultFailures).Number(),
+		PassesErrors: Admits(get(d.Codes)),
 	}
 	if p.Port.Is("traffic-port") {
 		p.Port = ""
@@ -63,7 +68,8 @@ func (d Dialect) Write(b Balancer, r Repair, get Getter) (settings []Setting, _ 
 		add(b.Probe.PassesErrors != "", Text(d.Codes, "200"))
 	}
 	add(r.Interval > 0, Whole(d.Interval, int(r.Interval.Seconds())))
-	add(r.Interval > 0 && cmp.Or(get(d.Timeout), d.DefaultTimeout).Seconds() >= r.Interval, Whole(d.Timeout, int(r.Interval/time.Second/2)))
+	timeout := cmp.Or(get(d.Timeout), d.DefaultTimeout).Seconds()
+	add(r.Interval > 0 && timeout >= r.Interval, Whole(d.Timeout, int(r.Interval/time.Second/2)))
 	add(r.Failures > 0, Whole(d.Failures, r.Failures))
 	add(r.Failures > 0 && get(d.Rises).Number() != r.Failures, Whole(d.Rises, r.Failures))
 	return settings, nil

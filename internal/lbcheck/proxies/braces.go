@@ -10,7 +10,8 @@ func braced(masked []byte, opening int) (start, end int) {
 		case '{':
 			depth++
 		case '}':
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return opening + 1, end
 			}
 		}
@@ -22,7 +23,11 @@ func braced(masked []byte, opening int) (start, end int) {
 func withoutComments(masked []byte, marks string) []byte {
 	for line := range bytes.Lines(masked) {
 		for at, char := range line {
-			if bytes.IndexByte([]byte(marks), char) >= 0 && (at == 0 || line[at-1] == ' ' || line[at-1] == '\t') && bytes.Count(line[:at], []byte(`"`))%2 == 0 {
+			if bytes.IndexByte([]byte(marks), char) < 0 {
+				continue
+			}
+			beginsWord := at == 0 || line[at-1] == ' ' || line[at-1] == '\t'
+			if beginsWord && bytes.Count(line[:at], []byte(`"`))%2 == 0 {
 				blank(line[at:])
 				break
 			}

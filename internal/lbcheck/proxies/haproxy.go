@@ -13,7 +13,8 @@ import (
 )
 
 var (
-	sectionName = regexp.MustCompile(`^(global|defaults|frontend|backend|listen|peers|resolvers|userlist|mailers|cache|ring|program|http-errors)$`)
+	sectionName = regexp.MustCompile(
+		`^(global|defaults|frontend|backend|listen|peers|resolvers|userlist|mailers|cache|ring|program|http-errors)$`)
 	// hostText is the syntax of a file that has the configuration in a string or a block.
 	hostText = regexp.MustCompile("^(```|`|\"\"\"|'''|~~~|EO[A-Z]+$|END$|---$)")
 )
@@ -89,12 +90,19 @@ func ReadHAProxy(file *model.File, vars Vars) []model.Balancer {
 			}
 			b := s.balancer(file, sections)
 			if escaped && file.LineStart(b.Offset) == file.LineStart(s.servers[0].line[0].start) {
-				b.Fix = model.Declines("the configuration is a string with escapes; add `option httpchk GET /readyz`, and `check check-ssl verify none` to each server")
+				b.Fix = model.Declines("the configuration is a string with escapes; " +
+					"add `option httpchk GET /readyz`, and `check check-ssl verify none` to each server")
 			}
 			found = append(found, b)
 		}
 		return found
 	})
+}
+
+// isHeader says whether a line begins a section. One that ends in a semicolon is nginx's.
+func isHeader(line []word) bool {
+	first, last := string(line[0].Value), string(line[len(line)-1].Value)
+	return sectionName.MatchString(first) && len(line) <= 4 && !strings.HasSuffix(last, ";")
 }
 
 func parseHAProxy(masked []byte) (sections []*section) {
@@ -105,7 +113,8 @@ func parseHAProxy(masked []byte) (sections []*section) {
 	named, offset, indent := map[model.Value]check{}, 0, 0
 	for text := range bytes.Lines(masked) {
 		line := wordsOf(masked, offset, offset+len(text))
-		if offset += len(text); len(line) == 0 {
+		offset += len(text)
+		if len(line) == 0 {
 			continue
 		}
 		depth := len(text) - len(bytes.TrimLeft(text, " \t"))
@@ -114,7 +123,7 @@ func parseHAProxy(masked []byte) (sections []*section) {
 			line, depth = []word{{Value: "defaults"}}, 0
 		}
 		switch {
-		case sectionName.MatchString(string(line[0].Value)) && len(line) <= 4 && !strings.HasSuffix(string(line[len(line)-1].Value), ";"):
+		case isHeader(line):
 			current, indent = &section{header: line}, depth
 			if !line[0].Is("defaults") {
 				current.check = defaults
@@ -132,7 +141,8 @@ func parseHAProxy(masked []byte) (sections []*section) {
 			current.take(line)
 		}
 		if current.header[0].Is("defaults") {
-			if defaults = current.check; len(current.header) > 1 {
+			defaults = current.check
+			if len(current.header) > 1 {
 				named[current.header[1].Value] = defaults
 			}
 		}
@@ -239,8 +249,12 @@ func duration(text model.Value) time.Duration {
 func (s *section) probe(one server) model.Probe {
 	o := one.all
 	p := model.Probe{
-		Protocol: model.HTTP, Path: cmp.Or(s.sent, s.path), Port: cmp.Or(s.port, o["port"].Value), PassesErrors: passesErrors(s.expects),
-		Interval: duration(cmp.Or(o["inter"].Value, "2s")), Failures: cmp.Or(o["fall"].Value, "3").Number(),
+		Protocol:     model.HTTP,
+		Path:         cmp.Or(s.sent, s.path),
+		Port:         cmp.Or(s.port, o["port"].Value),
+		PassesErrors: passesErrors(s.expects),
+		Interval:     duration(cmp.Or(o["inter"].Value, "2s")),
+		Failures:     cmp.Or(o["fall"].Value, "3").Number(),
 	}
 	// Only the first failure waits for inter.
 	if fast := duration(o["fastinter"].Value); fast > 0 && p.Failures > 1 && p.Interval > 0 {
@@ -258,21 +272,33 @@ func (s *section) probe(one server) model.Probe {
 	return p
 }
 
+// ranks has the verdicts from the best to the worst.
+var ranks = []model.Verdict{model.OK, model.Unknown, model.TooSlow, model.WrongPath, model.TCPOnly, model.Unchecked}
+
 // balancer is judged by its worst server.
 func (s *section) balancer(file *model.File, all []*section) (worst model.Balancer) {
-	b := model.Balancer{Platform: "HAProxy", Name: string(s.header[0].Value + " " + s.header[1].Value), File: file, Offset: s.header[0].start, FrontPorts: s.binds}
+	b := model.Balancer{
+		Platform:   "HAProxy",
+		Name:       string(s.header[0].Value + " " + s.header[1].Value),
+		File:       file,
+		Offset:     s.header[0].start,
+		FrontPorts: s.binds,
+	}
 	for _, front := range all {
 		if slices.Contains(front.targets, s.header[1].Value) && len(front.targets) == 1 && len(front.header) > 1 {
 			b.FrontPorts, b.Hints = append(b.FrontPorts, front.binds...), b.Hints+" "+string(front.header[1].Value)
 		}
 	}
-	ranks, rank := []model.Verdict{model.OK, model.Unknown, model.TooSlow, model.WrongPath, model.TCPOnly, model.Unchecked}, -1
+	rank := -1
 	for _, one := range s.servers {
 		// With no port of its own a server gets the client's.
 		b.Port, b.Probe, b.Doubt = cmp.Or(one.port, cmp.Or(b.FrontPorts...)), s.probe(one), ""
-		if verdict, _ := b.Judge(); one.all["track"].Value != "" {
+		verdict, _ := b.Judge()
+		// An option that is not resolved may be check, or check-ssl.
+		mayLackOption := verdict == model.Unchecked || verdict != model.OK && b.Probe.Protocol == model.HTTP
+		if one.all["track"].Value != "" {
 			b.Doubt = "its servers track those of another backend"
-		} else if verdict != model.OK && one.all[model.Unresolved].Value != "" && (verdict == model.Unchecked || b.Probe.Protocol == model.HTTP) {
+		} else if mayLackOption && one.all[model.Unresolved].Value != "" {
 			b.Doubt = "its servers' options cannot be resolved"
 		}
 		if verdict, _ := b.Judge(); slices.Index(ranks, verdict) > rank {

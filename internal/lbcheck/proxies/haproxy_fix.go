@@ -61,7 +61,8 @@ func (s *section) fixServer(file *model.File, one server, b model.Balancer) (edi
 	}
 	// A string of the host file may end right after the last word.
 	last := one.line[len(one.line)-1]
-	if address := one.line[2]; bytes.Contains(file.Text[address.end:last.end], []byte("{%")) && one.line[0].Is("server") {
+	address := one.line[2]
+	if bytes.Contains(file.Text[address.end:last.end], []byte("{%")) && one.line[0].Is("server") {
 		// The line's end may be inside a condition.
 		last = address
 	}
@@ -76,12 +77,16 @@ func (s *section) fixRules(file *model.File) (edits []model.Edit) {
 	if s.kind == "httpchk" && asks(cmp.Or(s.sent, s.path)) && passesErrors(s.expects) == "" && !s.plain {
 		return nil
 	}
-	hasOption, sends := false, slices.ContainsFunc(s.rules, func(line []word) bool { return line[0].Is("http-check") && after(line, "uri") != "" })
+	sends := slices.ContainsFunc(s.rules, func(line []word) bool {
+		return line[0].Is("http-check") && after(line, "uri") != ""
+	})
+	hasOption := false
 	for _, line := range s.rules {
 		whole, last := word{start: line[0].start, end: line[len(line)-1].end}, line[len(line)-1]
 		switch uri := slices.IndexFunc(line, func(w word) bool { return w.Is("uri") }); {
 		case after(line, "option") == "httpchk" && line[0].Is("option"):
-			if hasOption = true; len(line) > 3 {
+			hasOption = true
+			if len(line) > 3 {
 				edits = append(edits, line[2].replaced(file, "GET"), line[3].replaced(file, "/readyz"))
 			} else if len(line) == 3 || !sends {
 				edits = append(edits, whole.replaced(file, readyzOption))
@@ -103,7 +108,8 @@ func (s *section) fixRules(file *model.File) (edits []model.Edit) {
 	}
 	if !hasOption {
 		// Right under the header it is outside any loop or condition of a template.
-		edits = append(edits, file.Insert(file.LineEnd(s.header[0].start), "\n"+file.Indent(s.servers[0].line[0].start)+readyzOption))
+		indent := file.Indent(s.servers[0].line[0].start)
+		edits = append(edits, file.Insert(file.LineEnd(s.header[0].start), "\n"+indent+readyzOption))
 	}
 	return edits
 }

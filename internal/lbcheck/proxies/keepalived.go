@@ -20,7 +20,8 @@ var (
 	// request runs on over lines that end in a backslash.
 	request    = regexp.MustCompile(`\b(curl|wget|nc|ncat)[ \t](?:\\\r?\n|[^\r\n])*`)
 	requestURL = regexp.MustCompile(`(https?)://([^\s/"']+)([^\s"');|&]*)`)
-	failFlag   = regexp.MustCompile(`\s(-[a-zA-Z]*f[a-zA-Z]*|--fail(-with-body)?)\s|http_code|\|\s*grep.*(200|\^ok|-\w*x)|=\s*["']?ok\b`)
+	failFlag   = regexp.MustCompile(`\s(-[a-zA-Z]*f[a-zA-Z]*|--fail(-with-body)?)\s|http_code|` +
+		`\|\s*grep.*(200|\^ok|-\w*x)|=\s*["']?ok\b`)
 	forgiven   = regexp.MustCompile(`\|\|\s*(true|:|exit 0)\s*($|["';])`)
 	secondsKey = regexp.MustCompile(`\b(interval|fall)[ \t]+([^\s}]+)`)
 )
@@ -28,7 +29,8 @@ var (
 // IsKeepalived says whether a text may have a script.
 func IsKeepalived(text []byte) bool { return bytes.Contains(text, []byte("vrrp_script")) }
 
-// ReadKeepalived follows each tracked script to the request that it makes. find returns the nearest file of a name, or nil.
+// ReadKeepalived follows each tracked script to the request that it makes.
+// The function find returns the nearest file of a name, or nil.
 func ReadKeepalived(file *model.File, vars Vars, find func(name string) *model.File) []model.Balancer {
 	return Templated(file, vars, func(masked []byte) (found []model.Balancer) {
 		masked = withoutComments(masked, "#!")
@@ -45,9 +47,14 @@ func ReadKeepalived(file *model.File, vars Vars, find func(name string) *model.F
 			}
 			s := script{conf: file, timing: map[string]word{}, line: start + line[0]}
 			for _, key := range secondsKey.FindAllSubmatchIndex(masked[start:end], -1) {
-				if inScript := key[0] > line[0] && key[0] < line[1]; !inScript {
-					s.timing[string(masked[start+key[2]:start+key[3]])] = append(wordsOf(masked, start+key[4], start+key[5]), word{})[0]
+				if inScript := key[0] > line[0] && key[0] < line[1]; inScript {
+					continue
 				}
+				var value word
+				if words := wordsOf(masked, start+key[4], start+key[5]); len(words) > 0 {
+					value = words[0]
+				}
+				s.timing[string(masked[start+key[2]:start+key[3]])] = value
 			}
 			s.b = model.Balancer{Platform: "keepalived", Name: "vrrp_script " + name, File: file, Offset: s.line}
 			found = append(found, s.follow(masked, start+line[2], start+line[3], vars, find))
@@ -64,7 +71,8 @@ type script struct {
 	timing map[string]word
 }
 
-// follow looks in the script's line, then in the file that it names, and then in the rest of this one, which may write that file.
+// follow looks in the script's line, then in the file that it names,
+// and then in the rest of this one, which may write that file.
 func (s script) follow(masked []byte, start, end int, vars Vars, find func(string) *model.File) model.Balancer {
 	file, named := s.conf, ""
 	for _, w := range wordsOf(masked, start, end) {
@@ -99,9 +107,10 @@ func (s script) follow(masked []byte, start, end int, vars Vars, find func(strin
 	best.Fix = func(model.Repair) (edits []model.Edit, _ error) {
 		for _, b := range asked {
 			more, err := b.Fix(b.Repair())
-			if edits = append(edits, more...); err != nil {
+			if err != nil {
 				return nil, err
 			}
+			edits = append(edits, more...)
 		}
 		return edits, nil
 	}
@@ -113,7 +122,11 @@ var barePort = regexp.MustCompile(`\s(\d{3,5})\b`)
 func (s script) asking(file *model.File, masked []byte, start, end int) model.Balancer {
 	b, text := s.b, masked[start:end]
 	b.File, b.Offset = file, start
-	b.Probe = model.Probe{Protocol: model.Connect, Interval: cmp.Or(s.timing["interval"].Value, "1").Seconds(), Failures: cmp.Or(s.timing["fall"].Value, "1").Number()}
+	b.Probe = model.Probe{
+		Protocol: model.Connect,
+		Interval: cmp.Or(s.timing["interval"].Value, "1").Seconds(),
+		Failures: cmp.Or(s.timing["fall"].Value, "1").Number(),
+	}
 	at := requestURL.FindSubmatchIndex(text)
 	part := func(group int) model.Value {
 		return model.Value(strings.ReplaceAll(string(text[at[2*group]:at[2*group+1]]), filler, ""))
@@ -121,7 +134,8 @@ func (s script) asking(file *model.File, masked []byte, start, end int) model.Ba
 	isCurl := bytes.HasPrefix(text, []byte("curl"))
 	switch port := barePort.FindSubmatch(text); {
 	case at != nil:
-		b.Port, b.Probe.Protocol, b.Probe.Path = cmp.Or(portOf(part(2)), "443"), model.ProtocolOf(part(1)), cmp.Or(part(3), "/")
+		b.Port = cmp.Or(portOf(part(2)), "443")
+		b.Probe.Protocol, b.Probe.Path = model.ProtocolOf(part(1)), cmp.Or(part(3), "/")
 		if isCurl && !failFlag.Match(text) {
 			b.Probe.PassesErrors = "true"
 		}
@@ -138,7 +152,8 @@ func (s script) asking(file *model.File, masked []byte, start, end int) model.Ba
 	b.Hints = string(b.Port)
 	b.Fix = func(r model.Repair) (edits []model.Edit, _ error) {
 		if r.Request && (at == nil || b.Probe.Protocol != model.HTTPS) {
-			return nil, errors.New("its command is no HTTPS request; use `curl --fail --silent --insecure https://127.0.0.1:PORT/readyz`")
+			return nil, errors.New("its command is no HTTPS request; " +
+				"use `curl --fail --silent --insecure https://127.0.0.1:PORT/readyz`")
 		}
 		if b.Probe.PassesErrors != "" {
 			edits = append(edits, file.Insert(start+len("curl"), " --fail"))

@@ -19,7 +19,8 @@ const filler = "\x01"
 var (
 	tags = regexp.MustCompile(`(?s)\{#.*?#\}|\{%.*?%\}|%\{[^{}]*\}|\{\{.*?\}\}|<%.*?%>|\$\{[^{}]*\}|\$[A-Za-z_]\w+`)
 	// The words of Jinja, Go, ERB and Terraform that open, divide and close a block.
-	keyword    = regexp.MustCompile(`^(else ?if|els?if|if|else|endif|endfor|end|for|range|with|set|define|block|endblock|raw|endraw)\b\s*(.*)`)
+	keyword = regexp.MustCompile(
+		`^(else ?if|els?if|if|else|endif|endfor|end|for|range|with|set|define|block|endblock|raw|endraw)\b\s*(.*)`)
 	fallback   = regexp.MustCompile(`(?:\|\s*d(?:efault)?\s*\(?\s*|:-|:=)['"]?([\w./]+)`)
 	identifier = regexp.MustCompile(`^\.?([A-Za-z_][\w.]*)\s*(?:$|\||:[-=])`)
 	assigned   = regexp.MustCompile(`(?m)^\s*(?:export |readonly |local )?([A-Za-z_]\w*)=["']?([\w./:-]+)["']?\s*$`)
@@ -58,8 +59,10 @@ func Mask(text []byte, vars Vars, assumed bool) (masked []byte, guessed bool) {
 		last = at[1]
 		inside := strings.TrimSpace(strings.Trim(tag, "{}%<>$-~=+"))
 		word := keyword.FindStringSubmatch(inside)
-		if blank(masked[at[0]:at[1]]); tag[0] == '$' || word == nil {
-			if top.open && !strings.HasPrefix(tag, "{#") && !strings.HasPrefix(tag, "{%") && !strings.HasPrefix(inside, "/*") {
+		blank(masked[at[0]:at[1]])
+		if tag[0] == '$' || word == nil {
+			comment := strings.HasPrefix(tag, "{#") || strings.HasPrefix(inside, "/*")
+			if top.open && !comment && !strings.HasPrefix(tag, "{%") {
 				substitute(masked[at[0]:at[1]], inside, lookUp)
 			}
 			continue
@@ -94,7 +97,12 @@ func resolve(expression string, vars Vars) (string, bool) {
 		if value, has := vars(name[1]); has {
 			return value, true
 		}
-		if otherwise := fallback.FindStringSubmatch(expression); otherwise != nil && strings.ContainsAny(otherwise[0], `'"0123456789`) || otherwise != nil && model.Value(otherwise[1]).Is("true", "false") {
+		otherwise := fallback.FindStringSubmatch(expression)
+		if otherwise == nil {
+			return "", false
+		}
+		// Only a literal counts as a default, and not the name of another variable.
+		if strings.ContainsAny(otherwise[0], `'"0123456789`) || model.Value(otherwise[1]).Is("true", "false") {
 			return otherwise[1], true
 		}
 	}
@@ -144,7 +152,8 @@ func evaluate(condition string, vars Vars) (holds, known bool) {
 	return !model.Value(value).Is("", "false", "no", "0", "off"), known && !strings.Contains(value, "{")
 }
 
-// Templated reads a text both ways where a condition cannot be resolved, and doubts each balancer whose verdict depends on that.
+// Templated reads a text both ways where a condition cannot be resolved,
+// and doubts each balancer whose verdict depends on that.
 func Templated(file *model.File, vars Vars, read func(masked []byte) []model.Balancer) []model.Balancer {
 	masked, guessed := Mask(file.Text, vars, true)
 	found := read(masked)
@@ -153,7 +162,9 @@ func Templated(file *model.File, vars Vars, read func(masked []byte) []model.Bal
 	}
 	masked, _ = Mask(file.Text, vars, false)
 	for _, other := range read(masked) {
-		at := slices.IndexFunc(found, func(b model.Balancer) bool { return b.File == other.File && b.Offset == other.Offset })
+		at := slices.IndexFunc(found, func(b model.Balancer) bool {
+			return b.File == other.File && b.Offset == other.Offset
+		})
 		if at < 0 {
 			found = append(found, other)
 			continue
@@ -179,7 +190,8 @@ func wordsOf(masked []byte, start, end int) (words []word) {
 		if text[0] == '#' {
 			break
 		}
-		words = append(words, word{model.Value(strings.Trim(strings.ReplaceAll(text, filler, ""), `"'`)), start + at[0], start + at[1]})
+		text = strings.Trim(strings.ReplaceAll(text, filler, ""), `"'`)
+		words = append(words, word{model.Value(text), start + at[0], start + at[1]})
 	}
 	return words
 }

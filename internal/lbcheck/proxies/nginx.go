@@ -16,7 +16,9 @@ var (
 
 // IsNginx says whether a text may have an upstream.
 func IsNginx(text []byte) bool {
-	return bytes.Contains(text, []byte("upstream")) && bytes.Contains(text, []byte("server")) && bytes.Contains(text, []byte(";"))
+	return bytes.Contains(text, []byte("upstream")) &&
+		bytes.Contains(text, []byte("server")) &&
+		bytes.Contains(text, []byte(";"))
 }
 
 func directives(block []byte) map[string]model.Value {
@@ -33,23 +35,36 @@ func ReadNginx(file *model.File, vars Vars) []model.Balancer {
 		masked = withoutComments(masked, "#")
 		for _, at := range upstreamBlock.FindAllSubmatchIndex(masked, -1) {
 			start, end := braced(masked, at[1]-1)
-			name, address := strings.ReplaceAll(string(masked[at[2]:at[3]]), filler, ""), directives(masked[start:end])["server"]
+			name := strings.ReplaceAll(string(masked[at[2]:at[3]]), filler, "")
+			address := directives(masked[start:end])["server"]
 			if address == "" {
 				continue
 			}
 			b := model.Balancer{
-				Platform: "nginx", Name: "upstream " + name, File: file, Offset: at[0], Port: portOf(address), Hints: string(portOf(address)), Probe: model.Probe{Protocol: model.NoCheck},
-				Fix: model.Declines("open-source nginx only counts failed connections, and cannot ask for /readyz; use HAProxy, or `garboard gateway`"),
+				Platform: "nginx",
+				Name:     "upstream " + name,
+				File:     file,
+				Offset:   at[0],
+				Port:     portOf(address),
+				Hints:    string(portOf(address)),
+				Probe:    model.Probe{Protocol: model.NoCheck},
+				Fix: model.Declines("open-source nginx only counts failed connections, and cannot ask for /readyz; " +
+					"use HAProxy, or `garboard gateway`"),
 			}
 			for _, server := range serverBlock.FindAllIndex(masked, -1) {
 				start, end := braced(masked, server[1]-1)
-				if own := directives(masked[start:end]); strings.TrimPrefix(string(own["proxy_pass"]), "https://") == name {
-					if b.FrontPorts = append(b.FrontPorts, portOf(own["listen"])); bytes.Contains(masked[start:end], []byte("health_check")) {
-						b.Probe.Protocol = model.Connect
-						if bytes.Contains(masked[start:end], []byte("match=")) || bytes.Contains(masked[start:end], []byte("uri=")) {
-							b.Doubt = "it has a commercial health_check with its own request, which is not read"
-						}
-					}
+				block := masked[start:end]
+				own := directives(block)
+				if strings.TrimPrefix(string(own["proxy_pass"]), "https://") != name {
+					continue
+				}
+				b.FrontPorts = append(b.FrontPorts, portOf(own["listen"]))
+				if !bytes.Contains(block, []byte("health_check")) {
+					continue
+				}
+				b.Probe.Protocol = model.Connect
+				if bytes.Contains(block, []byte("match=")) || bytes.Contains(block, []byte("uri=")) {
+					b.Doubt = "it has a commercial health_check with its own request, which is not read"
 				}
 			}
 			found = append(found, b)

@@ -75,7 +75,8 @@ func ReadBicep(file *model.File, vars map[string]string) (found []model.Balancer
 	}
 	for _, at := range declaration.FindAllStringSubmatchIndex(text, -1) {
 		kind, name, middle := text[at[2]:at[3]], strings.ToLower(text[at[4]:at[5]]), strings.ToLower(text[at[6]:at[7]])
-		commented := strings.LastIndex(text[:at[0]], "/*") > strings.LastIndex(text[:at[0]], "*/") && strings.Contains(text[at[0]:], "*/")
+		before, rest := text[:at[0]], text[at[0]:]
+		commented := strings.LastIndex(before, "/*") > strings.LastIndex(before, "*/") && strings.Contains(rest, "*/")
 		if commented || kind == "resource" && !strings.Contains(middle, "'"+azureType+"@") {
 			continue
 		}
@@ -106,7 +107,13 @@ func (a *azure) balancers(file *model.File, in syntax, lb bound) (found []model.
 	}
 	rules := a.get(lb, "properties", "loadBalancingRules")
 	if a.get(lb, "properties").at("copy") != nil || rules.literal() != "" {
-		b := model.Balancer{Platform: "Azure", Name: readable(a.value(lb, "name")), File: file, Offset: lb.start, Doubt: "its rules are made by a loop or a value that cannot be resolved"}
+		b := model.Balancer{
+			Platform: "Azure",
+			Name:     readable(a.value(lb, "name")),
+			File:     file,
+			Offset:   lb.start,
+			Doubt:    "its rules are made by a loop or a value that cannot be resolved",
+		}
 		if bytes.Contains(file.Text, []byte("6443")) {
 			b.Port = "6443"
 		}
@@ -118,20 +125,32 @@ func (a *azure) balancers(file *model.File, in syntax, lb bound) (found []model.
 		}
 		port, id := a.value(rule, "properties", "backendPort"), a.value(rule, "properties", "probe", "id")
 		b := model.Balancer{
-			Platform: "Azure", Name: "rule " + readable(a.value(rule, "name")), File: file, Offset: rule.field("name").start, Hints: string(port + " " + a.value(rule, "name")),
-			Port: port, FrontPorts: []model.Value{a.value(rule, "properties", "frontendPort")}, Probe: model.Probe{Protocol: model.NoCheck},
-			Fix: model.Declines("that needs a new probe: add one with protocol Https and requestPath /readyz, and name it in the rule"),
+			Platform:   "Azure",
+			Name:       "rule " + readable(a.value(rule, "name")),
+			File:       file,
+			Offset:     rule.field("name").start,
+			Hints:      string(port + " " + a.value(rule, "name")),
+			Port:       port,
+			FrontPorts: []model.Value{a.value(rule, "properties", "frontendPort")},
+			Probe:      model.Probe{Protocol: model.NoCheck},
+			Fix: model.Declines("that needs a new probe: " +
+				"add one with protocol Https and requestPath /readyz, and name it in the rule"),
 		}
 		if id != "" {
 			b.Doubt = "its probe cannot be found from the rule's probe.id"
 		}
 		for _, probe := range a.elements(a.get(lb, "properties", "probes")) {
-			if name := a.value(probe, "name"); name != "" && strings.HasSuffix(strings.ToLower(string(id)), "/"+strings.ToLower(string(name))) {
-				get := func(setting string) model.Value { return a.value(probe, "properties", setting) }
-				b.Name, b.Offset, b.Doubt, b.Probe = "probe "+readable(name), probe.field("name").start, "", azureProbe.Read(optional(get))
-				judged := b
-				b = checked(b, in, a.get(probe, "properties").node, func(r model.Repair) ([]model.Setting, error) { return azureProbe.Write(judged, r, optional(get)) })
+			name := a.value(probe, "name")
+			if name == "" || !strings.HasSuffix(strings.ToLower(string(id)), "/"+strings.ToLower(string(name))) {
+				continue
 			}
+			get := optional(func(setting string) model.Value { return a.value(probe, "properties", setting) })
+			b.Name, b.Offset = "probe "+readable(name), probe.field("name").start
+			b.Probe, b.Doubt = azureProbe.Read(get), ""
+			judged := b
+			b = checked(b, in, a.get(probe, "properties").node, func(r model.Repair) ([]model.Setting, error) {
+				return azureProbe.Write(judged, r, get)
+			})
 		}
 		// An ARM template with no SKU has had Basic.
 		if sku := a.value(lb, "sku", "name"); sku.Is("Basic", "") {

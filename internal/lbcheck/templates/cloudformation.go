@@ -13,10 +13,24 @@ import (
 
 var (
 	targetGroup = model.Dialect{
-		Protocol: "HealthCheckProtocol", Path: "HealthCheckPath", Port: "HealthCheckPort", Interval: "HealthCheckIntervalSeconds", Failures: "UnhealthyThresholdCount",
-		Timeout: "HealthCheckTimeoutSeconds", Rises: "HealthyThresholdCount", HTTPS: "HTTPS", DefaultInterval: "30", DefaultFailures: "2", DefaultTimeout: "10",
+		Protocol:        "HealthCheckProtocol",
+		Path:            "HealthCheckPath",
+		Port:            "HealthCheckPort",
+		Interval:        "HealthCheckIntervalSeconds",
+		Failures:        "UnhealthyThresholdCount",
+		Timeout:         "HealthCheckTimeoutSeconds",
+		Rises:           "HealthyThresholdCount",
+		HTTPS:           "HTTPS",
+		DefaultInterval: "30",
+		DefaultFailures: "2",
+		DefaultTimeout:  "10",
 	}
-	classicCheck = model.Dialect{Protocol: "Target", Interval: "Interval", Failures: "UnhealthyThreshold", Timeout: "Timeout"}
+	classicCheck = model.Dialect{
+		Protocol: "Target",
+		Interval: "Interval",
+		Failures: "UnhealthyThreshold",
+		Timeout:  "Timeout",
+	}
 )
 
 // IsCloudFormation says whether a text may have one of AWS's load balancers.
@@ -60,7 +74,8 @@ func (s *stack) getter(n *node) model.Getter {
 
 func (s *stack) targetGroup(b model.Balancer, in syntax, properties *node) model.Balancer {
 	get, dialect := s.getter(properties), targetGroup
-	if dialect.DefaultProtocol = "TCP"; get("Protocol").Is("HTTP", "HTTPS") {
+	dialect.DefaultProtocol = "TCP"
+	if get("Protocol").Is("HTTP", "HTTPS") {
 		dialect.DefaultProtocol = "HTTP"
 	}
 	b.Port, b.Probe, b.Hints = get("Port"), dialect.Read(get), string(get("Name")+" "+get("Port"))
@@ -91,10 +106,13 @@ func (s *stack) classic(b model.Balancer, in syntax, properties *node) model.Bal
 		}
 	}
 	check := properties.at("HealthCheck")
-	if b.Probe = model.Classic(classicCheck, s.getter(check)); check == nil {
-		b.Probe, b.Fix = model.Probe{Protocol: model.Connect}, model.Declines("add a HealthCheck with the Target HTTPS:PORT/readyz, an Interval of 10 and an UnhealthyThreshold of 2")
+	if check == nil {
+		b.Probe = model.Probe{Protocol: model.Connect}
+		b.Fix = model.Declines("add a HealthCheck with the Target HTTPS:PORT/readyz, " +
+			"an Interval of 10 and an UnhealthyThreshold of 2")
 		return b
 	}
+	b.Probe = model.Classic(classicCheck, s.getter(check))
 	return checked(b, in, check, func(r model.Repair) ([]model.Setting, error) {
 		return model.WriteClassic(classicCheck, b, r, s.getter(check))
 	})
@@ -104,7 +122,8 @@ var substitution = regexp.MustCompile(`\$\{[^}]*\}`)
 
 // value works out the intrinsic functions that need no account.
 func (s *stack) value(n *node) model.Value {
-	if s.steps++; n == nil || n.form == scalar {
+	s.steps++
+	if n == nil || n.form == scalar {
 		return model.Value(n.literal())
 	}
 	if len(n.fields) != 1 || s.steps > maxSteps {
@@ -119,11 +138,13 @@ func (s *stack) value(n *node) model.Value {
 		resource, _, _ := strings.Cut(argument.literal()+args[0].literal(), ".")
 		return model.Value(model.Unresolved + resource)
 	case "Fn::FindInMap":
-		if found := s.root.at("Mappings", string(s.value(args[0])), string(s.value(args[1])), string(s.value(args[2]))); found != nil {
+		mapping, top, second := string(s.value(args[0])), string(s.value(args[1])), string(s.value(args[2]))
+		if found := s.root.at("Mappings", mapping, top, second); found != nil {
 			return model.Value(cmp.Or(found.literal(), model.Unresolved))
 		}
 	case "Fn::Sub":
-		return model.Value(substitution.ReplaceAllStringFunc(argument.literal()+args[0].literal(), func(name string) string {
+		text := argument.literal() + args[0].literal()
+		return model.Value(substitution.ReplaceAllStringFunc(text, func(name string) string {
 			if own := args[1].at(name[2 : len(name)-1]); own != nil {
 				return string(s.value(own))
 			}
@@ -140,17 +161,23 @@ func (s *stack) value(n *node) model.Value {
 			return model.Value(strconv.FormatBool(a == b))
 		}
 	case "Fn::If":
-		if at, known := map[model.Value]int{"true": 1, "false": 2}[s.value(s.root.at("Conditions", args[0].literal()))]; known {
-			return s.value(args[at])
+		switch s.value(s.root.at("Conditions", args[0].literal())) {
+		case "true":
+			return s.value(args[1])
+		case "false":
+			return s.value(args[2])
 		}
 	}
 	return model.Unresolved
 }
 
 func (s *stack) ref(name string) model.Value {
-	if value := given(s.vars, name, s.root.at("Parameters", name, "Default")); value != nil && !strings.HasPrefix(s.root.at("Parameters", name, "Type").literal(), "AWS::SSM") {
+	value := given(s.vars, name, s.root.at("Parameters", name, "Default"))
+	fromSSM := strings.HasPrefix(s.root.at("Parameters", name, "Type").literal(), "AWS::SSM")
+	if value != nil && !fromSSM {
 		return model.Value(value.literal())
-	} else if name == "AWS::NoValue" {
+	}
+	if name == "AWS::NoValue" {
 		return ""
 	}
 	return model.Value(model.Unresolved + name)

@@ -14,7 +14,8 @@ type bound struct {
 	locals map[string]bound
 }
 
-// azure evaluates ARM's and Bicep's expressions. What it cannot is a text that names it, so that two uses of it are still equal.
+// azure evaluates ARM's and Bicep's expressions.
+// One that it cannot evaluate becomes a text that names it, so that two uses of it are still equal.
 type azure struct {
 	// names has parameters and variables, in lower case. One with no value is nil.
 	names map[string]*node
@@ -41,7 +42,8 @@ func (a *azure) value(b bound, names ...string) model.Value {
 }
 
 func (a *azure) elements(b bound) (all []bound) {
-	switch b = a.resolve(b); {
+	b = a.resolve(b)
+	switch {
 	case b.node == nil:
 	case b.form == list:
 		for _, item := range b.items {
@@ -67,16 +69,23 @@ func (a *azure) elements(b bound) (all []bound) {
 	return all
 }
 
+// isARMExpression says whether a string is in brackets. A doubled opening bracket escapes it.
+func isARMExpression(text string) bool {
+	return strings.HasPrefix(text, "[") && strings.HasSuffix(text, "]") && !strings.HasPrefix(text, "[[")
+}
+
 func (a *azure) resolve(b bound) bound {
-	if a.steps++; b.node == nil {
+	a.steps++
+	if b.node == nil {
 		return b
-	} else if a.steps > maxSteps {
+	}
+	if a.steps > maxSteps {
 		return bound{node: unresolved("")}
 	}
 	operand := func(at int) bound { return a.resolve(bound{b.items[at], b.locals}) }
 	switch b.form {
 	case scalar:
-		if a.inARM && strings.HasPrefix(b.text, "[") && strings.HasSuffix(b.text, "]") && !strings.HasPrefix(b.text, "[[") {
+		if a.inARM && isARMExpression(b.text) {
 			p := &parser{text: b.text[1 : len(b.text)-1], syntax: bicepSyntax, inARM: true}
 			if parsed := p.expression(); p.err == nil {
 				return a.resolve(bound{node: parsed})
@@ -90,8 +99,9 @@ func (a *azure) resolve(b bound) bound {
 		return a.named(b.text)
 	case member:
 		owner, key := operand(0), operand(1).literal()
-		if all := a.elements(owner); key == "0" && len(all) > 0 || model.Value(key).Number() > 0 && model.Value(key).Number() < len(all) {
-			return all[model.Value(key).Number()]
+		all, index := a.elements(owner), model.Value(key).Number()
+		if isIndex := key == "0" || index > 0; isIndex && index < len(all) {
+			return all[index]
 		}
 		if owner.at(key) == nil {
 			return bound{node: unresolved(strings.Trim(owner.literal(), model.Unresolved) + "." + key)}
@@ -115,8 +125,14 @@ func (a *azure) named(name string) bound {
 }
 
 func (a *azure) choose(b bound) bound {
-	if at, known := map[model.Value]int{"true": 1, "false": 2}[a.value(bound{b.items[0], b.locals})]; known && len(b.items) == 3 {
-		return a.resolve(bound{b.items[at], b.locals})
+	condition := a.value(bound{b.items[0], b.locals})
+	if len(b.items) == 3 {
+		switch condition {
+		case "true":
+			return a.resolve(bound{b.items[1], b.locals})
+		case "false":
+			return a.resolve(bound{b.items[2], b.locals})
+		}
 	}
 	return bound{node: unresolved(fmt.Sprint(b.start))}
 }

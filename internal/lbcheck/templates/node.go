@@ -123,7 +123,12 @@ func write(file *model.File, in syntax, n *node, settings []model.Setting) (edit
 }
 
 // checked gives a balancer the fix that writes into an object.
-func checked(b model.Balancer, in syntax, check *node, settings func(model.Repair) ([]model.Setting, error)) model.Balancer {
+func checked(
+	b model.Balancer,
+	in syntax,
+	check *node,
+	settings func(model.Repair) ([]model.Setting, error),
+) model.Balancer {
 	b.Fix = func(r model.Repair) ([]model.Edit, error) {
 		wanted, err := settings(r)
 		if err != nil {

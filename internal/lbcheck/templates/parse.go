@@ -74,14 +74,16 @@ func (p *parser) match(pattern *regexp.Regexp) string {
 	before := p.at
 	p.skip()
 	found := pattern.FindString(p.text[p.at:])
-	if p.at += len(found); found == "" {
+	p.at += len(found)
+	if found == "" {
 		p.at = before
 	}
 	return found
 }
 
 func (p *parser) expression() *node {
-	if p.depth++; p.depth > maxDepth {
+	p.depth++
+	if p.depth > maxDepth {
 		p.fail("less nesting")
 		return &node{form: opaque}
 	}
@@ -209,7 +211,8 @@ func (p *parser) object() *node {
 			p.body()
 			continue
 		}
-		if p.depth++; p.depth > maxDepth {
+		p.depth++
+		if p.depth > maxDepth {
 			p.fail("less nesting")
 		}
 		f.name = p.primary().text
@@ -241,7 +244,8 @@ func (p *parser) quoted() *node {
 			text.WriteByte(rest[1])
 			p.at += 2
 		case rest[0] == '\'':
-			if p.at++; parts == nil {
+			p.at++
+			if parts == nil {
 				return &node{text: text.String()}
 			}
 			return &node{form: call, text: "concat", items: append(parts, &node{text: text.String()})}

@@ -49,11 +49,13 @@ func (c converter) convert(source *yaml.Node, inFlow bool) *node {
 	inner := inFlow || source.Style&yaml.FlowStyle != 0
 	switch source.Kind {
 	case yaml.MappingNode:
-		if n.form = object; inner {
+		n.form = object
+		if inner {
 			n.text = flow
 		}
 		for at := 0; at+1 < len(source.Content); at += 2 {
-			n.fields = append(n.fields, field{source.Content[at].Value, c.offset(source.Content[at]), c.convert(source.Content[at+1], inner)})
+			key, value := source.Content[at], source.Content[at+1]
+			n.fields = append(n.fields, field{key.Value, c.offset(key), c.convert(value, inner)})
 		}
 	case yaml.SequenceNode:
 		n.form = list
@@ -70,9 +72,10 @@ func (c converter) convert(source *yaml.Node, inFlow bool) *node {
 		n.text = model.Unresolved + n.text
 	}
 	rest := string(c.file.Text[n.start:c.file.LineEnd(n.start)])
+	blockScalar := source.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0
 	if inFlow && n.form == scalar {
 		n.end = n.start + len(flowScalar.FindString(rest))
-	} else if !inFlow && source.Style&(yaml.LiteralStyle|yaml.FoldedStyle) == 0 && (n.form == scalar || inner && strings.ContainsAny(rest, "]}")) {
+	} else if !inFlow && !blockScalar && (n.form == scalar || inner && strings.ContainsAny(rest, "]}")) {
 		n.end = n.start + len(strings.TrimSuffix(rest, restOfLine.FindStringSubmatch(rest)[1]))
 	}
 	name, short := strings.CutPrefix(source.Tag, "!")

@@ -12,19 +12,58 @@ import (
 
 var (
 	azureProbe = model.Dialect{
-		Protocol: "protocol", Path: "request_path", Port: "port", Interval: "interval_in_seconds", Failures: "probe_threshold",
-		HTTPS: "Https", DefaultProtocol: "Tcp", DefaultInterval: "15", DefaultFailures: "1",
+		Protocol:        "protocol",
+		Path:            "request_path",
+		Port:            "port",
+		Interval:        "interval_in_seconds",
+		Failures:        "probe_threshold",
+		HTTPS:           "Https",
+		DefaultProtocol: "Tcp",
+		DefaultInterval: "15",
+		DefaultFailures: "1",
 	}
 	awsCheck = model.Dialect{
-		Protocol: "protocol", Path: "path", Port: "port", Interval: "interval", Failures: "unhealthy_threshold", Timeout: "timeout", Codes: "matcher", Rises: "healthy_threshold",
-		HTTPS: "HTTPS", DefaultProtocol: "HTTP", DefaultInterval: "30", DefaultFailures: "3", DefaultTimeout: "10",
+		Protocol:        "protocol",
+		Path:            "path",
+		Port:            "port",
+		Interval:        "interval",
+		Failures:        "unhealthy_threshold",
+		Timeout:         "timeout",
+		Codes:           "matcher",
+		Rises:           "healthy_threshold",
+		HTTPS:           "HTTPS",
+		DefaultProtocol: "HTTP",
+		DefaultInterval: "30",
+		DefaultFailures: "3",
+		DefaultTimeout:  "10",
 	}
-	classicCheck = model.Dialect{Protocol: "target", Interval: "interval", Failures: "unhealthy_threshold", Timeout: "timeout"}
+	classicCheck = model.Dialect{
+		Protocol: "target",
+		Interval: "interval",
+		Failures: "unhealthy_threshold",
+		Timeout:  "timeout",
+	}
 	// max_retries is the number of passes that bring a member back.
 	octaviaMonitor = model.Dialect{
-		Protocol: "type", Path: "url_path", Interval: "delay", Failures: "max_retries_down", Timeout: "timeout", Codes: "expected_codes", HTTPS: "HTTPS", DefaultFailures: "3",
+		Protocol:        "type",
+		Path:            "url_path",
+		Interval:        "delay",
+		Failures:        "max_retries_down",
+		Timeout:         "timeout",
+		Codes:           "expected_codes",
+		HTTPS:           "HTTPS",
+		DefaultFailures: "3",
 	}
-	hetznerCheck = model.Dialect{Protocol: "protocol", Port: "port", Interval: "interval", Failures: "retries", Timeout: "timeout", DefaultProtocol: "tcp", DefaultInterval: "15", DefaultFailures: "3"}
+	hetznerCheck = model.Dialect{
+		Protocol:        "protocol",
+		Port:            "port",
+		Interval:        "interval",
+		Failures:        "retries",
+		Timeout:         "timeout",
+		DefaultProtocol: "tcp",
+		DefaultInterval: "15",
+		DefaultFailures: "3",
+	}
 )
 
 // checked gives a balancer the check in a block, and the fix that writes there.
@@ -46,7 +85,8 @@ func (all resources) azure() (found []model.Balancer) {
 	rules, probes := all.of("azurerm_lb_rule"), all.of("azurerm_lb_probe")
 	withProbe := func(probe *block, port model.Value) model.Balancer {
 		b := checked(probe.balancer("Azure", port), azureProbe, probe)
-		if slices.ContainsFunc(all.of("azurerm_lb").namedBy(probe, "loadbalancer_id").values("sku"), func(sku model.Value) bool { return sku.Is("Basic") }) {
+		skus := all.of("azurerm_lb").namedBy(probe, "loadbalancer_id").values("sku")
+		if slices.ContainsFunc(skus, func(sku model.Value) bool { return sku.Is("Basic") }) {
 			b.Fix = model.Declines(model.AzureBasic)
 		}
 		return b
@@ -60,7 +100,8 @@ func (all resources) azure() (found []model.Balancer) {
 		if len(probes.namedBy(rule, "probe_id")) == 0 {
 			b := rule.balancer("Azure", rule.get("backend_port"))
 			b.FrontPorts, b.Probe.Protocol = rule.values["frontend_port"], model.NoCheck
-			b.Fix = model.Declines("that needs a new resource: add an azurerm_lb_probe with protocol Https and request_path /readyz, and give its id to probe_id")
+			b.Fix = model.Declines("that needs a new resource: " +
+				"add an azurerm_lb_probe with protocol Https and request_path /readyz, and give its id to probe_id")
 			if rule.get("probe_id") != "" {
 				b.Doubt = elsewhere
 			}
@@ -78,32 +119,38 @@ func (all resources) azure() (found []model.Balancer) {
 
 func (all resources) targetGroups() (found []model.Balancer) {
 	for _, group := range all.of("aws_lb_target_group", "aws_alb_target_group") {
-		attached := all.of("aws_lb_target_group_attachment", "aws_alb_target_group_attachment").naming("target_group_arn", group).values("port")
+		attachments := all.of("aws_lb_target_group_attachment", "aws_alb_target_group_attachment")
+		attached := attachments.naming("target_group_arn", group).values("port")
 		known := slices.DeleteFunc(attached, func(port model.Value) bool { return port.Number() == 0 })
 		b := group.balancer("AWS", cmp.Or(append(known, group.get("port"))...))
+		forwards := func(action *block) bool { return action.names("target_group_arn", group) }
 		for _, listener := range all.of("aws_lb_listener", "aws_alb_listener") {
-			if slices.ContainsFunc(listener.inner["default_action"], func(action *block) bool { return action.names("target_group_arn", group) }) {
+			if slices.ContainsFunc(listener.inner["default_action"], forwards) {
 				b.FrontPorts = append(b.FrontPorts, listener.get("port"))
 			}
 		}
 		check := group.first("health_check")
-		switch b = checked(b, awsCheck, check); {
+		b = checked(b, awsCheck, check)
+		switch {
 		case group.unsure["health_check"]:
 			b.Doubt = "whether it has a health_check block cannot be resolved"
 		case check == nil:
 			// With no block the API's defaults hold, and not the provider's.
-			if b.Probe.Failures = 2; !group.get("protocol").Is("HTTP", "HTTPS") {
+			b.Probe.Failures = 2
+			if !group.get("protocol").Is("HTTP", "HTTPS") {
 				b.Probe.Protocol = model.Connect
 			}
 			b.Mended = 20 * time.Second
 			b.Fix = func(model.Repair) ([]model.Edit, error) {
 				return group.write(model.Setting{Name: "health_check", Inner: []model.Setting{
-					model.Text("protocol", "HTTPS"), model.Text("path", "/readyz"), model.Whole("interval", 10), model.Whole("timeout", 5),
+					model.Text("protocol", "HTTPS"), model.Text("path", "/readyz"),
+					model.Whole("interval", 10), model.Whole("timeout", 5),
 					model.Whole("healthy_threshold", 2), model.Whole("unhealthy_threshold", 2),
 				}})
 			}
 		case check.get("enabled").Is("false"):
-			b.Probe.Protocol, b.Fix = model.NoCheck, model.Declines("its check is switched off; take out enabled = false, and run this again")
+			b.Probe.Protocol = model.NoCheck
+			b.Fix = model.Declines("its check is switched off; take out enabled = false, and run this again")
 		}
 		found = append(found, b)
 	}
@@ -120,7 +167,8 @@ func (all resources) classics() (found []model.Balancer) {
 			}
 		}
 		check := elb.first("health_check")
-		if b.Probe = model.Classic(classicCheck, check.get); check == nil && !elb.unsure["health_check"] {
+		b.Probe = model.Classic(classicCheck, check.get)
+		if check == nil && !elb.unsure["health_check"] {
 			b.Probe, b.Mended = model.Probe{Protocol: model.Connect}, 20*time.Second
 		}
 		b.Fix = func(r model.Repair) ([]model.Edit, error) {
@@ -130,8 +178,10 @@ func (all resources) classics() (found []model.Balancer) {
 			} else if check != nil {
 				return check.write(settings...)
 			}
-			return elb.write(model.Setting{Name: "health_check", Inner: append(settings,
-				model.Whole("interval", 10), model.Whole("timeout", 5), model.Whole("healthy_threshold", 2), model.Whole("unhealthy_threshold", 2))})
+			settings = append(settings,
+				model.Whole("interval", 10), model.Whole("timeout", 5),
+				model.Whole("healthy_threshold", 2), model.Whole("unhealthy_threshold", 2))
+			return elb.write(model.Setting{Name: "health_check", Inner: settings})
 		}
 		found = append(found, b)
 	}
@@ -145,8 +195,9 @@ func (all resources) openStack() (found []model.Balancer) {
 			ports = append(ports, resources(members.inner["member"]).values("protocol_port")...)
 		}
 		listeners := all.of("openstack_lb_listener_v2")
-		front := slices.Concat(listeners.namedBy(pool, "listener_id"), listeners.naming("default_pool_id", pool)).values("protocol_port")
-		b, monitors := pool.balancer("OpenStack", cmp.Or(ports...)), all.of("openstack_lb_monitor_v2").naming("pool_id", pool)
+		front := slices.Concat(listeners.namedBy(pool, "listener_id"), listeners.naming("default_pool_id", pool))
+		monitors := all.of("openstack_lb_monitor_v2").naming("pool_id", pool)
+		b := pool.balancer("OpenStack", cmp.Or(ports...))
 		b.Mended = 15 * time.Second
 		b.Probe.Protocol, b.Fix = model.NoCheck, func(model.Repair) ([]model.Edit, error) { return pool.addMonitor() }
 		if len(monitors) > 0 {
@@ -157,7 +208,7 @@ func (all resources) openStack() (found []model.Balancer) {
 		if cmp.Or(all.of("openstack_lb_loadbalancer_v2").values("loadbalancer_provider")...).Is("ovn") {
 			b.Fix = model.Declines("Octavia's OVN provider has no HTTPS monitor; use the amphora provider")
 		}
-		b.FrontPorts = front
+		b.FrontPorts = front.values("protocol_port")
 		found = append(found, b)
 	}
 	return found
@@ -165,14 +216,20 @@ func (all resources) openStack() (found []model.Balancer) {
 
 func (b *block) addMonitor() ([]model.Edit, error) {
 	if b.syntax == nil || b.repeated {
-		return nil, errors.New("that needs a new resource: add an openstack_lb_monitor_v2 with type HTTPS and url_path /readyz")
+		return nil, errors.New("that needs a new resource: " +
+			"add an openstack_lb_monitor_v2 with type HTTPS and url_path /readyz")
 	}
 	name := b.syntax.Labels[1]
-	text := render("", b.indentStep(), model.Setting{Name: `resource "openstack_lb_monitor_v2" "` + name + `_readyz"`, Inner: []model.Setting{
-		{Name: "pool_id", Literal: b.kind + "." + name + ".id"}, model.Text("type", "HTTPS"), model.Text("url_path", "/readyz"),
-		model.Whole("delay", 5), model.Whole("timeout", 3), model.Whole("max_retries", 2),
-	}})
-	return []model.Edit{b.file.Insert(b.file.LineEnd(b.syntax.CloseBraceRange.End.Byte), "\n\n"+strings.TrimSuffix(text, "\n"))}, nil
+	text := render("", b.indentStep(), model.Setting{
+		Name: `resource "openstack_lb_monitor_v2" "` + name + `_readyz"`,
+		Inner: []model.Setting{
+			{Name: "pool_id", Literal: b.kind + "." + name + ".id"},
+			model.Text("type", "HTTPS"), model.Text("url_path", "/readyz"),
+			model.Whole("delay", 5), model.Whole("timeout", 3), model.Whole("max_retries", 2),
+		},
+	})
+	end := b.file.LineEnd(b.syntax.CloseBraceRange.End.Byte)
+	return []model.Edit{b.file.Insert(end, "\n\n"+strings.TrimSuffix(text, "\n"))}, nil
 }
 
 func (all resources) hetzner() (found []model.Balancer) {
@@ -198,17 +255,22 @@ func (all resources) hetzner() (found []model.Balancer) {
 
 func fixHetzner(b model.Balancer, r model.Repair, service *block) ([]model.Edit, error) {
 	check := service.first("health_check")
-	http := model.Setting{Name: "http", Inner: []model.Setting{model.Text("path", "/readyz"), {Name: "tls", Literal: "true"}}}
+	http := model.Setting{
+		Name:  "http",
+		Inner: []model.Setting{model.Text("path", "/readyz"), {Name: "tls", Literal: "true"}},
+	}
 	if check == nil {
 		return service.write(model.Setting{Name: "health_check", Inner: []model.Setting{
-			model.Text("protocol", "http"), {Name: "port", Literal: service.source("destination_port")}, model.Whole("interval", 10), model.Whole("timeout", 5), model.Whole("retries", 2), http,
+			model.Text("protocol", "http"), {Name: "port", Literal: service.source("destination_port")},
+			model.Whole("interval", 10), model.Whole("timeout", 5), model.Whole("retries", 2), http,
 		}})
 	}
 	settings, _ := hetznerCheck.Write(b, model.Repair{Interval: r.Interval, Failures: r.Failures}, check.get)
 	if !r.Request {
 		return check.write(settings...)
 	}
-	if settings = append(settings, model.Text("protocol", "http")); b.SidePort() {
+	settings = append(settings, model.Text("protocol", "http"))
+	if b.SidePort() {
 		settings = append(settings, model.Setting{Name: "port", Literal: service.source("destination_port")})
 	}
 	if check.first("http") == nil {

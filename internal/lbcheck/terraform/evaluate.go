@@ -27,7 +27,16 @@ type module struct {
 }
 
 func newModule(r *Reader, f *folder, prefix string, depth int, given func(string) (cty.Value, bool)) *module {
-	return &module{folder: f, reader: r, prefix: prefix, depth: depth, given: given, known: map[string]cty.Value{}, instances: map[string][]*block{}, children: map[string][]*module{}}
+	return &module{
+		folder:    f,
+		reader:    r,
+		prefix:    prefix,
+		depth:     depth,
+		given:     given,
+		known:     map[string]cty.Value{},
+		instances: map[string][]*block{},
+		children:  map[string][]*module{},
+	}
 }
 
 // scope has count, each and the iterators of dynamic blocks.
@@ -118,12 +127,35 @@ func (m *module) variable(name string) cty.Value {
 
 // functions are the pure ones that load balancers are written with. Any other gives an unknown value.
 var functions = map[string]function.Function{
-	"can": tryfunc.CanFunc, "try": tryfunc.TryFunc, "coalesce": stdlib.CoalesceFunc, "compact": stdlib.CompactFunc, "concat": stdlib.ConcatFunc, "contains": stdlib.ContainsFunc,
-	"distinct": stdlib.DistinctFunc, "element": stdlib.ElementFunc, "flatten": stdlib.FlattenFunc, "format": stdlib.FormatFunc, "join": stdlib.JoinFunc, "keys": stdlib.KeysFunc,
-	"lower": stdlib.LowerFunc, "max": stdlib.MaxFunc, "merge": stdlib.MergeFunc, "min": stdlib.MinFunc, "range": stdlib.RangeFunc, "replace": stdlib.ReplaceFunc,
-	"split": stdlib.SplitFunc, "title": stdlib.TitleFunc, "upper": stdlib.UpperFunc, "values": stdlib.ValuesFunc, "zipmap": stdlib.ZipmapFunc,
-	"tostring": stdlib.MakeToFunc(cty.String), "tonumber": stdlib.MakeToFunc(cty.Number), "tobool": stdlib.MakeToFunc(cty.Bool),
-	"tolist": stdlib.MakeToFunc(cty.List(cty.DynamicPseudoType)), "toset": stdlib.MakeToFunc(cty.Set(cty.DynamicPseudoType)), "tomap": stdlib.MakeToFunc(cty.Map(cty.DynamicPseudoType)),
+	"can":      tryfunc.CanFunc,
+	"try":      tryfunc.TryFunc,
+	"coalesce": stdlib.CoalesceFunc,
+	"compact":  stdlib.CompactFunc,
+	"concat":   stdlib.ConcatFunc,
+	"contains": stdlib.ContainsFunc,
+	"distinct": stdlib.DistinctFunc,
+	"element":  stdlib.ElementFunc,
+	"flatten":  stdlib.FlattenFunc,
+	"format":   stdlib.FormatFunc,
+	"join":     stdlib.JoinFunc,
+	"keys":     stdlib.KeysFunc,
+	"lower":    stdlib.LowerFunc,
+	"max":      stdlib.MaxFunc,
+	"merge":    stdlib.MergeFunc,
+	"min":      stdlib.MinFunc,
+	"range":    stdlib.RangeFunc,
+	"replace":  stdlib.ReplaceFunc,
+	"split":    stdlib.SplitFunc,
+	"title":    stdlib.TitleFunc,
+	"upper":    stdlib.UpperFunc,
+	"values":   stdlib.ValuesFunc,
+	"zipmap":   stdlib.ZipmapFunc,
+	"tostring": stdlib.MakeToFunc(cty.String),
+	"tonumber": stdlib.MakeToFunc(cty.Number),
+	"tobool":   stdlib.MakeToFunc(cty.Bool),
+	"tolist":   stdlib.MakeToFunc(cty.List(cty.DynamicPseudoType)),
+	"toset":    stdlib.MakeToFunc(cty.Set(cty.DynamicPseudoType)),
+	"tomap":    stdlib.MakeToFunc(cty.Map(cty.DynamicPseudoType)),
 	// Terraform's take more than the library's do.
 	"length": loose(func(args []cty.Value) cty.Value { return cty.NumberIntVal(int64(args[0].LengthInt())) }),
 	"one": loose(func(args []cty.Value) cty.Value {
@@ -140,7 +172,12 @@ var functions = map[string]function.Function{
 // loose makes a function of any arguments. cty turns its panic on wrong ones into an error.
 func loose(call func([]cty.Value) cty.Value) function.Function {
 	return function.New(&function.Spec{
-		VarParam: &function.Parameter{Type: cty.DynamicPseudoType, AllowNull: true, AllowDynamicType: true}, Type: function.StaticReturnType(cty.DynamicPseudoType),
+		VarParam: &function.Parameter{
+			Type:             cty.DynamicPseudoType,
+			AllowNull:        true,
+			AllowDynamicType: true,
+		},
+		Type: function.StaticReturnType(cty.DynamicPseudoType),
 		Impl: func(args []cty.Value, _ cty.Type) (cty.Value, error) { return call(args), nil },
 	})
 }

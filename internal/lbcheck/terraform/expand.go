@@ -26,9 +26,13 @@ type instance struct {
 	scope       scope
 }
 
+func iterable(value cty.Value) bool {
+	return value.IsKnown() && !value.IsNull() && value.CanIterateElements() && value.Length().IsKnown()
+}
+
 // iterate gives one iteration, with unknown values, for a collection that is unknown.
 func iterate(collection cty.Value) (pairs []cty.Value, known bool) {
-	if !collection.IsKnown() || collection.IsNull() || !collection.CanIterateElements() || !collection.Length().IsKnown() {
+	if !iterable(collection) {
 		return []cty.Value{cty.ObjectVal(map[string]cty.Value{"key": cty.DynamicVal, "value": cty.DynamicVal})}, false
 	}
 	for elements := collection.ElementIterator(); elements.Next() && len(pairs) < maxInstances; {
@@ -47,7 +51,8 @@ func (m *module) repeat(b placed) (all []instance, gather func([]cty.Value) cty.
 			number = min(given[0].Number(), maxInstances)
 		}
 		for index := range number {
-			all = append(all, instance{suffix: fmt.Sprintf("[%d]", index), scope: scope{"count": cty.ObjectVal(map[string]cty.Value{"index": cty.NumberIntVal(int64(index))})}})
+			counter := cty.ObjectVal(map[string]cty.Value{"index": cty.NumberIntVal(int64(index))})
+			all = append(all, instance{suffix: fmt.Sprintf("[%d]", index), scope: scope{"count": counter}})
 		}
 		return all, cty.TupleVal
 	}
@@ -58,7 +63,8 @@ func (m *module) repeat(b placed) (all []instance, gather func([]cty.Value) cty.
 	pairs, known := iterate(m.evaluate(each.Expr, nil))
 	for _, pair := range pairs {
 		key := string(append(texts(pair.GetAttr("key"), ""), "")[0])
-		all = append(all, instance{suffix: fmt.Sprintf("[%q]", strings.ReplaceAll(key, model.Unresolved, "*")), key: key, scope: scope{"each": pair}})
+		suffix := fmt.Sprintf("[%q]", strings.ReplaceAll(key, model.Unresolved, "*"))
+		all = append(all, instance{suffix: suffix, key: key, scope: scope{"each": pair}})
 	}
 	return all, func(values []cty.Value) cty.Value {
 		if !known {
@@ -164,10 +170,12 @@ func (m *module) outputs(call placed) cty.Value {
 	var values []cty.Value
 	// Instances multiply with depth.
 	for _, one := range instances {
-		if m.reader.modules++; m.reader.modules > maxModules {
+		m.reader.modules++
+		if m.reader.modules > maxModules {
 			return cty.DynamicVal
 		}
-		child := newModule(m.reader, m.reader.folder(dir), m.prefix+"module."+call.Labels[0]+one.suffix+".", m.depth+1, func(name string) (cty.Value, bool) {
+		prefix := m.prefix + "module." + call.Labels[0] + one.suffix + "."
+		child := newModule(m.reader, m.reader.folder(dir), prefix, m.depth+1, func(name string) (cty.Value, bool) {
 			if argument := call.Body.Attributes[name]; argument != nil {
 				return m.evaluate(argument.Expr, one.scope), true
 			}
@@ -211,8 +219,11 @@ func (m *module) collect() (all resources, foreign []model.Balancer) {
 
 func (m *module) foreignCall(call placed, source string) model.Balancer {
 	b := model.Balancer{
-		Platform: "Terraform module", Name: m.prefix + "module." + call.Labels[0], File: call.file, Offset: call.TypeRange.Start.Byte,
-		Doubt: "the module " + source + " is not in these files; check the plan, from `terraform show -json`",
+		Platform: "Terraform module",
+		Name:     m.prefix + "module." + call.Labels[0],
+		File:     call.file,
+		Offset:   call.TypeRange.Start.Byte,
+		Doubt:    "the module " + source + " is not in these files; check the plan, from `terraform show -json`",
 	}
 	for _, argument := range call.Body.Attributes {
 		for _, value := range texts(m.evaluate(argument.Expr, nil), "") {

@@ -50,7 +50,13 @@ const maxNesting = 200
 func parse(file *model.File) (*hclsyntax.Body, error) {
 	depth := 0
 	for _, char := range file.Text {
-		if depth = max(depth+strings.Count("([{", string(char))-strings.Count(")]}", string(char)), 0); depth > maxNesting {
+		switch char {
+		case '(', '[', '{':
+			depth++
+		case ')', ']', '}':
+			depth = max(depth-1, 0)
+		}
+		if depth > maxNesting {
 			return nil, fmt.Errorf("it is nested more than %d deep", maxNesting)
 		}
 	}
@@ -75,7 +81,9 @@ func (r *Reader) folder(dir string) *folder {
 		}
 		for _, b := range body.Blocks {
 			f.blocks[strings.Join(append([]string{b.Type}, b.Labels...), " ")] = placed{b, file}
-			if b.Type == "resource" && len(b.Labels) == 2 && wanted(b.Labels[0]) || b.Type == "module" && len(b.Labels) == 1 {
+			isResource := b.Type == "resource" && len(b.Labels) == 2 && wanted(b.Labels[0])
+			isCall := b.Type == "module" && len(b.Labels) == 1
+			if isResource || isCall {
 				f.ordered = append(f.ordered, placed{b, file})
 			}
 			for name, attribute := range b.Body.Attributes {
@@ -91,7 +99,8 @@ func (r *Reader) folder(dir string) *folder {
 // source returns that of a module call, and its folder if it is local.
 func (f *folder) source(call placed) (source, dir string) {
 	if attribute := call.Body.Attributes["source"]; attribute != nil {
-		if value, problems := attribute.Expr.Value(nil); !problems.HasErrors() && value.Type() == cty.String && !value.IsNull() {
+		value, problems := attribute.Expr.Value(nil)
+		if !problems.HasErrors() && value.Type() == cty.String && !value.IsNull() {
 			source = value.AsString()
 		}
 	}
@@ -123,7 +132,10 @@ func (r *Reader) Read(dirs []string) (found []model.Balancer) {
 	}
 	for _, dir := range slices.Sorted(maps.Keys(roots)) {
 		given := r.rootValues(r.folder(dir))
-		root := newModule(r, r.folder(dir), "", 0, func(name string) (cty.Value, bool) { value, has := given[name]; return value, has })
+		root := newModule(r, r.folder(dir), "", 0, func(name string) (cty.Value, bool) {
+			value, has := given[name]
+			return value, has
+		})
 		all, registry := root.collect()
 		found = slices.Concat(found, all.balancers(), registry)
 	}
@@ -133,16 +145,22 @@ func (r *Reader) Read(dirs []string) (found []model.Balancer) {
 // rootValues follow Terraform's order, in which the later wins.
 func (r *Reader) rootValues(f *folder) map[string]cty.Value {
 	values := map[string]cty.Value{}
-	own := slices.DeleteFunc(r.List(f.dir, ".tfvars", ".tfvars.json"), func(file *model.File) bool { return !strings.HasPrefix(filepath.Base(file.Path), "terraform.tfvars") })
+	own := slices.DeleteFunc(r.List(f.dir, ".tfvars", ".tfvars.json"), func(file *model.File) bool {
+		return !strings.HasPrefix(filepath.Base(file.Path), "terraform.tfvars")
+	})
 	for _, file := range slices.Concat(own, r.List(f.dir, ".auto.tfvars", ".auto.tfvars.json"), r.VarFiles) {
 		read, err := ReadVars(file)
-		if maps.Copy(values, read); err != nil {
+		maps.Copy(values, read)
+		if err != nil {
 			r.Problem(file, err)
 		}
 	}
 	for name, text := range r.Vars {
 		values[name] = cty.StringVal(text)
-		if expression, problems := hclsyntax.ParseExpression([]byte(text), "", hcl.InitialPos); !problems.HasErrors() && strings.ContainsAny(text[:min(len(text), 1)], "[{") {
+		if !strings.HasPrefix(text, "[") && !strings.HasPrefix(text, "{") {
+			continue
+		}
+		if expression, problems := hclsyntax.ParseExpression([]byte(text), "", hcl.InitialPos); !problems.HasErrors() {
 			values[name], _ = expression.Value(nil)
 		}
 	}
@@ -169,9 +187,11 @@ func ReadVars(file *model.File) (map[string]cty.Value, error) {
 	}
 	values := map[string]cty.Value{}
 	for name, attribute := range attributes {
-		if values[name], problems = attribute.Expr.Value(nil); problems.HasErrors() {
-			values[name] = cty.DynamicVal
+		value, problems := attribute.Expr.Value(nil)
+		if problems.HasErrors() {
+			value = cty.DynamicVal
 		}
+		values[name] = value
 	}
 	return values, nil
 }

@@ -9,15 +9,29 @@ import (
 	"github.com/garboard/garboard/internal/lbcheck/model"
 )
 
-var googleCheck = model.Dialect{Interval: "check_interval_sec", Failures: "unhealthy_threshold", Timeout: "timeout_sec", DefaultInterval: "5", DefaultFailures: "2", DefaultTimeout: "5"}
+var googleCheck = model.Dialect{
+	Interval:        "check_interval_sec",
+	Failures:        "unhealthy_threshold",
+	Timeout:         "timeout_sec",
+	DefaultInterval: "5",
+	DefaultFailures: "2",
+	DefaultTimeout:  "5",
+}
 
-const targetPool = "a target pool takes only a legacy HTTP check, which cannot reach a TLS port; use a backend service, or serve /readyz in plain HTTP on a side port"
+const targetPool = "a target pool takes only a legacy HTTP check, which cannot reach a TLS port; " +
+	"use a backend service, or serve /readyz in plain HTTP on a side port"
 
 func (all resources) google() (found []model.Balancer) {
 	rules := all.of("google_compute_forwarding_rule", "google_compute_global_forwarding_rule")
-	for _, backends := range all.of("google_compute_target_pool", "google_compute_backend_service", "google_compute_region_backend_service") {
-		direct, proxied := slices.Concat(rules.naming("target", backends), rules.naming("backend_service", backends)), resources{}
-		for _, proxy := range all.of("google_compute_target_tcp_proxy", "google_compute_region_target_tcp_proxy").naming("backend_service", backends) {
+	proxies := all.of("google_compute_target_tcp_proxy", "google_compute_region_target_tcp_proxy")
+	healthChecks := all.where(func(check *block) bool { return strings.HasSuffix(check.kind, "_health_check") })
+	kinds := []string{
+		"google_compute_target_pool", "google_compute_backend_service", "google_compute_region_backend_service",
+	}
+	for _, backends := range all.of(kinds...) {
+		direct := slices.Concat(rules.naming("target", backends), rules.naming("backend_service", backends))
+		var proxied resources
+		for _, proxy := range proxies.naming("backend_service", backends) {
 			proxied = append(proxied, rules.naming("target", proxy)...)
 		}
 		// Only a proxy can change the port.
@@ -28,8 +42,10 @@ func (all resources) google() (found []model.Balancer) {
 			}
 		}
 		b.FrontPorts, b.Hints = rulePorts(proxied), b.Hints+" "+string(b.Port)+" "+string(backends.get("port_name"))
-		checks := all.where(func(check *block) bool { return strings.HasSuffix(check.kind, "_health_check") }).namedBy(backends, "health_checks")
-		b.Probe.Protocol, b.Fix = model.NoCheck, model.Declines("that needs a new resource: add a health check with an https_health_check of /readyz, and list it in health_checks")
+		checks := healthChecks.namedBy(backends, "health_checks")
+		b.Probe.Protocol = model.NoCheck
+		b.Fix = model.Declines("that needs a new resource: " +
+			"add a health check with an https_health_check of /readyz, and list it in health_checks")
 		if len(checks) > 0 {
 			b = withGoogleCheck(b, checks[0])
 		} else if backends.get("health_checks") != "" {
@@ -46,7 +62,8 @@ func (all resources) google() (found []model.Balancer) {
 func rulePorts(rules resources) (ports []model.Value) {
 	for _, span := range append(rules.values("ports"), rules.values("port_range")...) {
 		low, high, isRange := strings.Cut(string(span), "-")
-		if isRange && span.Known() && model.Value(low).Number() <= 6443 && model.Value(high).Number() >= 6443 && model.Value(low).Number() > 1024 {
+		from, to := model.Value(low).Number(), model.Value(high).Number()
+		if isRange && span.Known() && from > 1024 && from <= 6443 && to >= 6443 {
 			low = "6443"
 		}
 		ports = append(ports, model.Value(low))
@@ -55,7 +72,8 @@ func rulePorts(rules resources) (ports []model.Value) {
 }
 
 func withGoogleCheck(b model.Balancer, check *block) model.Balancer {
-	b.Hints, b.Name, b.File, b.Offset = b.Hints+" "+b.Name+" "+string(check.get("name")), check.address, check.file, check.offset
+	b.Hints += " " + b.Name + " " + string(check.get("name"))
+	b.Name, b.File, b.Offset = check.address, check.file, check.offset
 	b.Probe = googleCheck.Read(check.get)
 	// The legacy kinds have their settings at the top.
 	asks, kind := check, strings.TrimPrefix(check.kind, "google_compute_")
@@ -64,7 +82,8 @@ func withGoogleCheck(b model.Balancer, check *block) model.Balancer {
 			asks, kind = inner[0], name
 		}
 	}
-	b.Probe.Protocol, b.Probe.Path, b.Probe.Port = model.ProtocolOf(model.Value(strings.TrimSuffix(kind, "_health_check"))), cmp.Or(asks.get("request_path"), "/"), asks.get("port")
+	b.Probe.Protocol = model.ProtocolOf(model.Value(strings.TrimSuffix(kind, "_health_check")))
+	b.Probe.Path, b.Probe.Port = cmp.Or(asks.get("request_path"), "/"), asks.get("port")
 	if len(check.unsure) > 0 {
 		b.Doubt = "its kind of check cannot be resolved"
 	}
@@ -94,7 +113,13 @@ func withGoogleCheck(b model.Balancer, check *block) model.Balancer {
 		more, err := asks.write(settings...)
 		if b.Probe.Protocol != model.HTTPS && asks != check {
 			name := asks.syntax.TypeRange
-			more = append(more, model.Edit{File: asks.file, Start: name.Start.Byte, End: name.End.Byte, Text: "https_health_check"})
+			rename := model.Edit{
+				File:  asks.file,
+				Start: name.Start.Byte,
+				End:   name.End.Byte,
+				Text:  "https_health_check",
+			}
+			more = append(more, rename)
 		}
 		return append(edits, more...), err
 	}

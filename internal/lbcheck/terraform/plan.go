@@ -67,12 +67,17 @@ func ReadPlan(file *model.File) ([]model.Balancer, error) {
 		unknown[change.Address] = change.Change.Unknown
 	}
 	var all resources
-	for pending := []plannedModule{plan.Planned.Root}; len(pending) > 0; pending = append(pending[1:], pending[0].Children...) {
-		for _, r := range pending[0].Resources {
+	pending := []plannedModule{plan.Planned.Root}
+	for len(pending) > 0 {
+		next := pending[0]
+		pending = append(pending[1:], next.Children...)
+		for _, r := range next.Resources {
 			if r.Mode != "data" && wanted(r.Type) {
 				quoted, _ := json.Marshal(r.Address)
 				b := newBlock(r.Type, r.Address, file, max(bytes.Index(file.Text, quoted), 0))
-				b.fillPlanned(r.Values, unknown[r.Address], expressions[instanceKey.ReplaceAllString(r.Address, "")], r.Address[:max(strings.LastIndex(r.Address, r.Type+"."), 0)])
+				prefix := r.Address[:max(strings.LastIndex(r.Address, r.Type+"."), 0)]
+				configured := expressions[instanceKey.ReplaceAllString(r.Address, "")]
+				b.fillPlanned(r.Values, unknown[r.Address], configured, prefix)
 				all = append(all, b)
 			}
 		}
@@ -100,7 +105,9 @@ func (b *block) fillPlanned(values, unknown, expressions map[string]json.RawMess
 		}
 		for _, element := range list {
 			text := string(element)
-			if json.Unmarshal(element, &text); text != "" && text != "null" { //nolint:errcheck // A number stays as it is written.
+			// A number does not unmarshal into a string, and so stays as it is written.
+			_ = json.Unmarshal(element, &text)
+			if text != "" && text != "null" {
 				b.values[name] = append(b.values[name], model.Value(text))
 			}
 		}

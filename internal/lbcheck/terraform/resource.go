@@ -30,8 +30,14 @@ type block struct {
 
 func newBlock(kind, address string, file *model.File, offset int) *block {
 	return &block{
-		kind: kind, address: address, file: file, offset: offset,
-		values: map[string][]model.Value{}, links: map[string][]string{}, inner: map[string][]*block{}, unsure: map[string]bool{},
+		kind:    kind,
+		address: address,
+		file:    file,
+		offset:  offset,
+		values:  map[string][]model.Value{},
+		links:   map[string][]string{},
+		inner:   map[string][]*block{},
+		unsure:  map[string]bool{},
 	}
 }
 
@@ -54,7 +60,8 @@ func (b *block) first(kind string) *block {
 	return b.inner[kind][0]
 }
 
-// names says whether an attribute refers to a resource: to that instance, or where that is not known to any of its instances.
+// names says whether an attribute refers to a resource:
+// to that instance, or where that is not known to any of its instances.
 func (b *block) names(attribute string, other *block) bool {
 	return slices.ContainsFunc(b.links[attribute], func(address string) bool {
 		return address == other.address || strings.HasPrefix(other.address, address+"[")
@@ -99,7 +106,8 @@ func Mentions(text []byte) bool {
 }
 
 var kindPrefixes = []string{
-	"azurerm_lb", "aws_lb", "aws_alb", "aws_elb", "openstack_lb_", "hcloud_load_balancer", "_forwarding_rule", "_backend_service", "_health_check", "google_compute_target_",
+	"azurerm_lb", "aws_lb", "aws_alb", "aws_elb", "openstack_lb_", "hcloud_load_balancer",
+	"_forwarding_rule", "_backend_service", "_health_check", "google_compute_target_",
 }
 
 func wanted(kind string) bool { return Mentions([]byte(kind)) }
@@ -109,5 +117,12 @@ func (all resources) balancers() []model.Balancer {
 }
 
 func (b *block) balancer(platform string, port model.Value) model.Balancer {
-	return model.Balancer{Platform: platform, Name: b.address, File: b.file, Offset: b.offset, Port: port, Hints: string(b.get("name")) + " " + string(port)}
+	return model.Balancer{
+		Platform: platform,
+		Name:     b.address,
+		File:     b.file,
+		Offset:   b.offset,
+		Port:     port,
+		Hints:    string(b.get("name")) + " " + string(port),
+	}
 }

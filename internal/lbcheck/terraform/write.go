@@ -52,10 +52,12 @@ func (b *block) write(settings ...model.Setting) (edits []model.Edit, _ error) {
 		if lead < closing.Start.Byte {
 			edits = append(edits, model.Edit{File: b.file, Start: opening.End.Byte, End: lead, Text: "\n" + indent})
 		}
-		return append(edits, model.Edit{File: b.file, Start: end, End: closing.Start.Byte, Text: "\n" + render(indent, b.indentStep(), added...) + outer}), nil
+		text := "\n" + render(indent, b.indentStep(), added...) + outer
+		return append(edits, model.Edit{File: b.file, Start: end, End: closing.Start.Byte, Text: text}), nil
 	}
 	// The empty line keeps the alignment of what is there from mattering to terraform fmt.
-	return append(edits, b.file.Insert(b.file.LineStart(closing.Start.Byte), "\n"+render(indent, b.indentStep(), added...))), nil
+	text := "\n" + render(indent, b.indentStep(), added...)
+	return append(edits, b.file.Insert(b.file.LineStart(closing.Start.Byte), text)), nil
 }
 
 func render(indent, step string, settings ...model.Setting) string {
