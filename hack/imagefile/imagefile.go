@@ -31,7 +31,13 @@ type Image struct {
 // Garboard is the project's own image.
 func Garboard(imageName, architecture, program string) Image {
 	const path = "/usr/local/bin/garboard"
-	return Image{Name: imageName, Architecture: architecture, User: "65532:65532", Entrypoint: []string{path}, Programs: map[string]string{path: program}}
+	return Image{
+		Name:         imageName,
+		Architecture: architecture,
+		User:         "65532:65532",
+		Entrypoint:   []string{path},
+		Programs:     map[string]string{path: program},
+	}
 }
 
 // Write makes an archive that docker load, ctr import and skopeo read. The same input gives the same bytes.
@@ -45,8 +51,14 @@ func (i Image) Write(path string) error {
 		return err
 	}
 	image, err := mutate.ConfigFile(empty.Image, &v1.ConfigFile{
-		OS: "linux", Architecture: i.Architecture, RootFS: v1.RootFS{Type: "layers"},
-		Config: v1.Config{User: i.User, Entrypoint: i.Entrypoint, Env: []string{"PATH=/usr/local/bin:/usr/sbin:/usr/bin:/bin"}},
+		OS:           "linux",
+		Architecture: i.Architecture,
+		RootFS:       v1.RootFS{Type: "layers"},
+		Config: v1.Config{
+			User:       i.User,
+			Entrypoint: i.Entrypoint,
+			Env:        []string{"PATH=/usr/local/bin:/usr/sbin:/usr/bin:/bin"},
+		},
 	})
 	if err == nil {
 		image, err = mutate.AppendLayers(image, static.NewLayer(layer, types.DockerUncompressedLayer))
@@ -77,7 +89,8 @@ func (i Image) layer() ([]byte, error) {
 		}
 	}
 	for _, path := range slices.Sorted(maps.Keys(i.Links)) {
-		if err := archive.WriteHeader(&tar.Header{Name: strings.TrimPrefix(path, "/"), Typeflag: tar.TypeSymlink, Linkname: i.Links[path]}); err != nil {
+		header := &tar.Header{Name: strings.TrimPrefix(path, "/"), Typeflag: tar.TypeSymlink, Linkname: i.Links[path]}
+		if err := archive.WriteHeader(header); err != nil {
 			return nil, err
 		}
 	}

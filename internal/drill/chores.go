@@ -72,8 +72,9 @@ func (d *drill) cleanUp(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, d.Settle)
 	defer cancel()
 	if err := persist(ctx, func() error { return d.workload.removeAll(ctx, &call{client: d.chores}) }); err != nil {
-		d.report.Leftover = fmt.Sprintf("up to %d ConfigMaps are left (%s); remove them with: kubectl delete configmaps -n %s -l %s",
-			objectCount, cause(err), d.Namespace, d.workload.selector())
+		remove := fmt.Sprintf("kubectl delete configmaps -n %s -l %s", d.Namespace, d.workload.selector())
+		d.report.Leftover = fmt.Sprintf("up to %d ConfigMaps are left (%s); remove them with: %s",
+			objectCount, cause(err), remove)
 		d.console.say("The clean-up failed: " + d.report.Leftover)
 	}
 }

@@ -64,7 +64,8 @@ func TestOnlyRetryAfterIsRetried(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				c, seen := connect(t, &rest.Config{Host: "https://127.0.0.1", Timeout: time.Minute}, reused), 0
 				c.transport = inMemory(func(w http.ResponseWriter, _ *http.Request) {
-					if seen++; seen > test.times {
+					seen++
+					if seen > test.times {
 						fmt.Fprint(w, anObject)
 						return
 					}
@@ -78,7 +79,8 @@ func TestOnlyRetryAfterIsRetried(t *testing.T) {
 				for _, outage := range s.tally.outages {
 					failure = outage.Cause
 				}
-				if got := s.soFar(); (got.deferred == 1) != test.deferred || got.longest != test.stall || failure != test.failure {
+				got := s.soFar()
+				if (got.deferred == 1) != test.deferred || got.longest != test.stall || failure != test.failure {
 					t.Errorf("got %+v and failure %q", got, failure)
 				}
 			})

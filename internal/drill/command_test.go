@@ -26,7 +26,8 @@ func TestTranscriptKeepsBothEnds(t *testing.T) {
 	for line := range 1000 {
 		fmt.Fprintln(&output, line)
 	}
-	if m := output.markers; len(m) != maxMarkers || output.omitted != 1000-maxMarkers || m[0].text != "0" || m[len(m)-1].text != "999" {
+	m := output.markers
+	if len(m) != maxMarkers || output.omitted != 1000-maxMarkers || m[0].text != "0" || m[len(m)-1].text != "999" {
 		t.Errorf("%d markers from %q to %q, %d omitted", len(m), m[0].text, m[len(m)-1].text, output.omitted)
 	}
 }

@@ -202,7 +202,8 @@ func (d *drill) measureAndVerify(ctx context.Context, during func(context.Contex
 }
 
 func (d *drill) measure(ctx, untilStopped context.Context, during func(context.Context) error) error {
-	d.console.say(fmt.Sprintf("Drill %s: %d requests a second to %s, namespace %s", d.report.RunID, d.Rate, d.report.Server, d.Namespace))
+	d.console.say(fmt.Sprintf("Drill %s: %d requests a second to %s, namespace %s",
+		d.report.RunID, d.Rate, d.report.Server, d.Namespace))
 	start := time.Now()
 	d.report.Start = start
 	d.workload.startTimeline(start)
@@ -223,7 +224,8 @@ func (d *drill) measure(ctx, untilStopped context.Context, during func(context.C
 	err := during(untilStopped)
 	stopSchedule()
 	end := time.Now()
-	if d.report.Interrupted = untilStopped.Err() != nil; d.report.Interrupted {
+	d.report.Interrupted = untilStopped.Err() != nil
+	if d.report.Interrupted {
 		d.console.say("Finishing; interrupt again to leave at once")
 	}
 	running.Wait()

@@ -95,7 +95,8 @@ func TestEventsBehindA410AreMissed(t *testing.T) {
 		return 0
 	}
 	r := mustDrill(t, f, Options{}, func() bool { return lists == 2 && len(f.history) > relistedAt+objectCount })
-	if want := relistedAt - f.forgotten + 1; r.MissedWatchEvents != want || r.Watch.Expired != 1 || len(r.Problems()) != 1 {
+	want := relistedAt - f.forgotten + 1
+	if r.MissedWatchEvents != want || r.Watch.Expired != 1 || len(r.Problems()) != 1 {
 		t.Errorf("%s, %d expiries; want %d missed and 1", r.Verdict(), r.Watch.Expired, want)
 	}
 }
@@ -109,7 +110,8 @@ func TestAClusterThatStaysDownIsNotFine(t *testing.T) {
 	if r.UnverifiedWrites < objectCount || r.LostWrites != 0 || !strings.Contains(r.Verdict(), "unverified") {
 		t.Error(r.Verdict())
 	}
-	if want := "kubectl delete configmaps -n default -l garboard.dev/drill=" + r.RunID; !strings.HasSuffix(r.Leftover, want) {
+	want := "kubectl delete configmaps -n default -l garboard.dev/drill=" + r.RunID
+	if !strings.HasSuffix(r.Leftover, want) {
 		t.Errorf("leftover is %q, want it to end in %q", r.Leftover, want)
 	}
 }
@@ -132,14 +134,18 @@ func TestStopStillVerifiesAndCleansUp(t *testing.T) {
 func TestReadOnlyOnlyReads(t *testing.T) {
 	f := newFakeServer()
 	r := mustDrill(t, f, Options{ReadOnly: true}, func() bool { return f.requests[http.MethodGet] >= 10 })
-	if len(f.requests) != 1 || len(r.Samplers) != 2 || len(r.Problems()) > 0 || !slices.Contains(r.NotMeasured, "lostWrites") {
+	unmeasured := slices.Contains(r.NotMeasured, "lostWrites")
+	if len(f.requests) != 1 || len(r.Samplers) != 2 || len(r.Problems()) > 0 || !unmeasured {
 		t.Errorf("requests %v, report %+v", f.requests, r)
 	}
 }
 
 func TestMissingRightsStopTheDrillBeforeItMeasures(t *testing.T) {
 	for method, want := range map[string]string{
-		http.MethodGet: "cannot read", http.MethodPatch: "cannot write", http.MethodPost: "cannot write", http.MethodDelete: "cannot delete",
+		http.MethodGet:    "cannot read",
+		http.MethodPatch:  "cannot write",
+		http.MethodPost:   "cannot write",
+		http.MethodDelete: "cannot delete",
 	} {
 		t.Run(method, func(t *testing.T) {
 			f := newFakeServer()
@@ -150,7 +156,8 @@ func TestMissingRightsStopTheDrillBeforeItMeasures(t *testing.T) {
 				return 0
 			}
 			_, err := drillUntil(t, f, Options{}, func() bool { return true })
-			if err == nil || !strings.HasPrefix(err.Error(), want) || !strings.Contains(err.Error(), "403") || len(f.objects) > 0 {
+			refused := err != nil && strings.HasPrefix(err.Error(), want) && strings.Contains(err.Error(), "403")
+			if !refused || len(f.objects) > 0 {
 				t.Errorf("error %v with %d objects left, want %q", err, len(f.objects), want)
 			}
 		})
@@ -161,14 +168,15 @@ func TestRequestsGoOutWhileEarlierOnesHang(t *testing.T) {
 	const hanging = 20
 	schedule, stop := context.WithCancel(t.Context())
 	arrived := make(chan struct{})
-	s := &sampler{client: &client{timeout: time.Hour}, tally: newTally("s", time.Now()), send: func(context.Context, *call) error {
+	s := &sampler{client: &client{timeout: time.Hour}, tally: newTally("s", time.Now())}
+	s.send = func(context.Context, *call) error {
 		select {
 		case arrived <- struct{}{}:
 		case <-schedule.Done():
 		}
 		<-schedule.Done()
 		return nil
-	}}
+	}
 	go func() {
 		for range hanging {
 			<-arrived

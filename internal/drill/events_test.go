@@ -45,8 +45,10 @@ func TestEventBook(t *testing.T) {
 			if got := book.caughtUp(); got != test.caughtUp {
 				t.Errorf("caught up is %v", got)
 			}
-			if missed := book.close(); missed != test.missed || book.longestDelay != test.delay || len(book.unanswered) > 0 {
-				t.Errorf("%d missed, delay %s, %d unanswered; want %d, %s, 0", missed, book.longestDelay, len(book.unanswered), test.missed, test.delay)
+			missed := book.close()
+			if missed != test.missed || book.longestDelay != test.delay || len(book.unanswered) > 0 {
+				t.Errorf("%d missed, delay %s, %d unanswered; want %d, %s, 0",
+					missed, book.longestDelay, len(book.unanswered), test.missed, test.delay)
 			}
 		})
 	}

@@ -27,7 +27,11 @@ func serve(t *testing.T, http2 bool, handler http.Handler) (*httptest.Server, *r
 	server.StartTLS()
 	t.Cleanup(server.Close)
 	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
-	return server, &rest.Config{Host: server.URL, Timeout: time.Minute, TLSClientConfig: rest.TLSClientConfig{CAData: authority}}
+	return server, &rest.Config{
+		Host:            server.URL,
+		Timeout:         time.Minute,
+		TLSClientConfig: rest.TLSClientConfig{CAData: authority},
+	}
 }
 
 func writeStatus(w http.ResponseWriter, code int, reason string) {

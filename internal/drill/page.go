@@ -86,17 +86,26 @@ func newPage(r *Report) page {
 		p.OutageRows = append(p.OutageRows, outageRow{Outage: o, From: r.offset(o.Start), For: o.length()})
 	}
 	for _, s := range r.Samplers {
-		l := lane{Name: s.Name, Note: fmt.Sprintf("%d of %d failed", s.Failed, s.Requests), Bars: p.bars(s.timeline, "request", "failed")}
+		l := lane{
+			Name: s.Name,
+			Note: fmt.Sprintf("%d of %d failed", s.Failed, s.Requests),
+			Bars: p.bars(s.timeline, "request", "failed"),
+		}
 		for _, o := range listed {
 			if o.Sampler == s.Name {
 				from := o.Start.Sub(r.Start)
-				l.Outages = append(l.Outages, bar{X: p.x(from), Width: p.x(o.End.Sub(o.Start)), Title: "Outage of " + o.length() + ": " + o.Cause})
+				title := "Outage of " + o.length() + ": " + o.Cause
+				l.Outages = append(l.Outages, bar{X: p.x(from), Width: p.x(o.End.Sub(o.Start)), Title: title})
 			}
 		}
 		p.Lanes = append(p.Lanes, l)
 	}
 	if r.Watch != nil {
-		p.Lanes = append(p.Lanes, lane{Name: "watch", Note: fmt.Sprintf("%d missed", r.MissedWatchEvents), Bars: p.bars(r.Watch.timeline, "event", "missed")})
+		p.Lanes = append(p.Lanes, lane{
+			Name: "watch",
+			Note: fmt.Sprintf("%d missed", r.MissedWatchEvents),
+			Bars: p.bars(r.Watch.timeline, "event", "missed"),
+		})
 	}
 	for _, l := range r.Losses {
 		p.LossMarks = append(p.LossMarks, p.mark(l.Noticed, plaintext.Count(l.Writes, "write")+" gone from "+l.Object))
@@ -126,11 +135,17 @@ func figures(r *Report) []figure {
 	if r.LongestStallSeconds >= slow.Seconds() {
 		stall.Class = "warn"
 	}
-	all := []figure{count(r.Requests, "requests", ""), count(r.Failed, "failed", "bad"), count(r.Deferred, "deferred", "warn"), stall}
+	all := []figure{
+		count(r.Requests, "requests", ""),
+		count(r.Failed, "failed", "bad"),
+		count(r.Deferred, "deferred", "warn"),
+		stall,
+	}
 	if r.ReadOnly {
 		return all
 	}
-	all = append(all, count(r.LostWrites, "lost writes", "bad"), count(r.MissedWatchEvents, "missed watch events", "bad"))
+	all = append(all, count(r.LostWrites, "lost writes", "bad"))
+	all = append(all, count(r.MissedWatchEvents, "missed watch events", "bad"))
 	if r.UnverifiedWrites > 0 {
 		all = append(all, count(r.UnverifiedWrites, "unverified writes", "bad"))
 	}
@@ -147,7 +162,8 @@ func (p page) bars(t timeline, noun, failure string) []bar {
 		// Bars overlap a little, or rounding would leave hairlines between them.
 		one := bar{
 			X: p.x(from), Width: p.x(t.width() + t.width()/20), Height: barHeight(b.longest),
-			Title: fmt.Sprintf("+%s: %s, longest %s", from, plaintext.Count(b.requests, noun), span(seconds(b.longest))),
+			Title: fmt.Sprintf("+%s: %s, longest %s",
+				from, plaintext.Count(b.requests, noun), span(seconds(b.longest))),
 		}
 		if b.longest >= slow {
 			one.Class = "slow"

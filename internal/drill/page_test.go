@@ -9,7 +9,12 @@ import (
 
 func TestPageOfALongBadRunIsSmallAndKeepsTextAsText(t *testing.T) {
 	const markup, length = `<script>alert(1)</script>`, 6 * time.Hour
-	r := &Report{Start: epoch, DurationSeconds: length.Seconds(), Failed: 1, Command: &CommandResult{Args: []string{markup}}}
+	r := &Report{
+		Start:           epoch,
+		DurationSeconds: length.Seconds(),
+		Failed:          1,
+		Command:         &CommandResult{Args: []string{markup}},
+	}
 	for _, name := range []string{"read-new", "read-reused", "write-new", "write-reused"} {
 		tally := newTally(name, epoch)
 		for turn := range int(length.Seconds()) {
@@ -35,7 +40,9 @@ func TestPageOfALongBadRunIsSmallAndKeepsTextAsText(t *testing.T) {
 			t.Errorf("the page contains %q", banned)
 		}
 	}
-	for _, wanted := range []string{"&lt;script&gt;", `class="failed"`, "6:00:00", "17080 more are in the JSON report"} {
+	for _, wanted := range []string{
+		"&lt;script&gt;", `class="failed"`, "6:00:00", "17080 more are in the JSON report",
+	} {
 		if !strings.Contains(page.String(), wanted) {
 			t.Errorf("the page lacks %q", wanted)
 		}

@@ -36,8 +36,9 @@ func (d *drill) showProgress(ctx context.Context) {
 			continue
 		}
 		shownAt, shownTrouble = time.Now(), trouble
+		elapsed := time.Since(d.report.Start).Truncate(time.Second)
 		status := fmt.Sprintf("[%s] %d requests, %d failed, %d deferred, longest stall %s",
-			time.Since(d.report.Start).Truncate(time.Second), total.requests, total.failed, total.deferred, span(seconds(total.longest)))
+			elapsed, total.requests, total.failed, total.deferred, span(seconds(total.longest)))
 		if lost > 0 {
 			status += ", " + plaintext.Count(lost, "lost write")
 		}

@@ -1,7 +1,6 @@
 package drill
 
 import (
-	"cmp"
 	"slices"
 	"testing"
 	"time"
@@ -44,9 +43,11 @@ func TestTally(t *testing.T) {
 			outages: []Outage{outage(0, 900, 1, "timed out", true)},
 		},
 		{
-			name:     "failures within a second are one outage, later ones another",
-			requests: []request{{0, 1, "a"}, {100, 110, ""}, {1100, 1101, "b"}, {1200, 1210, ""}, {2210, 2211, "c"}, {2300, 2310, ""}},
-			end:      2400, stall: 0.01, gap: 1.1,
+			name: "failures within a second are one outage, later ones another",
+			requests: []request{
+				{0, 1, "a"}, {100, 110, ""}, {1100, 1101, "b"}, {1200, 1210, ""}, {2210, 2211, "c"}, {2300, 2310, ""},
+			},
+			end: 2400, stall: 0.01, gap: 1.1,
 			outages: []Outage{outage(0, 1210, 2, "a", true), outage(2210, 2310, 1, "c", true)},
 		},
 		{
@@ -59,16 +60,19 @@ func TestTally(t *testing.T) {
 		t.Run(test.name, func(t *testing.T) {
 			var samples []sample
 			for turn, r := range test.requests {
-				samples = append(samples, sample{turn: turn, due: at(r.due), answered: at(r.answered), failure: r.failure})
+				s := sample{turn: turn, due: at(r.due), answered: at(r.answered), failure: r.failure}
+				samples = append(samples, s)
 			}
-			slices.SortFunc(samples, func(a, b sample) int { return cmp.Compare(a.answered.UnixNano(), b.answered.UnixNano()) })
+			slices.SortFunc(samples, func(a, b sample) int { return a.answered.Compare(b.answered) })
 			tally := newTally("s", epoch)
 			for _, s := range samples {
 				tally.add(s)
 			}
 			got, outages := tally.result(at(test.end))
-			if got.Requests != len(samples) || got.LongestStallSeconds != test.stall || got.LongestGapSeconds != test.gap {
-				t.Errorf("%d requests, stall %v, gap %v; want %d, %v, %v", got.Requests, got.LongestStallSeconds, got.LongestGapSeconds, len(samples), test.stall, test.gap)
+			stall, gap := got.LongestStallSeconds, got.LongestGapSeconds
+			if got.Requests != len(samples) || stall != test.stall || gap != test.gap {
+				t.Errorf("%d requests, stall %v, gap %v; want %d, %v, %v",
+					got.Requests, stall, gap, len(samples), test.stall, test.gap)
 			}
 			if !slices.Equal(outages, test.outages) {
 				t.Errorf("outages\n got %+v\nwant %+v", outages, test.outages)
@@ -92,7 +96,8 @@ func TestTimelineWidensWithoutLosingAnything(t *testing.T) {
 	for _, b := range line.buckets {
 		total = total.plus(b)
 	}
-	if want := (bucket{requests: minutes, failed: 1, longest: time.Second}); total != want || len(line.buckets) > maxBuckets {
+	want := bucket{requests: minutes, failed: 1, longest: time.Second}
+	if total != want || len(line.buckets) > maxBuckets {
 		t.Errorf("%d buckets hold %+v, want %+v", len(line.buckets), total, want)
 	}
 	if line.buckets[failedAt*time.Minute/line.width()].failed != 1 {

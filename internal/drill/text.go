@@ -18,7 +18,8 @@ func (r *Report) WriteText(out io.Writer) error {
 	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(w, "SAMPLER\tREQUESTS\tFAILED\tDEFERRED\tLONGEST STALL\tLONGEST GAP")
 	for _, s := range r.Samplers {
-		fmt.Fprintf(w, "%s\t%d\t%d\t%d\t%s\t%s\n", s.Name, s.Requests, s.Failed, s.Deferred, span(s.LongestStallSeconds), span(s.LongestGapSeconds))
+		fmt.Fprintf(w, "%s\t%d\t%d\t%d\t%s\t%s\n",
+			s.Name, s.Requests, s.Failed, s.Deferred, span(s.LongestStallSeconds), span(s.LongestGapSeconds))
 	}
 	if len(r.Outages) > 0 {
 		fmt.Fprintln(w, "\nOUTAGE\tFROM\tFOR\tFAILED\tCAUSE")
@@ -69,7 +70,8 @@ func (r *Report) facts() []fact {
 	}
 	if w := r.Watch; w != nil {
 		facts = append(facts, fact{"Watch", fmt.Sprintf("%s, %d missed, %s, %d expired, longest delay %s",
-			plaintext.Count(w.Events, "event"), r.MissedWatchEvents, plaintext.Count(w.Restarts, "restart"), w.Expired, span(w.LongestDelaySeconds))})
+			plaintext.Count(w.Events, "event"), r.MissedWatchEvents, plaintext.Count(w.Restarts, "restart"),
+			w.Expired, span(w.LongestDelaySeconds))})
 	}
 	if c := r.Command; c != nil {
 		outcome := "succeeded"

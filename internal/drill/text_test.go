@@ -9,11 +9,16 @@ func TestText(t *testing.T) {
 	r := &Report{
 		Start: epoch, DurationSeconds: 10, Requests: 300, Failed: 45, Deferred: 1, LongestStallSeconds: 1.004,
 		AcknowledgedWrites: 255, LostWrites: 1, UnverifiedWrites: 64, VerifyError: "connection refused",
-		Samplers: []Sampler{{Name: "write-new", Requests: 300, Failed: 45, Deferred: 1, LongestStallSeconds: 1.004, LongestGapSeconds: 1.52}},
-		Outages:  []Outage{{Sampler: "write-new", Start: at(8500), Seconds: 1.5, Failed: 45, Cause: "connection refused"}},
-		Losses:   []Loss{{Object: "garboard-drill-x-07", Noticed: at(2000), Writes: 1}},
-		Watch:    &Watch{Events: 255, Restarts: 1, LongestDelaySeconds: 0.003},
-		Command:  &CommandResult{Args: []string{"stop", "now"}, Error: "exit status 1"},
+		Samplers: []Sampler{{
+			Name: "write-new", Requests: 300, Failed: 45, Deferred: 1,
+			LongestStallSeconds: 1.004, LongestGapSeconds: 1.52,
+		}},
+		Outages: []Outage{
+			{Sampler: "write-new", Start: at(8500), Seconds: 1.5, Failed: 45, Cause: "connection refused"},
+		},
+		Losses:  []Loss{{Object: "garboard-drill-x-07", Noticed: at(2000), Writes: 1}},
+		Watch:   &Watch{Events: 255, Restarts: 1, LongestDelaySeconds: 0.003},
+		Command: &CommandResult{Args: []string{"stop", "now"}, Error: "exit status 1"},
 	}
 	const want = `SAMPLER    REQUESTS  FAILED  DEFERRED  LONGEST STALL  LONGEST GAP
 write-new  300       45      1         1s             1.52s

@@ -52,7 +52,8 @@ func (w *watcher) follow(ctx context.Context, stream io.ReadCloser) {
 			w.resourceVersion = ""
 		}
 		advanced = false
-		if stream, err = w.open(ctx); err == nil {
+		stream, err = w.open(ctx)
+		if err == nil {
 			w.counts.Restarts++
 			advanced, err = w.consume(stream)
 		}

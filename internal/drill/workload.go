@@ -91,7 +91,8 @@ func (w *workload) patchOrCreate(ctx context.Context, c *call, next write) (conf
 	w.noteLoss(next.object, w.ledger.observe(next, nil))
 	w.mu.Unlock()
 
-	if body, err = next.asObject(name, w.runID); err != nil {
+	body, err = next.asObject(name, w.runID)
+	if err != nil {
 		return configMap{}, err
 	}
 	answer, err = c.fetch(ctx, request{method: http.MethodPost, body: body})

@@ -25,7 +25,8 @@ func releaseProgramPages() {
 	}
 }
 
-// isRelocated is true of a build whose read-only pages a dynamic loader may have changed, so that the file cannot bring them back.
+// isRelocated is true of a build whose read-only pages a dynamic loader may have changed,
+// so that the file cannot bring them back.
 func isRelocated() bool {
 	info, _ := debug.ReadBuildInfo()
 	return info == nil || !slices.Contains(info.Settings, debug.BuildSetting{Key: "-buildmode", Value: "exe"}) ||

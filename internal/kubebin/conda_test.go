@@ -66,6 +66,7 @@ func TestUnknownVersionNamesBothCauses(t *testing.T) {
 	m := newLinuxMachine(t)
 	m.micromamba(unsolvable)
 	_, err := Find(t.Context(), Options{Version: "1.99.0"})
-	wantOneLineError(t, err, "conda-forge: kubernetes-server ==1.99.0 * does not exist", "download: no such release", "404")
+	wantOneLineError(t, err,
+		"conda-forge: kubernetes-server ==1.99.0 * does not exist", "download: no such release", "404")
 	m.wantCached()
 }

@@ -48,7 +48,8 @@ func Find(ctx context.Context, o Options) (Set, error) {
 		fmt.Fprintf(o.Progress, "Not using PATH: %s\n", plaintext.Line(err.Error()))
 	}
 	if noCache != nil {
-		return Set{}, fmt.Errorf("cannot get Kubernetes %s: there is no cache folder (%w); set XDG_CACHE_HOME or pass --binaries", o.Version, noCache)
+		return Set{}, fmt.Errorf("cannot get Kubernetes %s: there is no cache folder (%w); "+
+			"set XDG_CACHE_HOME or pass --binaries", o.Version, noCache)
 	}
 	set, err = cache.fill(ctx, o, fetch)
 	if err != nil {

@@ -86,8 +86,12 @@ func fetchBinary(ctx context.Context, o Options, address *url.URL, want []byte, 
 	progress := &meter{out: o.Progress, live: o.Live, name: filepath.Base(path), total: source.size}
 	defer progress.clear()
 	_, err = io.Copy(io.MultiWriter(file, hash, progress), source)
-	if err := cmp.Or(err, file.Close()); err != nil {
+	closeErr := file.Close()
+	if err != nil {
 		return err
+	}
+	if closeErr != nil {
+		return closeErr
 	}
 	if got := hash.Sum(nil); !bytes.Equal(got, want) {
 		return fmt.Errorf("%s fails its checksum: SHA-256 is %x, not %x", address.Redacted(), got, want)

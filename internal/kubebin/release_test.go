@@ -26,7 +26,8 @@ func promise(size int64) http.HandlerFunc {
 
 func TestDownloadFillsTheCache(t *testing.T) {
 	m := newLinuxMachine(t)
-	m.faults[scheduler+".sha256"] = answer(fmt.Sprintf("%X  %s\n", sha256.Sum256([]byte(released(scheduler))), scheduler))
+	sum := sha256.Sum256([]byte(released(scheduler)))
+	m.faults[scheduler+".sha256"] = answer(fmt.Sprintf("%X  %s\n", sum, scheduler))
 	var progress strings.Builder
 	set := m.find(Options{Progress: &progress})
 	entry := m.cache.entry(wanted)

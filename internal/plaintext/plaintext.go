@@ -39,7 +39,8 @@ var plainWord = regexp.MustCompile(`^[-A-Za-z0-9_./:=,@%+]+$`)
 func Command(words ...string) string {
 	quoted := make([]string, len(words))
 	for at, word := range words {
-		if quoted[at] = word; !plainWord.MatchString(word) {
+		quoted[at] = word
+		if !plainWord.MatchString(word) {
 			quoted[at] = "'" + strings.ReplaceAll(Printable(word), "'", `'\''`) + "'"
 		}
 	}

@@ -20,9 +20,12 @@ func objects(t *testing.T, manifests string) map[string]*unstructured.Unstructur
 	found := map[string]*unstructured.Unstructured{}
 	for decoder := yaml.NewYAMLToJSONDecoder(strings.NewReader(manifests)); ; {
 		object := &unstructured.Unstructured{}
-		if err := decoder.Decode(&object.Object); errors.Is(err, io.EOF) {
+		err := decoder.Decode(&object.Object)
+		if errors.Is(err, io.EOF) {
 			return found
-		} else if harness.Must(t, err); len(object.Object) > 0 {
+		}
+		harness.Must(t, err)
+		if len(object.Object) > 0 {
 			found[object.GetKind()+" "+object.GetName()] = object
 		}
 	}
@@ -34,7 +37,11 @@ func TestHelmAndInstallGiveTheSameObjects(t *testing.T) {
 	for flags, values := range map[string]install.Values{
 		"replicas=2": install.Defaults(),
 		"image=a.test/b:c,imagePullSecrets={d,e},replicas=1,alerts=true": {
-			Image: "a.test/b:c", ImagePullSecrets: []string{"d", "e"}, Components: install.Defaults().Components, Replicas: 1, Alerts: true,
+			Image:            "a.test/b:c",
+			ImagePullSecrets: []string{"d", "e"},
+			Components:       install.Defaults().Components,
+			Replicas:         1,
+			Alerts:           true,
 		},
 	} {
 		manifests, err := install.Render("elsewhere", values)
@@ -42,7 +49,8 @@ func TestHelmAndInstallGiveTheSameObjects(t *testing.T) {
 		var printed strings.Builder
 		harness.Must(t, manifests[1:].Write(&printed))
 		ours := objects(t, printed.String())
-		helms := objects(t, harness.Run(t, exec.Command(helm, "template", "../../internal/install/chart", "-n", "elsewhere", "--set", flags)).OK().Stdout)
+		template := exec.Command(helm, "template", "../../internal/install/chart", "-n", "elsewhere", "--set", flags)
+		helms := objects(t, harness.Run(t, template).OK().Stdout)
 		if _, alerts := ours["PrometheusRule garboard"]; len(ours) != len(helms) || alerts != values.Alerts {
 			t.Errorf("%s: install has %d objects, and helm %d", flags, len(ours), len(helms))
 		}

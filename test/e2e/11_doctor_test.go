@@ -27,18 +27,24 @@ var incidentSpaces = []string{"voters", "tenant", "stuck", "pile", "leak"}
 func provoke(t *testing.T) harness.Cluster {
 	bed, cluster := withWhereabouts(t)
 	t.Cleanup(func() { uncordonAll(cluster) })
-	voters, tenant, stuck, pile, leak := newSpace(cluster, "voters"), newSpace(cluster, "tenant"), newSpace(cluster, "stuck"), newSpace(cluster, "pile"), newSpace(cluster, "leak")
+	voters, tenant, stuck := newSpace(cluster, "voters"), newSpace(cluster, "tenant"), newSpace(cluster, "stuck")
+	pile, leak := newSpace(cluster, "pile"), newSpace(cluster, "leak")
 
-	voters.apply(strings.Replace(voters.workload("StatefulSet", 3, podSpec("", only("node-1"))), "name: main,", "name: main, ports: [{containerPort: 2380}],", 1))
+	colocated := voters.workload("StatefulSet", 3, podSpec("", only("node-1")))
+	voters.apply(strings.Replace(colocated, "name: main,", "name: main, ports: [{containerPort: 2380}],", 1))
 	service := func(name string, port int) string {
-		return fmt.Sprintf("{apiVersion: v1, kind: Service, metadata: {name: %s}, spec: {selector: {app: %[1]s}, ports: [{port: %d}]}}", name, port)
+		return fmt.Sprintf("{apiVersion: v1, kind: Service, metadata: {name: %s}, "+
+			"spec: {selector: {app: %[1]s}, ports: [{port: %d}]}}", name, port)
 	}
 	client := func(name, of string) string {
 		spec := podSpec("wget -T 1 http://"+of+"/ ; exit 1", only("node-2"))
-		spec = strings.Replace(spec, "name: main,", "name: main, env: [{name: DB_PASSWORD, value: hunter2}], readinessProbe: {tcpSocket: {port: 6443}},", 1)
-		return strings.NewReplacer("name: app", "name: "+name, "case: tenant", "app: "+name).Replace(tenant.workload("Deployment", 1, spec))
+		const more = "env: [{name: DB_PASSWORD, value: hunter2}], readinessProbe: {tcpSocket: {port: 6443}},"
+		spec = strings.Replace(spec, "name: main,", "name: main, "+more, 1)
+		rename := strings.NewReplacer("name: app", "name: "+name, "case: tenant", "app: "+name)
+		return rename.Replace(tenant.workload("Deployment", 1, spec))
 	}
-	tenant.apply(service("etcd-client", 2379), service("kube-apiserver", 6443), client("kube-apiserver", "etcd-client:2379"), client("kube-scheduler", "kube-apiserver:6443"),
+	tenant.apply(service("etcd-client", 2379), service("kube-apiserver", 6443),
+		client("kube-apiserver", "etcd-client:2379"), client("kube-scheduler", "kube-apiserver:6443"),
 		"{apiVersion: v1, kind: Secret, metadata: {name: keys}, stringData: {key: hunter2}}")
 
 	stuck.apply(stuck.pod("registry", stuck.catalogSource(), podSpec("exec sleep 100002", only("node-3"))))
@@ -70,7 +76,8 @@ func wantCauses(r harness.Result, causes []string, skipped ...string) error {
 		if f.Severity.AtLeast(doctor.Warning) && f.Check != "replicas-colocated" {
 			got = append(got, f.ID)
 		}
-		if f.Check == "dependency-down" && !strings.Contains(fmt.Sprint(f.Affected), "Deployment tenant/kube-scheduler") {
+		namesClient := strings.Contains(fmt.Sprint(f.Affected), "Deployment tenant/kube-scheduler")
+		if f.Check == "dependency-down" && !namesClient {
 			return fmt.Errorf("the API server's client is not among %v", f.Affected)
 		}
 	}
@@ -88,13 +95,17 @@ func wantCauses(r harness.Result, causes []string, skipped ...string) error {
 func TestDoctorNamesEachCauseOnceFromEverySource(t *testing.T) {
 	cluster := provoke(t)
 	all := []string{
-		"quorum-colocated:StatefulSet/voters/app", "dependency-down:Service/tenant/etcd-client", "drain-blocked:Pod/stuck/registry",
-		"job-pods-piling-up:CronJob/pile/report", "ip-leaked:IPPool/kube-system/" + smallPool,
+		"quorum-colocated:StatefulSet/voters/app",
+		"dependency-down:Service/tenant/etcd-client",
+		"drain-blocked:Pod/stuck/registry",
+		"job-pods-piling-up:CronJob/pile/report",
+		"ip-leaked:IPPool/kube-system/" + smallPool,
 	}
 	harness.Eventually(t, func() error { return wantCauses(cluster.Garboard("doctor", "-o", "json"), all) })
 
 	// A dump's time is up to a heartbeat early.
-	deleted, err := time.Parse(time.RFC3339, cluster.Kubectl("-n", "stuck", "get", "pod/registry", "-o", "jsonpath={.metadata.deletionTimestamp}").OK().Stdout)
+	stamp := cluster.Kubectl("-n", "stuck", "get", "pod/registry", "-o", "jsonpath={.metadata.deletionTimestamp}")
+	deleted, err := time.Parse(time.RFC3339, stamp.OK().Stdout)
 	harness.Must(t, err)
 	time.Sleep(time.Until(deleted.Add(45 * time.Second)))
 
@@ -110,21 +121,26 @@ func TestDoctorNamesEachCauseOnceFromEverySource(t *testing.T) {
 	cluster.Garboard("gather", "--to", archive).OK("kubelet log")
 	cluster.Garboard("gather", "--to", archive).Refuses("exists")
 	harness.Must(t, wantCauses(examine("gather.tar.gz"), all))
-	examine("gather.tar.gz", "--node", "node-3").Exits(1, "A drain of node-3 would be held by stuck/registry", "node-3_logs_kubelet.gz")
-	harness.Run(t, exec.Command("tar", "-tzf", archive)).OK("/namespaces/tenant/core/pods.yaml", "/cluster-scoped-resources/core/nodes/node-1.yaml", "/main/main/logs/")
-	if content := harness.Run(t, exec.Command("tar", "-xzOf", archive)).OK().Stdout; strings.Contains(content, "hunter2") || strings.Contains(content, "kind: Secret") {
+	examine("gather.tar.gz", "--node", "node-3").
+		Exits(1, "A drain of node-3 would be held by stuck/registry", "node-3_logs_kubelet.gz")
+	harness.Run(t, exec.Command("tar", "-tzf", archive)).
+		OK("/namespaces/tenant/core/pods.yaml", "/cluster-scoped-resources/core/nodes/node-1.yaml", "/main/main/logs/")
+	content := harness.Run(t, exec.Command("tar", "-xzOf", archive)).OK().Stdout
+	if strings.Contains(content, "hunter2") || strings.Contains(content, "kind: Secret") {
 		t.Error("the archive has a credential")
 	}
 
-	const kinds = "nodes,leases,pods,services,deployments,replicasets,statefulsets,jobs,cronjobs,pdb,events,ippools,overlappingrangeipreservations"
+	const kinds = "nodes,leases,pods,services,deployments,replicasets,statefulsets,jobs,cronjobs,pdb,events," +
+		"ippools,overlappingrangeipreservations"
 	for _, format := range []string{"json", "yaml"} {
 		save("get."+format, cluster.Kubectl("get", kinds, "-A", "-o", format))
 		harness.Must(t, wantCauses(examine("get."+format), all))
 	}
 
 	oc := func(args ...string) {
+		args = append([]string{"adm", "inspect", "--dest-dir", filepath.Join(dir, "inspect")}, args...)
 		// It fails for what only OpenShift has, and keeps the rest.
-		harness.Run(t, cluster.Command(harness.Tool(t, "oc"), append([]string{"adm", "inspect", "--dest-dir", filepath.Join(dir, "inspect")}, args...)...))
+		harness.Run(t, cluster.Command(harness.Tool(t, "oc"), args...))
 	}
 	oc("nodes,ippools", "-A")
 	oc(append([]string{"namespaces"}, incidentSpaces...)...)
@@ -136,7 +152,8 @@ func TestDoctorNamesEachCauseOnceFromEverySource(t *testing.T) {
 	save("cluster-info.txt", cluster.Kubectl(dump...))
 	for _, name := range []string{"cluster-info", "cluster-info.txt"} {
 		seen := []string{all[0], all[1], "ip-pool-exhausted:Node/node-4"}
-		if early := wantCauses(examine(name), seen, "job-pods-piling-up", "ip-leaked", "pod-stuck-terminating"); early != nil {
+		early := wantCauses(examine(name), seen, "job-pods-piling-up", "ip-leaked", "pod-stuck-terminating")
+		if early != nil {
 			harness.Must(t, wantCauses(examine(name), append(seen, all[2]), "job-pods-piling-up", "ip-leaked"))
 		}
 	}

@@ -31,7 +31,14 @@ func TestMendedFilesPassTheirOwnTools(t *testing.T) {
 func TestAMendedHAProxyFailsNothingInARestart(t *testing.T) {
 	m := up(t, "--availability", "ha")
 	address, env := harness.FreeAddress(t), os.Environ()
-	text := "listen kube-apiserver\n  mode tcp\n  timeout connect 1s\n  timeout client 1m\n  timeout server 1m\n  timeout check 5s\n  retries 0\n  bind " + address + "\n"
+	text := `listen kube-apiserver
+  mode tcp
+  timeout connect 1s
+  timeout client 1m
+  timeout server 1m
+  timeout check 5s
+  retries 0
+  bind ` + address + "\n"
 	for number, server := range m.Status().APIServers {
 		// A plane's ports are no usual ones, so they stay out of the file, and its name tells.
 		text += fmt.Sprintf("  server %s \"${API_%d}\" check inter 500ms fall 2\n", server.Name, number)

@@ -40,7 +40,8 @@ func TestTheDrillCanFail(t *testing.T) {
 	t.Run("when an acknowledged write is deleted behind its back", func(t *testing.T) {
 		cluster := m.In(t).Cluster()
 		written := func() []string {
-			return strings.Fields(cluster.Kubectl("get", "configmaps", "-l", "garboard.dev/drill", "-o", "name").OK().Stdout)
+			names := cluster.Kubectl("get", "configmaps", "-l", "garboard.dev/drill", "-o", "name")
+			return strings.Fields(names.OK().Stdout)
 		}
 		report, code := cluster.Drill(func() {
 			harness.Eventually(t, func() error {

@@ -55,7 +55,8 @@ func (b Bed) Kubeconfig() string { return b.path("home", "planes", "host", "kube
 
 // Env points garboard and kubectl at the bed's own cluster.
 func (b Bed) Env() []string {
-	return append(os.Environ(), "GARBOARD_HOME="+b.path("home"), "KUBECONFIG="+b.Kubeconfig(), "KUBECACHEDIR="+b.path("kubectl"))
+	return append(os.Environ(),
+		"GARBOARD_HOME="+b.path("home"), "KUBECONFIG="+b.Kubeconfig(), "KUBECACHEDIR="+b.path("kubectl"))
 }
 
 func (b Bed) client(stdin, program string, args ...string) (string, error) {
@@ -74,7 +75,13 @@ func (b Bed) Up(garboard string) error {
 	if err := checkTools(); err != nil {
 		return err
 	}
-	if err := errors.Join(b.makeHub(), os.Mkdir(b.path("bin"), 0o755), run("cp", garboard, b.path("bin", "garboard"))); err != nil {
+	if err := b.makeHub(); err != nil {
+		return err
+	}
+	if err := os.Mkdir(b.path("bin"), 0o755); err != nil {
+		return err
+	}
+	if err := run("cp", garboard, b.path("bin", "garboard")); err != nil {
 		return err
 	}
 	var preparing errgroup.Group
@@ -91,7 +98,8 @@ func (b Bed) Up(garboard string) error {
 		return err
 	}
 	// The hub reaches Services as a node does. It borrows a node's name, since kube-proxy wants one.
-	proxy := exec.Command("kube-proxy", append([]string{"--kubeconfig", b.Kubeconfig(), "--hostname-override", b.Node(1).Name()}, KubeProxyArgs...)...)
+	proxyArgs := []string{"--kubeconfig", b.Kubeconfig(), "--hostname-override", b.Node(1).Name()}
+	proxy := exec.Command("kube-proxy", append(proxyArgs, KubeProxyArgs...)...)
 	if _, err := start(proxy, b.path("kube-proxy.log")); err != nil {
 		return err
 	}
@@ -105,13 +113,21 @@ func (b Bed) Up(garboard string) error {
 
 // CollectGarbage brings the bed's own control plane up, with or without its garbage collector.
 func (b Bed) CollectGarbage(on bool) error {
-	spec := strings.NewReplacer("$HUB", HubAddress, "$REGISTRY", Registry, "$KUBE_PROXY_ARGS", strings.Join(KubeProxyArgs, ", "), "$COLLECT", strconv.FormatBool(on)).Replace(hostSpec)
+	spec := strings.NewReplacer(
+		"$HUB", HubAddress,
+		"$REGISTRY", Registry,
+		"$KUBE_PROXY_ARGS", strings.Join(KubeProxyArgs, ", "),
+		"$COLLECT", strconv.FormatBool(on),
+	).Replace(hostSpec)
 	_, err := b.client(spec, b.path("bin", "garboard"), "up", "-f", "-")
 	return err
 }
 
 func checkTools() error {
-	for _, tool := range []string{"ip", "nft", "nsenter", "containerd", "ctr", "runc", "busybox", cniDir + "/ptp", "kubeadm", "kubelet", "kubectl", "kube-proxy", "coredns"} {
+	for _, tool := range []string{
+		"ip", "nft", "nsenter", "containerd", "ctr", "runc", "busybox", cniDir + "/ptp",
+		"kubeadm", "kubelet", "kubectl", "kube-proxy", "coredns",
+	} {
 		if _, err := exec.LookPath(tool); err != nil {
 			return fmt.Errorf("%s is not installed; hack/install-tools installs it", tool)
 		}

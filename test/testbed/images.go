@@ -53,7 +53,11 @@ func (b Bed) writeImages() error {
 
 // kubernetesImage takes the program from a folder, or with none from PATH.
 func kubernetesImage(plane v1alpha1.ControlPlaneSpec, program, dir string) (image imagefile.Image, err error) {
-	image = imagefile.Image{Name: component.Image(plane, program), Architecture: runtime.GOARCH, Programs: map[string]string{}}
+	image = imagefile.Image{
+		Name:         component.Image(plane, program),
+		Architecture: runtime.GOARCH,
+		Programs:     map[string]string{},
+	}
 	at := "/usr/local/bin/" + program
 	switch program {
 	case "coredns":
@@ -72,7 +76,8 @@ func (b Bed) AddKubernetes(version, dir string) error {
 	var loading errgroup.Group
 	for _, part := range plan.KubernetesParts {
 		loading.Go(func() error {
-			image, err := kubernetesImage(v1alpha1.ControlPlaneSpec{Version: version, ImageRegistry: Registry}, "kube-"+string(part), dir)
+			spec := v1alpha1.ControlPlaneSpec{Version: version, ImageRegistry: Registry}
+			image, err := kubernetesImage(spec, "kube-"+string(part), dir)
 			archive := b.path(string(part) + "-" + version + ".tar")
 			err = errors.Join(err, image.Write(archive))
 			for _, node := range b.First(Nodes) {
@@ -98,7 +103,13 @@ func toolboxImage() (imagefile.Image, error) {
 // Distribute packs a program of this machine as an image, and loads it on some nodes.
 func (b Bed) Distribute(image, program string, nodes ...Node) error {
 	at, archive := "/usr/local/bin/"+filepath.Base(program), b.path(strings.ReplaceAll(image, "/", "-")+".tar")
-	err := imagefile.Image{Name: image, Architecture: runtime.GOARCH, User: "65532:65532", Entrypoint: []string{at}, Programs: map[string]string{at: program}}.Write(archive)
+	err := imagefile.Image{
+		Name:         image,
+		Architecture: runtime.GOARCH,
+		User:         "65532:65532",
+		Entrypoint:   []string{at},
+		Programs:     map[string]string{at: program},
+	}.Write(archive)
 	for _, node := range nodes {
 		err = errors.Join(err, node.Load(archive))
 	}
@@ -107,7 +118,8 @@ func (b Bed) Distribute(image, program string, nodes ...Node) error {
 
 // addProgram adds a program of this machine, with the libraries that it loads.
 func addProgram(image imagefile.Image, at, name string) (err error) {
-	if image.Programs[at], err = exec.LookPath(name); err != nil {
+	image.Programs[at], err = exec.LookPath(name)
+	if err != nil {
 		return err
 	}
 	program, err := elf.Open(image.Programs[at])

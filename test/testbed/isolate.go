@@ -34,8 +34,11 @@ func Isolate() error {
 		return err
 	}
 	// The shell is the first process there, and reaps the orphans.
-	cmd := exec.Command("unshare", append([]string{"--net", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc",
-		"sh", "-c", `"$@"; exit $?`, "sh", self}, os.Args[1:]...)...)
+	args := []string{
+		"--net", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc",
+		"sh", "-c", `"$@"; exit $?`, "sh", self,
+	}
+	cmd := exec.Command("unshare", append(args, os.Args[1:]...)...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.Env = os.Stdin, os.Stdout, os.Stderr, append(os.Environ(), envDir+"="+dir)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	signals := make(chan os.Signal, 1)

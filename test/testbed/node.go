@@ -89,12 +89,20 @@ func (n Node) Join(command string, images ...string) error {
 
 // PowerOn boots the machine from its disk.
 func (n Node) PowerOn() error {
-	boot := exec.Command("nsenter", "--net="+n.path("net"), "unshare", "--mount", "--uts", "--ipc", "--pid", "--fork", "--kill-child", "--mount-proc",
+	boot := exec.Command("nsenter", "--net="+n.path("net"),
+		"unshare", "--mount", "--uts", "--ipc", "--pid", "--fork", "--kill-child", "--mount-proc",
 		"bash", "-c", bootScript)
 	boot.Dir = n.path()
-	boot.Env = append(os.Environ(), "NODE="+n.Name(), "POD_RANGE="+n.podRange(), "CNI_DIR="+cniDir, "SANDBOX_IMAGE="+ToolboxImage)
+	boot.Env = append(os.Environ(),
+		"NODE="+n.Name(), "POD_RANGE="+n.podRange(), "CNI_DIR="+cniDir, "SANDBOX_IMAGE="+ToolboxImage)
 	pid, err := start(boot, n.path("boot.log"))
-	if err = errors.Join(err, os.WriteFile(n.path("pid"), []byte(strconv.Itoa(pid)), 0o600), n.Reconnect()); err != nil {
+	if err != nil {
+		return err
+	}
+	if err := os.WriteFile(n.path("pid"), []byte(strconv.Itoa(pid)), 0o600); err != nil {
+		return err
+	}
+	if err := n.Reconnect(); err != nil {
 		return err
 	}
 	return await(func() error {
@@ -112,7 +120,9 @@ func (n Node) PowerOff() error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(n.Partition(), os.Remove(n.path("booted")), syscall.Kill(first, syscall.SIGKILL)); err != nil {
+	// Each step is tried even if an earlier one has failed.
+	err = errors.Join(n.Partition(), os.Remove(n.path("booted")), syscall.Kill(first, syscall.SIGKILL))
+	if err != nil {
 		return err
 	}
 	return await(func() error {
@@ -139,7 +149,8 @@ func (n Node) firstProcess() (int, error) {
 // Command prepares a command to run on the machine.
 func (n Node) Command(args ...string) *exec.Cmd {
 	first, err := n.firstProcess()
-	cmd := exec.Command("nsenter", append([]string{"--target", strconv.Itoa(first), "--net", "--mount", "--uts", "--ipc", "--pid"}, args...)...)
+	enter := []string{"--target", strconv.Itoa(first), "--net", "--mount", "--uts", "--ipc", "--pid"}
+	cmd := exec.Command("nsenter", append(enter, args...)...)
 	cmd.Err = errors.Join(cmd.Err, err)
 	return cmd
 }
@@ -161,7 +172,9 @@ func (n Node) SetStaticPod(name, manifest string) error {
 
 // SetFile writes a file under /etc or /usr of the machine, at once and executable. An empty one removes it.
 func (n Node) SetFile(path, content string) error {
-	cmd := n.Command("sh", "-ec", `next=${0%/*}/.next; cat > "$next"; chmod 755 "$next"; if [ -s "$next" ]; then mv "$next" "$0"; else rm -f "$next" "$0"; fi`, path)
+	const script = `next=${0%/*}/.next; cat > "$next"; chmod 755 "$next"; ` +
+		`if [ -s "$next" ]; then mv "$next" "$0"; else rm -f "$next" "$0"; fi`
+	cmd := n.Command("sh", "-ec", script, path)
 	cmd.Stdin = strings.NewReader(content)
 	_, err := output(cmd)
 	return err

@@ -1,7 +1,6 @@
 package testbed
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -14,11 +13,14 @@ func (b Bed) Process(argument string) (pid, parent int, err error) {
 		return 0, 0, fmt.Errorf("not in a bed, so %q may be anyone's", argument)
 	}
 	processes, err := procfs.AllProcs()
+	if err != nil {
+		return 0, 0, err
+	}
 	for _, process := range processes {
 		if line, _ := process.CmdLine(); slices.Contains(line, argument) {
 			stat, err := process.Stat()
 			return process.PID, stat.PPID, err
 		}
 	}
-	return 0, 0, cmp.Or(err, fmt.Errorf("no process has the argument %q", argument))
+	return 0, 0, fmt.Errorf("no process has the argument %q", argument)
 }

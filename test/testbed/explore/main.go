@@ -45,7 +45,8 @@ func enter(bed testbed.Bed, command []string) error {
 	}
 	if len(command) == 0 {
 		command = []string{cmp.Or(os.Getenv("SHELL"), "sh")}
-		fmt.Printf("The bed is up until this shell ends. Its files are in %s.\nTry: garboard install --image %s\n%s\n", bed.Dir, testbed.GarboardImage, usage)
+		fmt.Printf("The bed is up until this shell ends. Its files are in %s.\n", bed.Dir)
+		fmt.Printf("Try: garboard install --image %s\n%s\n", testbed.GarboardImage, usage)
 	}
 	cmd := exec.Command(command[0], command[1:]...)
 	cmd.Env = append(bed.Env(), "PATH="+filepath.Dir(garboard)+":"+os.Getenv("PATH"))
@@ -68,9 +69,13 @@ func actOnNode(bed testbed.Bed, args []string) error {
 		return err
 	}
 	action, known := map[string]func() error{
-		"add": node.Add, "power-off": node.PowerOff, "power-on": node.PowerOn, "partition": node.Partition, "reconnect": node.Reconnect,
-		"load": func() error { return node.Load(args[2:]...) },
-		"run":  func() error { return attached(node.Command(args[2:]...)) },
+		"add":       node.Add,
+		"power-off": node.PowerOff,
+		"power-on":  node.PowerOn,
+		"partition": node.Partition,
+		"reconnect": node.Reconnect,
+		"load":      func() error { return node.Load(args[2:]...) },
+		"run":       func() error { return attached(node.Command(args[2:]...)) },
 	}[args[0]]
 	if !known {
 		return errors.New("no such action. " + usage)
