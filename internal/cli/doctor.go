@@ -33,7 +33,9 @@ var (
 
 func newDoctor() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "doctor [PATH...]", Short: "Name the root causes in a live cluster, a dump or load balancer files", GroupID: groupDiagnose,
+		Use:     "doctor [PATH...]",
+		Short:   "Name the root causes in a live cluster, a dump or load balancer files",
+		GroupID: groupDiagnose,
 		Long: `With no path, read the current cluster, and change nothing. A path is a must-gather, a kubectl
 cluster-info dump, a support bundle, an Insights archive or the output of kubectl get: a folder,
 a file, an archive, or - for standard input. One cause is one finding.
@@ -48,7 +50,8 @@ In infrastructure files it judges the health check of each load balancer in fron
 	f, flags := &doctorFlags{}, cmd.Flags()
 	flags.SortFlags = false
 	flags.StringVarP(&f.format, "output", "o", "text", "output `format`: "+strings.Join(doctorFormats, ", "))
-	flags.StringVar(&f.failOn, "fail-on", string(doctor.Warning), "exit 1 for a finding of this `severity` or worse: "+strings.Join(thresholds, ", "))
+	flags.StringVar(&f.failOn, "fail-on", string(doctor.Warning),
+		"exit 1 for a finding of this `severity` or worse: "+strings.Join(thresholds, ", "))
 	flags.StringSliceVar((*[]string)(&f.options.Only), "only", nil, "run only these `checks`; * matches any text")
 	flags.StringSliceVar((*[]string)(&f.options.Skip), "skip", nil, "leave out the findings of these `checks`")
 	flags.StringVar(&f.accept, "accept", "", "a `file` with the id of an accepted finding on each line")
@@ -60,28 +63,34 @@ In infrastructure files it judges the health check of each load balancer in fron
 	f.files.add(cmd)
 	f.connection = addClusterFlags(cmd)
 	flags.Lookup("namespace").Usage = "only the findings that touch this namespace"
-	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
-		if err := f.check(); err != nil {
-			return err
-		}
-		footprint.Batch()
-		report, err := f.examine(cmd, paths)
-		if err == nil && !f.files.dryRun {
-			err = f.print(cmd.OutOrStdout(), report)
-		}
-		if err != nil {
-			return err
-		}
-		if count := report.Count(doctor.Severity(f.failOn)); count > 0 {
-			return badAnswer{fmt.Errorf("%s at %s or above", plaintext.Count(count, "finding"), f.failOn)}
-		}
-		return f.files.required(report)
-	}
+	cmd.RunE = f.run
 	return cmd
 }
 
+func (f *doctorFlags) run(cmd *cobra.Command, paths []string) error {
+	if err := f.check(); err != nil {
+		return err
+	}
+	footprint.Batch()
+	report, err := f.examine(cmd, paths)
+	if err != nil {
+		return err
+	}
+	if !f.files.dryRun {
+		if err := f.print(cmd.OutOrStdout(), report); err != nil {
+			return err
+		}
+	}
+	if count := report.Count(doctor.Severity(f.failOn)); count > 0 {
+		return badAnswer{fmt.Errorf("%s at %s or above", plaintext.Count(count, "finding"), f.failOn)}
+	}
+	return f.files.required(report)
+}
+
+// check validates the flags, and completes the options from them.
 func (f *doctorFlags) check() error {
-	f.format, f.failOn, f.options.Namespace = strings.ToLower(f.format), strings.ToLower(f.failOn), f.connection.overrides.Context.Namespace
+	f.format, f.failOn = strings.ToLower(f.format), strings.ToLower(f.failOn)
+	f.options.Namespace = f.connection.overrides.Context.Namespace
 	switch {
 	case !slices.Contains(doctorFormats, f.format):
 		return fmt.Errorf("-o takes %s, not %q", strings.Join(doctorFormats, ", "), f.format)
@@ -95,11 +104,15 @@ func (f *doctorFlags) check() error {
 		if err != nil {
 			return err
 		}
-		if f.options.Accepted, err = doctor.ParseAccepted(content); err != nil {
+		f.options.Accepted, err = doctor.ParseAccepted(content)
+		if err != nil {
 			return fmt.Errorf("%s: %w", f.accept, err)
 		}
 	}
-	return cmp.Or(f.options.Only.Validate(), f.options.Skip.Validate())
+	if err := f.options.Only.Validate(); err != nil {
+		return err
+	}
+	return f.options.Skip.Validate()
 }
 
 func (f *doctorFlags) examineLive(cmd *cobra.Command) (*doctor.Report, error) {
@@ -125,30 +138,49 @@ func (f *doctorFlags) examine(cmd *cobra.Command, paths []string) (*doctor.Repor
 	}
 	piped := &head{}
 	source, err := dump.Load(cmd.Context(), paths, io.TeeReader(cmd.InOrStdin(), piped))
-	report, noDump := doctor.NewReport(), errors.Is(err, dump.ErrNothing)
-	if err == nil {
-		report, err = doctor.Examine(source, f.options)
+	noDump := errors.Is(err, dump.ErrNothing)
+	if err != nil && !noDump {
+		return nil, err
 	}
-	askedForFiles := f.files.fix || f.files.require || f.options.Only.OnlyBalancers()
-	if err != nil && !noDump || err == nil && !askedForFiles && (dump.Collected(source) || f.options.Node != "") {
-		return report, err
+	report := doctor.NewReport()
+	if !noDump {
+		report, err = doctor.Examine(source, f.options)
+		if err != nil {
+			return nil, err
+		}
+		askedForFiles := f.files.fix || f.files.require || f.options.Only.OnlyBalancers()
+		if !askedForFiles && (dump.Collected(source) || f.options.Node != "") {
+			return report, nil
+		}
 	}
 	if slices.Contains(paths, "-") && noDump {
 		_, _ = io.Copy(piped, io.LimitReader(cmd.InOrStdin(), maxPiped))
 		f.files.Stdin = piped.kept
 	}
 	scan, err := f.files.scan(cmd, paths, f.options)
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case len(scan.Results)+scan.Others > 0 && f.options.Node == "" || f.options.Only.OnlyBalancers() || f.files.require:
+	}
+	hasBalancers := len(scan.Results)+scan.Others > 0
+	switch {
+	case hasBalancers && f.options.Node == "", f.options.Only.OnlyBalancers(), f.files.require:
 		report.AddFiles(scan, f.options)
 	case noDump:
-		problems := append(scan.Problems(), source.Problems...)
-		return nil, fmt.Errorf("found no dump of a cluster and no load balancer: %s", cmp.Or(strings.Join(problems[:min(len(problems), 3)], "; "), "looked in "+strings.Join(paths, ", ")))
+		return nil, nothingToExamine(paths, append(scan.Problems(), source.Problems...))
 	}
 	return report, nil
 }
+
+// nothingToExamine gives the first few problems as the reason, or else the paths that were searched.
+func nothingToExamine(paths, problems []string) error {
+	why := "looked in " + strings.Join(paths, ", ")
+	if len(problems) > 0 {
+		why = strings.Join(problems[:min(len(problems), 3)], "; ")
+	}
+	return errors.New("found no dump of a cluster and no load balancer: " + why)
+}
+
+var severityColours = map[doctor.Severity]colour{doctor.Critical: red, doctor.Warning: yellow, doctor.Info: green}
 
 func (f *doctorFlags) print(out io.Writer, report *doctor.Report) error {
 	switch f.format {
@@ -162,6 +194,6 @@ func (f *doctorFlags) print(out io.Writer, report *doctor.Report) error {
 		return render.HTML(out, report)
 	}
 	return render.Text(out, report, func(severity doctor.Severity, text string) string {
-		return paint(out, map[doctor.Severity]colour{doctor.Critical: red, doctor.Warning: yellow, doctor.Info: green}[severity], text)
+		return paint(out, severityColours[severity], text)
 	})
 }

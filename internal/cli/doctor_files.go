@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -23,20 +24,24 @@ func (f *fileFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.BoolVar(&f.fix, "fix", false, "mend the load balancers' health checks in the files")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "with --fix, print the diff and write nothing")
-	flags.BoolVar(&f.ReadyzOpen, "readyz-is-open", false, "/readyz needs no credentials, though the files show Talos, k3s, RKE2 or Typhoon")
-	flags.BoolVar(&f.require, "require-lb", false, "fail if no API load balancer is found, one is unknown, or a file cannot be read")
+	flags.BoolVar(&f.ReadyzOpen, "readyz-is-open", false,
+		"/readyz needs no credentials, though the files show Talos, k3s, RKE2 or Typhoon")
+	flags.BoolVar(&f.require, "require-lb", false,
+		"fail if no API load balancer is found, one is unknown, or a file cannot be read")
 	flags.StringArrayVar(&f.vars, "var", nil, "`NAME=VALUE` of a variable or parameter")
 	flags.StringArrayVar(&f.VarFiles, "var-file", nil, "a tfvars `file`")
-	flags.StringArrayVar(&f.Exclude, "exclude", nil, "leave out the infrastructure files that match a `pattern`, such as examples or **/*.md")
+	flags.StringArrayVar(&f.Exclude, "exclude", nil,
+		"leave out the infrastructure files that match a `pattern`, such as examples or **/*.md")
 }
 
 func (f *fileFlags) check(paths []string, format string) error {
 	f.Vars = map[string]string{}
 	for _, pair := range f.vars {
 		name, value, assigned := strings.Cut(pair, "=")
-		if f.Vars[name] = value; !assigned || name == "" {
+		if !assigned || name == "" {
 			return fmt.Errorf("--var takes NAME=VALUE, not %q", pair)
 		}
+		f.Vars[name] = value
 	}
 	switch {
 	case f.dryRun && !f.fix:
@@ -57,30 +62,45 @@ func (f *fileFlags) scan(cmd *cobra.Command, paths []string, options doctor.Opti
 	}
 	// The edits are always tried, so that no remedy promises what --fix would decline.
 	changes, after := scan.Fix(options.Reports)
-	if !f.fix {
+	switch {
+	case !f.fix:
+		return scan, nil
+	case f.dryRun:
+		previewFixes(cmd, changes, after, options)
 		return scan, nil
 	}
-	for _, change := range changes {
-		if f.dryRun {
-			fmt.Fprint(cmd.OutOrStdout(), forTerminal(cmd, change.Diff()))
-		} else if err := change.Write(); err != nil {
-			return nil, fmt.Errorf("cannot fix %s: %w", change.Path, err)
-		} else {
-			fmt.Fprintln(cmd.ErrOrStderr(), "fixed", plaintext.Line(change.Path))
-		}
-	}
-	for _, r := range after.Results {
-		if f.dryRun && r.Declined != "" && !r.Ignored && options.Reports(r) {
-			fmt.Fprintln(cmd.ErrOrStderr(), plaintext.Line(fmt.Sprintf("declined %s:%d: %s", r.File.Path, r.File.Line(r.Offset), r.Declined)))
-		}
-	}
-	if f.dryRun {
-		return scan, nil
-	}
-	if len(changes) > 0 {
-		fmt.Fprintln(cmd.ErrOrStderr(), plaintext.Line(fmt.Sprintf("The checks help only if the API servers' --shutdown-delay-duration exceeds the %.0f s that they take to notice.", after.SlowestNotice().Seconds())))
+	if err := writeFixes(cmd.ErrOrStderr(), changes, after); err != nil {
+		return nil, err
 	}
 	return after, nil
+}
+
+// previewFixes prints the diffs, and names the findings that --fix would decline.
+func previewFixes(cmd *cobra.Command, changes []lbcheck.Change, after *lbcheck.Scan, options doctor.Options) {
+	for _, change := range changes {
+		fmt.Fprint(cmd.OutOrStdout(), forTerminal(cmd, change.Diff()))
+	}
+	for _, r := range after.Results {
+		if r.Declined != "" && !r.Ignored && options.Reports(r) {
+			line := fmt.Sprintf("declined %s:%d: %s", r.File.Path, r.File.Line(r.Offset), r.Declined)
+			fmt.Fprintln(cmd.ErrOrStderr(), plaintext.Line(line))
+		}
+	}
+}
+
+// writeFixes rewrites the files, and stops at the first that it cannot write.
+func writeFixes(log io.Writer, changes []lbcheck.Change, after *lbcheck.Scan) error {
+	for _, change := range changes {
+		if err := change.Write(); err != nil {
+			return fmt.Errorf("cannot fix %s: %w", change.Path, err)
+		}
+		fmt.Fprintln(log, "fixed", plaintext.Line(change.Path))
+	}
+	if len(changes) > 0 {
+		fmt.Fprintf(log, "The checks help only if the API servers' --shutdown-delay-duration exceeds "+
+			"the %.0f s that they take to notice.\n", after.SlowestNotice().Seconds())
+	}
+	return nil
 }
 
 // forTerminal leaves a diff as it is for a pipe, where it must still apply.

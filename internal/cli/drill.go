@@ -36,25 +36,32 @@ acknowledged writes that are gone. The ConfigMaps it writes are removed at the e
 		},
 	}
 	flags := cmd.Flags()
-	flags.DurationVar(&options.For, "for", 0, fmt.Sprintf("measure for this long, or with a command at least this long (default %s without a command)", drill.DefaultDuration))
+	flags.DurationVar(&options.For, "for", 0, fmt.Sprintf(
+		"measure for this long, or with a command at least this long (default %s without a command)",
+		drill.DefaultDuration))
 	flags.StringVar(&pagePath, "html", "", "write a timeline page to this `file`")
 	flags.IntVar(&options.Rate, "rate", drill.DefaultRate, "requests a second, over all samplers")
-	flags.BoolVar(&options.ReadOnly, "read-only", false, "write nothing; lost writes and missed watch events are then not measured")
-	flags.DurationVar(&options.Settle, "settle", drill.DefaultSettle, "time allowed for the final checks, and again for the clean-up")
+	flags.BoolVar(&options.ReadOnly, "read-only", false,
+		"write nothing; lost writes and missed watch events are then not measured")
+	flags.DurationVar(&options.Settle, "settle", drill.DefaultSettle,
+		"time allowed for the final checks, and again for the clean-up")
 	format := addOutputFlag(cmd)
 	cluster := addClusterFlags(cmd)
-	flags.Lookup("request-timeout").Usage = fmt.Sprintf("when a request counts as failed, Retry-After waits included; 0 means %s", drill.DefaultRequestTimeout)
+	flags.Lookup("request-timeout").Usage = fmt.Sprintf(
+		"when a request counts as failed, Retry-After waits included; 0 means %s", drill.DefaultRequestTimeout)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if flags.Changed("for") && options.For <= 0 {
 			return errors.New("--for must be above zero")
 		}
-		if options.Config, options.Namespace, err = cluster.load(); err != nil {
+		options.Config, options.Namespace, err = cluster.load()
+		if err != nil {
 			return err
 		}
 		var page *renameio.PendingFile
 		if pagePath != "" {
-			if page, err = reserveDrillPage(pagePath); err != nil {
+			page, err = reserveDrillPage(pagePath)
+			if err != nil {
 				return fmt.Errorf("cannot write %s: %w", pagePath, err)
 			}
 			defer func() { _ = page.Cleanup() }()
@@ -79,19 +86,26 @@ func reserveDrillPage(path string) (*renameio.PendingFile, error) {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return nil, errors.New("not a regular file")
 	}
-	page, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithPermissions(0o644))
+	beside := renameio.WithTempDir(filepath.Dir(path))
+	page, err := renameio.NewPendingFile(path, beside, renameio.WithPermissions(0o644))
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		return nil, pathErr.Err
 	}
 	return page, err
 }
 
+func writeDrillPage(report *drill.Report, page *renameio.PendingFile) error {
+	if err := report.WriteHTML(page); err != nil {
+		return err
+	}
+	return page.CloseAtomicallyReplace()
+}
+
+// presentDrill prints the report even if the page cannot be written.
 func presentDrill(cmd *cobra.Command, report *drill.Report, format outputFormat, page *renameio.PendingFile) error {
 	var pageErr, printErr error
 	if page != nil {
-		if pageErr = report.WriteHTML(page); pageErr == nil {
-			pageErr = page.CloseAtomicallyReplace()
-		}
+		pageErr = writeDrillPage(report, page)
 	}
 	if format == outputJSON {
 		printErr = printJSON(cmd.OutOrStdout(), report)

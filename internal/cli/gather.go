@@ -19,14 +19,18 @@ import (
 
 func newGather() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "gather", Short: "Save a cluster's objects and the logs that matter, as a must-gather", GroupID: groupDiagnose, Args: cobra.NoArgs,
+		Use:     "gather",
+		Short:   "Save a cluster's objects and the logs that matter, as a must-gather",
+		GroupID: groupDiagnose,
+		Args:    cobra.NoArgs,
 		Long: `Write an archive for doctor or omc: the objects, the logs of failing pods, and the kubelet's log
 of every node with a stuck pod. It takes no Secrets or ConfigMaps, and redacts what looks like a credential.`,
 	}
 	var options gather.Options
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	to := flags.String("to", "", "the gzipped tar `file` to write, which must not exist, or - for standard output (default must-gather-TIME.tar.gz)")
+	to := flags.String("to", "", "the gzipped tar `file` to write, which must not exist, "+
+		"or - for standard output (default must-gather-TIME.tar.gz)")
 	flags.StringSliceVar(&options.Nodes, "node", nil, "also take this node's kubelet log, and the logs of all its pods")
 	flags.DurationVar(&options.Since, "since", 6*time.Hour, "how far back logs go")
 	timeout := flags.Duration("timeout", 10*time.Minute, "then keep what has been read; 0 is none")
@@ -41,16 +45,22 @@ of every node with a stuck pod. It takes no Secrets or ConfigMaps, and redacts w
 			return err
 		}
 		_, options.Namespace, _ = connection.load()
-		ctx, cancel := context.WithTimeout(cmd.Context(), cmp.Or(*timeout, 1<<62))
-		defer cancel()
-		shown, folder := newProgress(cmd.ErrOrStderr()), "must-gather-"+time.Now().UTC().Format("20060102T150405Z")
+		ctx := cmd.Context()
+		if *timeout > 0 {
+			var cancel context.CancelFunc
+			ctx, cancel = context.WithTimeout(ctx, *timeout)
+			defer cancel()
+		}
+		folder := "must-gather-" + time.Now().UTC().Format("20060102T150405Z")
+		shown := newProgress(cmd.ErrOrStderr())
 		options.Progress = shown.waiting
 		result := gatherResult{File: cmp.Or(*to, folder+".tar.gz")}
 		out, err := writeNew(cmd, result.File, func(archive io.Writer) (err error) {
 			result.Summary, err = gather.Write(ctx, client, archive, folder, options)
 			return err
 		})
-		if shown.clear(); err != nil {
+		shown.clear()
+		if err != nil {
 			return err
 		}
 		return result.print(out, *format)
@@ -63,20 +73,31 @@ type gatherResult struct {
 	gather.Summary
 }
 
-func (r gatherResult) print(out io.Writer, format outputFormat) (err error) {
-	if format == outputJSON {
-		err = printJSON(out, r)
-	} else {
-		for _, missing := range r.Missing {
-			fmt.Fprintln(out, "Not taken:", plaintext.Line(missing))
-		}
-		fmt.Fprintf(out, "%s has %s, %s and %s. Look it over before you share it.\n",
-			cmp.Or(map[string]string{"-": "The archive"}[r.File], r.File), plaintext.Count(r.Objects, "object"), plaintext.Count(r.PodLogs, "container log"), plaintext.Count(r.KubeletLogs, "kubelet log"))
+// print reports an archive that was cut short as a bad answer.
+func (r gatherResult) print(out io.Writer, format outputFormat) error {
+	if format == outputText {
+		r.printText(out)
+	} else if err := printJSON(out, r); err != nil {
+		return err
 	}
-	if err == nil && r.Cut {
+	if r.Cut {
 		return badAnswer{errors.New("stopped early; the archive has what was read until then")}
 	}
-	return err
+	return nil
+}
+
+func (r gatherResult) printText(out io.Writer) {
+	for _, missing := range r.Missing {
+		fmt.Fprintln(out, "Not taken:", plaintext.Line(missing))
+	}
+	name := r.File
+	if name == "-" {
+		name = "The archive"
+	}
+	fmt.Fprintf(out, "%s has %s, %s and %s. Look it over before you share it.\n", name,
+		plaintext.Count(r.Objects, "object"),
+		plaintext.Count(r.PodLogs, "container log"),
+		plaintext.Count(r.KubeletLogs, "kubelet log"))
 }
 
 // writeNew makes a file for its owner alone that appears whole or not at all, and never replaces one.
@@ -91,7 +112,8 @@ func writeNew(cmd *cobra.Command, name string, write func(io.Writer) error) (io.
 	if _, err := os.Lstat(name); err == nil {
 		return nil, fmt.Errorf("%s exists; choose another name, or remove it", name)
 	}
-	pending, err := renameio.NewPendingFile(name, renameio.WithTempDir(filepath.Dir(name)), renameio.WithPermissions(0o600))
+	beside := renameio.WithTempDir(filepath.Dir(name))
+	pending, err := renameio.NewPendingFile(name, beside, renameio.WithPermissions(0o600))
 	if err != nil {
 		return nil, fmt.Errorf("cannot write %s: %w", name, cmp.Or(errors.Unwrap(err), err))
 	}

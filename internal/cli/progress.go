@@ -53,7 +53,8 @@ func (p *progress) waiting(text string) {
 		return
 	}
 	frames, elapsed := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"), time.Since(p.began)
-	line := []rune(fmt.Sprintf("%5.1fs %c %s", elapsed.Seconds(), frames[int(elapsed.Milliseconds()/100)%len(frames)], plaintext.Line(text)))
+	frame := frames[int(elapsed.Milliseconds()/100)%len(frames)]
+	line := []rune(fmt.Sprintf("%5.1fs %c %s", elapsed.Seconds(), frame, plaintext.Line(text)))
 	// A line that wraps cannot be redrawn.
 	if width, _, err := term.GetSize(int(p.out.(*os.File).Fd())); err == nil && width > 1 {
 		line = line[:min(len(line), width-1)]
