@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"strings"
@@ -81,13 +82,33 @@ func runDrain(cmd *cobra.Command, drainer *drain.Drainer, shown *drainProgress, 
 	}
 	work := func(ctx context.Context, node string) error {
 		shown.clear()
-		run := exec.CommandContext(ctx, command[0], command[1:]...)
-		// Standard output is the report's.
-		run.Env, run.Stdin, run.Stdout, run.Stderr = append(os.Environ(), "NODE="+node), cmd.InOrStdin(), cmd.ErrOrStderr(), cmd.ErrOrStderr()
-		run.Cancel, run.WaitDelay = func() error { return run.Process.Signal(syscall.SIGTERM) }, 10*time.Second
-		return run.Run()
+		// Standard output is kept for the report.
+		return runOnNode(ctx, command, node, cmd.InOrStdin(), cmd.ErrOrStderr())
 	}
-	return drain.Rolling{Drainer: drainer, Command: command, Work: work, StartOver: f.startOver, Waiting: shown.lacks}.Run(cmd.Context(), requests)
+	rolling := drain.Rolling{
+		Drainer:   drainer,
+		Command:   command,
+		Selector:  f.selector,
+		Work:      work,
+		StartOver: f.startOver,
+		Waiting:   shown.lacks,
+	}
+	return rolling.Run(cmd.Context(), requests)
+}
+
+// runOnNode runs a maintenance command with $NODE set. If ctx ends, the command gets SIGTERM, and 10 s later SIGKILL.
+func runOnNode(ctx context.Context, command []string, node string, in io.Reader, out io.Writer) error {
+	run := exec.CommandContext(ctx, command[0], command[1:]...)
+	run.Env = append(os.Environ(), "NODE="+node)
+	run.Stdin, run.Stdout, run.Stderr = in, out, out
+	run.Cancel = func() error { return run.Process.Signal(syscall.SIGTERM) }
+	run.WaitDelay = 10 * time.Second
+	err := run.Run()
+	// Run also fails for a command that exits 0 after ctx has ended. That command must not be run again.
+	if run.ProcessState != nil && run.ProcessState.Success() {
+		return nil
+	}
+	return err
 }
 
 func drainError(report drain.Report, err error) error {

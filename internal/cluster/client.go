@@ -1,9 +1,7 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -74,8 +72,7 @@ func (c *Client) Version(ctx context.Context) (string, error) {
 	defer cancel()
 	var info version.Info
 	result := c.REST().Get().AbsPath("/version").SetHeader("Accept", runtime.ContentTypeJSON).Do(ctx)
-	body, _ := result.Raw()
-	if err := cmp.Or(result.Error(), json.Unmarshal(body, &info)); err != nil && !apierrors.IsForbidden(err) {
+	if err := decodeJSON(result, &info); err != nil && !apierrors.IsForbidden(err) {
 		return "", fmt.Errorf("cannot reach the cluster: %w", err)
 	}
 	return info.GitVersion, nil

@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"strconv"
@@ -79,12 +78,25 @@ func eachJSON(result rest.Result, use func(apiVersion string, object []byte) err
 		Metadata   metav1.ListMeta
 		Items      []json.RawMessage
 	}
-	body, _ := result.Raw()
-	err := cmp.Or(result.Error(), json.Unmarshal(body, &list))
-	for at := 0; at < len(list.Items) && err == nil; at++ {
-		err = use(list.APIVersion, list.Items[at])
+	if err := decodeJSON(result, &list); err != nil {
+		return nil, err
 	}
-	return &list.Metadata, err
+	for _, item := range list.Items {
+		if err := use(list.APIVersion, item); err != nil {
+			return nil, err
+		}
+	}
+	return &list.Metadata, nil
+}
+
+// decodeJSON returns the request's own error, if it failed, and otherwise decodes the answer.
+func decodeJSON(result rest.Result, into any) error {
+	// Unlike Raw, Error reads the Status in the body.
+	if err := result.Error(); err != nil {
+		return err
+	}
+	body, _ := result.Raw()
+	return json.Unmarshal(body, into)
 }
 
 // served is for Cluster API, whose releases differ in the versions that they serve, and not in what is read of them.
@@ -111,8 +123,7 @@ func (c *Client) Get(ctx context.Context, kind *Kind, namespace, name string) (m
 		err := result.Into(object.(runtime.Object))
 		return slim(kind, object), err
 	}
-	body, _ := result.Raw()
-	err := json.Unmarshal(body, object)
+	err := decodeJSON(result, object)
 	return slim(kind, object), err
 }
 

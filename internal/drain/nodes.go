@@ -3,11 +3,14 @@ package drain
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/garboard/garboard/api/v1alpha1"
@@ -93,7 +96,7 @@ func (d *Drainer) DrainAll(ctx context.Context, requests []Request) (report Repo
 	return report, nil
 }
 
-// ErrCancelled is the error of a drain that was interrupted, and has undone its cordons.
+// ErrCancelled is the error of a drain that was interrupted. It has undone the cordons that no maintenance needs.
 var ErrCancelled = errors.New("the drain was cancelled")
 
 func (d *Drainer) undoIfCancelled(ctx context.Context, err error, nodes ...string) error {
@@ -104,9 +107,29 @@ func (d *Drainer) undoIfCancelled(ctx context.Context, err error, nodes ...strin
 	defer cancel()
 	err = ErrCancelled
 	for _, node := range slices.Compact(slices.Sorted(slices.Values(nodes))) {
-		err = errors.Join(err, d.Release(ctx, node))
+		err = errors.Join(err, d.undoCordon(ctx, node))
 	}
 	return err
+}
+
+// undoCordon releases a node, unless it was already cordoned for a maintenance command that has started.
+func (d *Drainer) undoCordon(ctx context.Context, name string) error {
+	if slices.Contains(d.cordoned, name) {
+		return d.Release(ctx, name)
+	}
+	held := false
+	err := d.change(ctx, name, func(_ context.Context, node *corev1.Node) error {
+		held = node.Spec.Unschedulable && underMaintenance(node)
+		return nil
+	})
+	if err != nil && !apierrors.IsNotFound(err) {
+		return fmt.Errorf("cannot uncordon %s: %w", name, err)
+	}
+	if held {
+		d.Observer.Did(name, "stays cordoned, since a maintenance command has started on it")
+		return nil
+	}
+	return d.Release(ctx, name)
 }
 
 // Predict changes nothing. With askServer it sends dry runs of the evictions, which webhooks answer too.

@@ -174,14 +174,20 @@ func (r *run) takeTurn(ctx context.Context) {
 		return
 	}
 	r.turnAt = time.Now().Add(rand.N(2 * time.Second))
-	if r.view.outage = r.setTurn(ctx, r.request.Node, true); r.view.outage != nil {
+	r.view.outage = r.setTurn(ctx, r.request.Node, true)
+	if r.view.outage != nil {
 		return
 	}
 	r.view.read(ctx, false)
-	if r.history.HasTurn = r.view.fresh && r.assess().NeedsTurn; r.history.HasTurn {
+	r.history.HasTurn = r.view.fresh && r.assess().NeedsTurn
+	if r.history.HasTurn {
 		r.Observer.Did(r.request.Node, "has its quorum's turn")
-	} else {
-		r.view.outage = cmp.Or(r.view.outage, r.setTurn(ctx, r.request.Node, false))
+		return
+	}
+	// The mark is taken back even if the read failed, because it would hold the other drains up.
+	err := r.setTurn(ctx, r.request.Node, false)
+	if r.view.outage == nil {
+		r.view.outage = err
 	}
 }
 

@@ -1,7 +1,6 @@
 package reap
 
 import (
-	"cmp"
 	"context"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -29,8 +28,11 @@ func (r *Reaper) read(ctx context.Context) (*cluster.Snapshot, error) {
 			rest = append(rest, cluster.Scope{Kind: cluster.Lease, Namespace: pool.Namespace})
 		}
 	}
-	if err := reading.Read(ctx, pods...); err != nil || !r.Filter.Wants(v1alpha1.Jobs) {
-		return reading.Snapshot, cmp.Or(err, reading.Read(ctx, rest...))
+	if err := reading.Read(ctx, pods...); err != nil {
+		return nil, err
+	}
+	if !r.Filter.Wants(v1alpha1.Jobs) {
+		return reading.Snapshot, reading.Read(ctx, rest...)
 	}
 	namespaces := r.Filter.Namespaces
 	if len(namespaces) == 0 {

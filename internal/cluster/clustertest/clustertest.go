@@ -1,4 +1,4 @@
-// Package clustertest builds snapshots from a few lines of text, for the transcripts of pure judgements.
+// Package clustertest builds clusters for tests from a few lines of text, as snapshots or behind an API server.
 package clustertest
 
 import (
@@ -24,7 +24,8 @@ var (
 	relative = regexp.MustCompile(`@[-+][0-9hms]+`)
 )
 
-// Parse reads an object from each line, of which indented lines are a part. A later one replaces an earlier one of its name.
+// Parse reads one object from each line. An indented line continues the line before it. A later object replaces an
+// earlier one of the same name.
 //
 //	KIND [NAMESPACE/]NAME [LABEL=VALUE] [^OWNER-KIND/NAME] [on:NODE] [{YAML}]
 //
@@ -35,6 +36,12 @@ func Parse(t testing.TB, text string) *cluster.Snapshot {
 	for _, kind := range cluster.Kinds {
 		s.Coverage(kind).MarkFull("")
 	}
+	eachObject(t, text, s.Add)
+	return s
+}
+
+func eachObject(t testing.TB, text string, use func(*cluster.Kind, metav1.Object)) {
+	t.Helper()
 	text = relative.ReplaceAllStringFunc(text, func(match string) string {
 		offset, err := time.ParseDuration(match[1:])
 		if err != nil {
@@ -43,7 +50,8 @@ func Parse(t testing.TB, text string) *cluster.Snapshot {
 		return `"` + Now.Add(offset).Format(time.RFC3339) + `"`
 	})
 	for entry := range strings.Lines(strings.ReplaceAll(text, "\n  ", " ")) {
-		if entry = strings.TrimSpace(entry); entry == "" {
+		entry = strings.TrimSpace(entry)
+		if entry == "" {
 			continue
 		}
 		parts := line.FindStringSubmatch(entry)
@@ -57,14 +65,19 @@ func Parse(t testing.TB, text string) *cluster.Snapshot {
 		object.SetNamespace(parts[2])
 		object.SetName(parts[3])
 		fill(object, strings.Fields(parts[4]))
-		s.Add(kindNamed(parts[1]), object)
+		use(kindNamed(parts[1]), object)
 	}
-	return s
 }
 
 func kindNamed(name string) *cluster.Kind {
+	switch name {
+	case "PDB":
+		return cluster.Budget
+	case "Reservation":
+		return cluster.Reservation
+	}
 	for _, kind := range cluster.Kinds {
-		if kind.Kind == name || kind == cluster.Budget && name == "PDB" || kind == cluster.Reservation && name == "Reservation" {
+		if kind.Kind == name {
 			return kind
 		}
 	}
@@ -78,14 +91,7 @@ func fill(object metav1.Object, words []string) {
 	labels := map[string]string{}
 	for _, word := range words {
 		if owner, is := strings.CutPrefix(word, "^"); is {
-			kind, name, _ := strings.Cut(owner, "/")
-			version := map[string]string{"Deployment": "apps/v1", "CronJob": "batch/v1", "ControlPlane": "garboard.dev/v1alpha1"}[kind]
-			if known := kindNamed(kind); known != nil {
-				version = known.GroupVersion().String()
-			}
-			object.SetOwnerReferences(append(object.GetOwnerReferences(), metav1.OwnerReference{
-				APIVersion: cmp.Or(version, "example.test/v1"), Kind: kind, Name: name, UID: types.UID(name), Controller: new(true),
-			}))
+			object.SetOwnerReferences(append(object.GetOwnerReferences(), controllerNamed(owner)))
 		} else if node, is := strings.CutPrefix(word, "on:"); is {
 			object.(*corev1.Pod).Spec.NodeName = node
 		} else {
@@ -95,9 +101,28 @@ func fill(object metav1.Object, words []string) {
 		}
 	}
 	if pod, is := object.(*corev1.Pod); is && pod.Status.Phase == "" {
-		pod.Status.Phase, pod.Status.Conditions = corev1.PodRunning, []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue, LastTransitionTime: hourAgo}}
+		pod.Status.Phase = corev1.PodRunning
+		pod.Status.Conditions = []corev1.PodCondition{
+			{Type: corev1.PodReady, Status: corev1.ConditionTrue, LastTransitionTime: hourAgo},
+		}
 	}
 	if node, is := object.(*corev1.Node); is && node.Status.Conditions == nil {
-		node.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue, LastTransitionTime: hourAgo}}
+		node.Status.Conditions = []corev1.NodeCondition{
+			{Type: corev1.NodeReady, Status: corev1.ConditionTrue, LastTransitionTime: hourAgo},
+		}
+	}
+}
+
+// controllerNamed makes an owner reference from KIND/NAME.
+func controllerNamed(owner string) metav1.OwnerReference {
+	kind, name, _ := strings.Cut(owner, "/")
+	version := "example.test/v1"
+	if known := kindNamed(kind); known != nil {
+		version = known.GroupVersion().String()
+	} else if kind == "ControlPlane" {
+		version = "garboard.dev/v1alpha1"
+	}
+	return metav1.OwnerReference{
+		APIVersion: version, Kind: kind, Name: name, UID: types.UID(name), Controller: new(true),
 	}
 }
