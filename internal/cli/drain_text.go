@@ -10,8 +10,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/duration"
 
-	"github.com/garboard/garboard/api/v1alpha1"
 	"github.com/garboard/garboard/internal/drain"
+	"github.com/garboard/garboard/internal/drain/classify"
 	"github.com/garboard/garboard/internal/plaintext"
 )
 
@@ -24,23 +24,21 @@ func (p *drainProgress) Did(node, text string) { p.step(node + ": " + text) }
 
 func (p *drainProgress) lacks(node, text string) { p.waiting(node + ": " + text) }
 
-func (p *drainProgress) Found(node string, news []v1alpha1.Blocker, warnings bool) {
+func (p *drainProgress) Found(node string, news []classify.Blocker, warnings bool) {
 	for _, group := range groupBlockers(news) {
-		word, shade := "waiting", yellow
-		if warnings {
-			word = "warning"
-		} else if !group.WaitingCanHelp {
-			word, shade = "blocked", red
+		text := fmt.Sprintf("%s %s: %s", group.Class, group.subjects(), group.Message)
+		switch {
+		case warnings:
+			p.line(yellow, "!", node+": warning: "+text)
+		case group.WaitingCanHelp:
+			p.line(yellow, "!", node+": waiting: "+text)
+		default:
+			p.line(red, "!", node+": blocked: "+text+". Next: "+group.nextStep())
 		}
-		text := fmt.Sprintf("%s: %s: %s %s: %s", node, word, group.Class, group.subjects(), group.Message)
-		if shade == red {
-			text += ". Next: " + group.NextStep
-		}
-		p.line(shade, "!", text)
 	}
 }
 
-func (p *drainProgress) Stands(node string, outcome v1alpha1.DrainOutcome) {
+func (p *drainProgress) Stands(node string, outcome classify.Outcome) {
 	// Elsewhere each blocker has had its line.
 	if p.live && len(outcome.Blockers) > 0 {
 		first := outcome.Blockers[0]
@@ -50,22 +48,24 @@ func (p *drainProgress) Stands(node string, outcome v1alpha1.DrainOutcome) {
 
 // blockerGroup is the pods that one cause holds.
 type blockerGroup struct {
-	v1alpha1.Blocker
+	classify.Blocker
 	pods []string
 }
 
 func (g blockerGroup) subjects() string { return cmp.Or(plaintext.Some(g.pods), g.Object.String()) }
 
-func groupBlockers(blockers []v1alpha1.Blocker) (groups []blockerGroup) {
+// nextStep is the first pod's advice, with its consents extended to all the pods.
+func (g blockerGroup) nextStep() string { return g.Next.Widen(g.Pod, g.pods).Render(classify.Flags) }
+
+func groupBlockers(blockers []classify.Blocker) (groups []blockerGroup) {
 	for _, b := range blockers {
-		at := slices.IndexFunc(groups, func(g blockerGroup) bool { return g.Class == b.Class && g.Object == b.Object && g.Message == b.Message })
+		at := slices.IndexFunc(groups, func(g blockerGroup) bool {
+			return g.Class == b.Class && g.Object == b.Object && g.Message == b.Message
+		})
 		if at < 0 {
 			at, groups = len(groups), append(groups, blockerGroup{Blocker: b})
 		}
 		groups[at].pods = append(groups[at].pods, b.Pod)
-	}
-	for at, g := range groups {
-		groups[at].NextStep = strings.ReplaceAll(g.NextStep, "--consent-for "+g.Pod+"`", "--consent-for "+strings.Join(g.pods, ",")+"`")
 	}
 	return groups
 }
@@ -86,13 +86,17 @@ func printDrain(out io.Writer, report drain.Report, now time.Time) {
 		if report.DryRun && !node.Failed() && len(node.Blockers) > 0 {
 			counts += ", if these waits end in time"
 		}
-		fmt.Fprintf(out, "%s: %s%s (%s)\n", plaintext.Line(node.Node), is, paint(out, shade, string(node.Verdict)), counts)
-		printBlockers(out, "", node.Blockers, now)
-		printBlockers(out, "left", node.Leftovers, now)
-		printBlockers(out, "overridden", node.Overridden, now)
-		printBlockers(out, "warning", node.Warnings, now)
-		for _, note := range slices.DeleteFunc(append(node.Evidence, node.Failure), func(note string) bool { return note == "" }) {
+		verdict := is + paint(out, shade, string(node.Verdict))
+		fmt.Fprintf(out, "%s: %s (%s)\n", plaintext.Line(node.Node), verdict, counts)
+		printBlockers(out, node.Outcome.Blockers, now)
+		printLabelled(out, "left", node.Outcome.Leftovers)
+		printLabelled(out, "overridden", node.Outcome.Overridden)
+		printLabelled(out, "warning", node.Outcome.Warnings)
+		for _, note := range node.Evidence {
 			fmt.Fprintf(out, "\n  %s\n", plaintext.Line(note))
+		}
+		if node.Failure != "" {
+			fmt.Fprintf(out, "\n  %s\n", plaintext.Line(node.Failure))
 		}
 	}
 	if len(report.AlreadyDone) > 0 {
@@ -103,18 +107,24 @@ func printDrain(out io.Writer, report drain.Report, now time.Time) {
 	}
 }
 
-// printBlockers gives the age and the way out only for those that are in the way, which have no label.
-func printBlockers(out io.Writer, label string, blockers []v1alpha1.Blocker, now time.Time) {
+// printLabelled prints blockers that are not in the way, and so need no age and no next step.
+func printLabelled(out io.Writer, label string, blockers []classify.Blocker) {
 	for _, group := range groupBlockers(blockers) {
-		if label != "" {
-			fmt.Fprintf(out, "\n  %s: %s %s\n    %s\n", label, paint(out, yellow, group.Class), plaintext.Line(group.subjects()), plaintext.Line(group.Message))
-			continue
-		}
+		fmt.Fprintf(out, "\n  %s: %s %s\n", label, paint(out, yellow, group.Class), plaintext.Line(group.subjects()))
+		fmt.Fprintf(out, "    %s\n", plaintext.Line(group.Message))
+	}
+}
+
+func printBlockers(out io.Writer, blockers []classify.Blocker, now time.Time) {
+	for _, group := range groupBlockers(blockers) {
 		shade, waiting := red, "waiting will not help"
 		if group.WaitingCanHelp {
 			shade, waiting = yellow, "waiting can help"
 		}
-		fmt.Fprintf(out, "\n  %s %s\n    why:  %s\n    by:   %s, for %s; %s\n    next: %s\n", paint(out, shade, group.Class), plaintext.Line(group.subjects()),
-			plaintext.Line(group.Message), plaintext.Line(group.Object.String()), duration.HumanDuration(max(now.Sub(group.Since.Time), 0)), waiting, plaintext.Line(group.NextStep))
+		age := duration.HumanDuration(max(now.Sub(group.Since.Time), 0))
+		fmt.Fprintf(out, "\n  %s %s\n", paint(out, shade, group.Class), plaintext.Line(group.subjects()))
+		fmt.Fprintf(out, "    why:  %s\n", plaintext.Line(group.Message))
+		fmt.Fprintf(out, "    by:   %s, for %s; %s\n", plaintext.Line(group.Object.String()), age, waiting)
+		fmt.Fprintf(out, "    next: %s\n", plaintext.Line(group.nextStep()))
 	}
 }

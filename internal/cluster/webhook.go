@@ -106,6 +106,11 @@ func AdmitterIn(message string) (Admitter, bool) {
 	return Admitter{Name: strings.Join(found[1:], ""), Down: found[2] != "", Policy: found[3] != ""}, true
 }
 
+// FromAdmission says whether an error is the answer of a webhook or policy, which may use any status code.
+func FromAdmission(err error) bool {
+	return err != nil && admissionWords.MatchString(err.Error())
+}
+
 // Find returns what is known of an admitter. Its configuration has its own name if nothing is.
 func (s *Snapshot) Find(admitter Admitter) Webhook {
 	unknown := Webhook{Name: admitter.Name, Configuration: v1alpha1.ObjectRef{Group: admissionv1.GroupName, Kind: "Webhook", Name: admitter.Name}}

@@ -20,11 +20,11 @@ type state struct {
 	object     v1alpha1.ObjectRef
 }
 
-func stateOf(b v1alpha1.Blocker) state { return state{b.Pod, b.Class, b.Object} }
+func stateOf(b classify.Blocker) state { return state{b.Pod, b.Class, b.Object} }
 
 // account is what a drain has to report.
 type account struct {
-	v1alpha1.DrainOutcome
+	classify.Outcome
 	firstSeen map[state]metav1.Time
 	// said has the states that were reported, and whether waiting could help then.
 	said map[state]bool
@@ -32,8 +32,13 @@ type account struct {
 	saving map[types.UID]chan string
 }
 
-func newAccount(earlier v1alpha1.DrainOutcome) account {
-	a := account{DrainOutcome: *earlier.DeepCopy(), firstSeen: map[state]metav1.Time{}, said: map[state]bool{}, saving: map[types.UID]chan string{}}
+func newAccount(earlier classify.Outcome) account {
+	a := account{
+		Outcome:   earlier,
+		firstSeen: map[state]metav1.Time{},
+		said:      map[state]bool{},
+		saving:    map[types.UID]chan string{},
+	}
 	for _, b := range earlier.Blockers {
 		a.firstSeen[stateOf(b)], a.said[stateOf(b)] = b.Since, b.WaitingCanHelp
 	}
@@ -41,9 +46,9 @@ func newAccount(earlier v1alpha1.DrainOutcome) account {
 }
 
 // outcome dates a blocker that has no date from when the drain first saw it.
-func (a *account) outcome(assessed classify.Assessment, now time.Time) v1alpha1.DrainOutcome {
-	date := func(blockers []v1alpha1.Blocker) []v1alpha1.Blocker {
-		dated := append([]v1alpha1.Blocker{}, blockers...)
+func (a *account) outcome(assessed classify.Assessment, now time.Time) classify.Outcome {
+	date := func(blockers []classify.Blocker) []classify.Blocker {
+		dated := slices.Clone(blockers)
 		for at, b := range dated {
 			if _, seen := a.firstSeen[stateOf(b)]; !seen {
 				a.firstSeen[stateOf(b)] = metav1.NewTime(now).Rfc3339Copy()
@@ -54,25 +59,33 @@ func (a *account) outcome(assessed classify.Assessment, now time.Time) v1alpha1.
 		}
 		return dated
 	}
-	outcome := a.DrainOutcome
-	outcome.Blockers, outcome.Leftovers, outcome.Overridden, outcome.Skipped = date(assessed.Blockers), date(assessed.Leftovers), date(a.Overridden), assessed.Skipped
+	outcome := a.Outcome
+	outcome.Blockers = date(assessed.Blockers)
+	outcome.Leftovers = date(assessed.Leftovers)
+	outcome.Overridden = date(a.Overridden)
+	outcome.Skipped = assessed.Skipped
 	outcome.Evicted = slices.Sorted(slices.Values(a.Evicted))
 	return outcome
 }
 
 // news are the blockers that have not been reported, or that waiting can no longer cure.
-func (a *account) news(blockers []v1alpha1.Blocker, now time.Time) (news []v1alpha1.Blocker) {
+func (a *account) news(blockers []classify.Blocker, now time.Time) (news []classify.Blocker) {
 	for _, b := range blockers {
 		helped, said := a.said[stateOf(b)]
-		if said && (!helped || b.WaitingCanHelp) || classify.Routine(b) && now.Sub(a.firstSeen[stateOf(b)].Time) < worthMention {
+		turnedHopeless := helped && !b.WaitingCanHelp
+		if said && !turnedHopeless {
 			continue
 		}
-		a.said[stateOf(b)], news = b.WaitingCanHelp, append(news, b)
+		if classify.Routine(b) && now.Sub(a.firstSeen[stateOf(b)].Time) < worthMention {
+			continue
+		}
+		a.said[stateOf(b)] = b.WaitingCanHelp
+		news = append(news, b)
 	}
 	return news
 }
 
-func (a *account) verdict(assessed classify.Assessment, now time.Time) v1alpha1.DrainOutcome {
+func (a *account) verdict(assessed classify.Assessment, now time.Time) classify.Outcome {
 	outcome := a.outcome(assessed, now)
 	switch {
 	case len(outcome.Blockers) > 0:

@@ -47,14 +47,16 @@ func (d *Drainer) perform(ctx context.Context, request Request, task classify.Ta
 	case classify.Delete:
 		err = pods.Delete(ctx, pod.Name, *options)
 	case classify.ForceDelete:
-		if err = d.recordForced(ctx, pod); err == nil {
-			options.GracePeriodSeconds = new(int64(0))
-			err = pods.Delete(ctx, pod.Name, *options)
+		if err := d.recordForced(ctx, pod); err != nil {
+			// The error is not wrapped, because its status is about the node and would be taken for the pod's.
+			return fmt.Errorf("cannot record it on the node: %s", err.Error())
 		}
+		options.GracePeriodSeconds = new(int64(0))
+		err = pods.Delete(ctx, pod.Name, *options)
 	case classify.RemoveFinalizers:
 		_, err = d.Client.RemoveFinalizers(ctx, pod, request.RemoveFinalizers...)
 	}
-	if _, admission := cluster.AdmitterIn(fmt.Sprint(err)); apierrors.IsNotFound(err) && !admission {
+	if apierrors.IsNotFound(err) && !cluster.FromAdmission(err) {
 		return errGone
 	}
 	return err
@@ -62,7 +64,8 @@ func (d *Drainer) perform(ctx context.Context, request Request, task classify.Ta
 
 func (d *Drainer) evict(ctx context.Context, pod *corev1.Pod, options *metav1.DeleteOptions, dryRun bool) error {
 	// client-go would sit out up to ten Retry-After answers in silence.
-	request := d.Client.REST().Post().Namespace(pod.Namespace).Resource("pods").Name(pod.Name).SubResource("eviction").MaxRetries(0)
+	request := d.Client.REST().Post().Namespace(pod.Namespace).Resource("pods").Name(pod.Name).SubResource("eviction")
+	request.MaxRetries(0)
 	if dryRun {
 		// Webhooks see only the query's flag, and would otherwise begin to move the pod.
 		options.DryRun = []string{metav1.DryRunAll}
@@ -81,21 +84,18 @@ func (d *Drainer) evict(ctx context.Context, pod *corev1.Pod, options *metav1.De
 // recordForced comes before the deletion, so that no reaper can see the pod gone and no record of it.
 func (d *Drainer) recordForced(ctx context.Context, pod *corev1.Pod) error {
 	node, err := d.getNode(ctx, pod.Spec.NodeName)
-	if err == nil {
-		key, value := cluster.ForcedAnnotation(node, pod, metav1.NewTime(d.Client.Now()))
-		changes := map[string]*string{}
-		for key, record := range cluster.ForcedFrom(node) {
-			if record.Ended(node) {
-				changes[key] = nil
-			}
-		}
-		changes[key] = &value
-		err = d.annotate(ctx, node.Name, changes)
-	}
 	if err != nil {
-		return errors.New("cannot record it on the node: " + err.Error())
+		return err
 	}
-	return nil
+	changes := map[string]*string{}
+	for key, record := range cluster.ForcedFrom(node) {
+		if record.Ended(node) {
+			changes[key] = nil
+		}
+	}
+	key, value := cluster.ForcedAnnotation(node, pod, metav1.NewTime(d.Client.Now()))
+	changes[key] = &value
+	return d.annotate(ctx, node.Name, changes)
 }
 
 func refusalOf(action classify.Action, err error) *classify.Refusal {

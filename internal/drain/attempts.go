@@ -47,7 +47,8 @@ type result struct {
 func newAttempts(d *Drainer, request Request, history *classify.History) *attempts {
 	history.Pods = map[types.UID]classify.PodHistory{}
 	return &attempts{
-		drainer: d, request: request, history: history, results: make(chan result), slots: make(chan struct{}, parallelCalls),
+		drainer: d, request: request, history: history,
+		results: make(chan result), slots: make(chan struct{}, parallelCalls),
 		inFlight: map[types.UID]bool{}, last: map[types.UID]attempt{}, generations: map[string]int{},
 	}
 }
@@ -69,15 +70,21 @@ func (t *attempts) idle() bool { return len(t.inFlight) == 0 }
 
 func (t *attempts) untried(task classify.Task) bool { return t.last[task.Pod.UID].at.IsZero() }
 
+// expectedToFail says whether a task is an eviction that something is known to refuse.
+func expectedToFail(task classify.Task) bool {
+	return task.Action == classify.Evict && task.Against != nil
+}
+
 func (t *attempts) start(ctx context.Context, s *cluster.Snapshot, task classify.Task) {
 	last, pause := t.last[task.Pod.UID], slowRetry
-	if task.Action != classify.Evict || task.Against == nil {
+	if !expectedToFail(task) {
 		pause = min(quickRetry<<min(last.surprises, 5), slowRetry)
 	}
 	if t.inFlight[task.Pod.UID] || time.Since(last.at) < pause {
 		return
 	}
-	t.inFlight[task.Pod.UID], t.mayReturn = true, t.mayReturn || classify.MayReturn(s, task.Pod)
+	t.inFlight[task.Pod.UID] = true
+	t.mayReturn = t.mayReturn || classify.MayReturn(s, task.Pod)
 	// A successor can be seen before the answer.
 	lineage := classify.Lineage(task.Pod)
 	if !cluster.Finished(task.Pod) || t.history.Pods[task.Pod.UID].Returns > 0 {
@@ -95,8 +102,11 @@ func (t *attempts) start(ctx context.Context, s *cluster.Snapshot, task classify
 func (t *attempts) record(r result) bool {
 	delete(t.inFlight, r.Pod.UID)
 	past, last := t.history.Pods[r.Pod.UID], attempt{at: time.Now()}
-	if past.Accepted, past.Refusal = r.err == nil || errors.Is(r.err, errGone), nil; !past.Accepted {
-		if past.Refusal = refusalOf(r.Action, r.err); r.Action != classify.Evict || r.Against == nil {
+	past.Accepted = r.err == nil || errors.Is(r.err, errGone)
+	past.Refusal = nil
+	if !past.Accepted {
+		past.Refusal = refusalOf(r.Action, r.err)
+		if !expectedToFail(r.Task) {
 			last.surprises = t.last[r.Pod.UID].surprises + 1
 		}
 	}

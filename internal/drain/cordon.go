@@ -47,7 +47,8 @@ func cordoners(node *corev1.Node) []string { return cluster.ManagersOf(node, "un
 
 // mayShareCordon is false for one that someone else has set, which must outlast ours.
 func mayShareCordon(node *corev1.Node) bool {
-	return !node.Spec.Unschedulable || slices.ContainsFunc(cordoners(node), func(manager string) bool { return strings.HasPrefix(manager, CommandManager) })
+	ofADrain := func(manager string) bool { return strings.HasPrefix(manager, CommandManager) }
+	return !node.Spec.Unschedulable || slices.ContainsFunc(cordoners(node), ofADrain)
 }
 
 // change reads a node and acts on it, until that has met no conflict or outage.
@@ -88,14 +89,16 @@ func (d *Drainer) setTurn(ctx context.Context, name string, held bool) error {
 // Release undoes this drainer's cordon, and no one else's.
 func (d *Drainer) Release(ctx context.Context, name string) error {
 	err := d.change(ctx, name, func(ctx context.Context, node *corev1.Node) error {
-		if !slices.ContainsFunc(node.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == d.Manager }) && !node.Spec.Unschedulable {
+		ours := func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == d.Manager }
+		if !slices.ContainsFunc(node.ManagedFields, ours) && !node.Spec.Unschedulable {
 			return nil
 		}
 		after, err := d.apply(ctx, node, false, false)
 		switch {
 		case err != nil:
 		case after.Spec.Unschedulable:
-			d.Observer.Did(name, "stays cordoned, since the cordon is "+cmp.Or(strings.Join(cordoners(after), "'s and "), "someone else")+"'s")
+			whose := cmp.Or(strings.Join(cordoners(after), "'s and "), "someone else")
+			d.Observer.Did(name, "stays cordoned, since the cordon is "+whose+"'s")
 		case node.Spec.Unschedulable:
 			d.Observer.Did(name, "uncordoned")
 		}
@@ -110,8 +113,10 @@ func (d *Drainer) Release(ctx context.Context, name string) error {
 // annotate sets a node's annotations, and removes those that are nil. They outlast the cordon.
 func (d *Drainer) annotate(ctx context.Context, name string, annotations map[string]*string) error {
 	patch, err := json.Marshal(map[string]map[string]map[string]*string{"metadata": {"annotations": annotations}})
-	if err == nil {
-		_, err = d.Client.CoreV1().Nodes().Patch(ctx, name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: "garboard"})
+	if err != nil {
+		return err
 	}
+	options := metav1.PatchOptions{FieldManager: "garboard"}
+	_, err = d.Client.CoreV1().Nodes().Patch(ctx, name, types.MergePatchType, patch, options)
 	return err
 }

@@ -11,7 +11,6 @@ import (
 	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/garboard/garboard/api/v1alpha1"
 	"github.com/garboard/garboard/internal/cluster"
 	"github.com/garboard/garboard/internal/drain/classify"
 )
@@ -24,9 +23,9 @@ type Observer interface {
 	// Did tells of a change that was made.
 	Did(node, text string)
 	// Found tells of blockers, or of warnings, each only once.
-	Found(node string, news []v1alpha1.Blocker, warnings bool)
+	Found(node string, news []classify.Blocker, warnings bool)
 	// Stands tells of the whole state, again and again.
-	Stands(node string, outcome v1alpha1.DrainOutcome)
+	Stands(node string, outcome classify.Outcome)
 }
 
 // Drainer acts on one cluster.
@@ -67,24 +66,15 @@ func (d *Drainer) Check(ctx context.Context, requests ...Request) error {
 	if err != nil {
 		return err
 	}
-	var (
-		asked   []authorizationv1.ResourceAttributes
-		allowed = map[authorizationv1.ResourceAttributes]bool{}
-		missing []string
-	)
+	answers := map[permission]bool{}
+	var missing []string
 	for _, request := range requests {
 		for _, needed := range permissions(reading.Snapshot, request) {
-			everywhere := needed
-			everywhere.Namespace, everywhere.Name = "", ""
-			for _, question := range []authorizationv1.ResourceAttributes{everywhere, needed} {
-				if !allowed[everywhere] && !slices.Contains(asked, question) {
-					if allowed[question], err = d.Client.May(ctx, question); err != nil {
-						return err
-					}
-					asked = append(asked, question)
-				}
+			allowed, err := d.may(ctx, needed, answers)
+			if err != nil {
+				return err
 			}
-			if !allowed[everywhere] && !allowed[needed] && !slices.Contains(missing, describe(needed)) {
+			if !allowed && !slices.Contains(missing, describe(needed)) {
 				missing = append(missing, describe(needed))
 			}
 		}
@@ -95,17 +85,43 @@ func (d *Drainer) Check(ctx context.Context, requests ...Request) error {
 	return nil
 }
 
-func permissions(s *cluster.Snapshot, request Request) []authorizationv1.ResourceAttributes {
-	needed := []authorizationv1.ResourceAttributes{{Verb: "patch", Resource: "nodes", Name: request.Node}}
+type permission = authorizationv1.ResourceAttributes
+
+// may asks about the whole cluster first, because that answer serves every namespace. It asks nothing twice.
+func (d *Drainer) may(ctx context.Context, needed permission, answers map[permission]bool) (bool, error) {
+	everywhere := needed
+	everywhere.Namespace, everywhere.Name = "", ""
+	for _, question := range []permission{everywhere, needed} {
+		if _, asked := answers[question]; !asked {
+			allowed, err := d.Client.May(ctx, question)
+			if err != nil {
+				return false, err
+			}
+			answers[question] = allowed
+		}
+		if answers[question] {
+			return true, nil
+		}
+	}
+	return false, nil
+}
+
+func permissions(s *cluster.Snapshot, request Request) []permission {
+	needed := []permission{{Verb: "patch", Resource: "nodes", Name: request.Node}}
 	if request.Maintenance {
-		needed = append(needed, authorizationv1.ResourceAttributes{Verb: "get", Group: cluster.Lease.Group, Resource: "leases", Namespace: corev1.NamespaceNodeLease})
+		needed = append(needed, permission{
+			Verb: "get", Group: cluster.Lease.Group, Resource: "leases", Namespace: corev1.NamespaceNodeLease,
+		})
 	}
 	for _, pod := range classify.PodsToGo(s, request) {
 		onPod := func(verb, subresource string) {
-			needed = append(needed, authorizationv1.ResourceAttributes{Verb: verb, Resource: "pods", Subresource: subresource, Namespace: pod.Namespace})
+			needed = append(needed, permission{
+				Verb: verb, Resource: "pods", Subresource: subresource, Namespace: pod.Namespace,
+			})
 		}
 		consent := request.ConsentCovers(pod)
-		if onPod("get", ""); !consent || !request.DisableEviction {
+		onPod("get", "")
+		if !consent || !request.DisableEviction {
 			onPod("create", "eviction")
 		}
 		if consent && (request.DisableEviction || request.ForceDelete) {
@@ -118,10 +134,10 @@ func permissions(s *cluster.Snapshot, request Request) []authorizationv1.Resourc
 	return needed
 }
 
-func describe(permission authorizationv1.ResourceAttributes) string {
-	text := permission.Verb + " " + strings.TrimSuffix(permission.Resource+"/"+permission.Subresource, "/")
-	if permission.Namespace != "" {
-		text += " in " + permission.Namespace
+func describe(p permission) string {
+	text := p.Verb + " " + strings.TrimSuffix(p.Resource+"/"+p.Subresource, "/")
+	if p.Namespace != "" {
+		text += " in " + p.Namespace
 	}
 	return text
 }

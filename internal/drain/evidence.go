@@ -56,9 +56,13 @@ func (d *Drainer) saveEvidence(ctx context.Context, pod *corev1.Pod) string {
 	var podErr, eventsErr error
 	files["pod.yaml"], podErr = yaml.Marshal(withoutValues(pod))
 	if reading.Read(ctx, cluster.EventsScope(pod)) == nil && reading.Events.Lacking == "" {
-		files["events.yaml"], eventsErr = yaml.Marshal(corev1.EventList{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "EventList"}, Items: values(reading.Events.All())})
+		files["events.yaml"], eventsErr = yaml.Marshal(corev1.EventList{
+			TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "EventList"},
+			Items:    values(reading.Events.All()),
+		})
 	}
-	since := pod.DeletionTimestamp.Add(-time.Duration(ptr.Deref(pod.DeletionGracePeriodSeconds, 0))*time.Second - 10*time.Minute)
+	grace := time.Duration(ptr.Deref(pod.DeletionGracePeriodSeconds, 0)) * time.Second
+	since := pod.DeletionTimestamp.Add(-grace - 10*time.Minute)
 	logCtx, cancel := context.WithTimeout(ctx, logTimeLimit)
 	defer cancel()
 	log, logErr := d.Client.KubeletLog(logCtx, pod.Spec.NodeName, since, logLimit)
@@ -66,12 +70,14 @@ func (d *Drainer) saveEvidence(ctx context.Context, pod *corev1.Pod) string {
 		files[logFile] = log
 	}
 	where, err := d.Evidence(ctx, pod, files)
-	note := fmt.Sprintf("saved %s for %s in %s", strings.Join(slices.Sorted(maps.Keys(files)), ", "), cluster.Key(pod), where)
-	if err = errors.Join(err, podErr, eventsErr); err != nil {
+	saved := strings.Join(slices.Sorted(maps.Keys(files)), ", ")
+	note := fmt.Sprintf("saved %s for %s in %s", saved, cluster.Key(pod), where)
+	if err := errors.Join(err, podErr, eventsErr); err != nil {
 		note = fmt.Sprintf("cannot save the evidence for %s: %v", cluster.Key(pod), err)
 	}
 	if logErr != nil {
-		note += fmt.Sprintf("; the kubelet's log is not served (%s), so run this on %s: %s", plaintext.Clip(logErr.Error(), 200), pod.Spec.NodeName, cluster.Journalctl(since))
+		note += fmt.Sprintf("; the kubelet's log is not served (%s), so run this on %s: %s",
+			plaintext.Clip(logErr.Error(), 200), pod.Spec.NodeName, cluster.Journalctl(since))
 	}
 	return note
 }

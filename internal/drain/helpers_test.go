@@ -11,6 +11,7 @@ import (
 
 	"github.com/garboard/garboard/api/v1alpha1"
 	"github.com/garboard/garboard/internal/cluster/clustertest"
+	"github.com/garboard/garboard/internal/drain/classify"
 )
 
 // testLimit ends a test that would otherwise hang.
@@ -35,8 +36,8 @@ PDB shop/web {spec: {maxUnavailable: 0, selector: {matchLabels: {app: web}}},
 type silent struct{}
 
 func (silent) Did(string, string)                     {}
-func (silent) Found(string, []v1alpha1.Blocker, bool) {}
-func (silent) Stands(string, v1alpha1.DrainOutcome)   {}
+func (silent) Found(string, []classify.Blocker, bool) {}
+func (silent) Stands(string, classify.Outcome)        {}
 
 func newDrainer(server *clustertest.Server) *Drainer {
 	discard := func(context.Context, *corev1.Pod, map[string][]byte) (string, error) { return "nowhere", nil }

@@ -42,7 +42,9 @@ type job struct {
 
 func (c *reconciler) newJob(object *v1alpha1.NodeDrain) *job {
 	j := &job{reconciler: c, object: object, written: *object.Status.DeepCopy()}
-	j.Drainer = &Drainer{Client: c.cluster, Manager: CommandManager + "-" + string(object.UID), Observer: j, Evidence: j.keepEvidence}
+	j.Drainer = &Drainer{
+		Client: c.cluster, Manager: CommandManager + "-" + string(object.UID), Observer: j, Evidence: j.keepEvidence,
+	}
 	return j
 }
 
@@ -64,15 +66,13 @@ func (j *job) run(ctx context.Context) {
 			DrainOutcome: v1alpha1.DrainOutcome{Evidence: status.Evidence},
 		}
 	}
-	j.describe(status.DrainOutcome)
+	outcome := classify.Resume(status.DrainOutcome)
+	j.describe(outcome)
 	if !j.mustWriteStatus(ctx) {
 		return
 	}
 	end := deadline(request, status.StartedAt.Time)
-	outcome, err := status.DrainOutcome, j.Check(ctx, request)
-	for ; unanswered(err) && ctx.Err() == nil && (end.IsZero() || time.Now().Before(end)); err = j.Check(ctx, request) {
-		time.Sleep(time.Second)
-	}
+	err := j.checkUntil(ctx, request, end)
 	if err == nil {
 		outcome, err = j.Drain(ctx, request, end, outcome)
 	}
@@ -80,42 +80,55 @@ func (j *job) run(ctx context.Context) {
 		return
 	}
 	if err != nil {
-		outcome.Verdict, outcome.Blockers = v1alpha1.Blocked, []v1alpha1.Blocker{{
+		outcome.Verdict, outcome.Blockers = v1alpha1.Blocked, []classify.Blocker{{
 			Class: classify.CannotBegin, Object: cluster.Node.Named("", request.Node), Since: metav1.Now(),
-			Message: err.Error(), NextStep: "mend that, and then change this NodeDrain's spec or make another",
+			Message: err.Error(),
+			Next:    classify.Say("fix that, and then change this NodeDrain's spec or create another"),
 		}}
 	}
 	kind, message := corev1.EventTypeNormal, j.describe(outcome)
 	if outcome.Verdict == v1alpha1.Blocked {
 		kind = corev1.EventTypeWarning
 	}
-	j.events.Eventf(j.object, nil, kind, string(outcome.Verdict), "end", "%s", plaintext.Note(message))
+	j.event(kind, string(outcome.Verdict), "end", message)
 	j.mustWriteStatus(ctx)
+}
+
+// checkUntil repeats Check while the API server does not answer, until a deadline. A zero deadline is none.
+func (j *job) checkUntil(ctx context.Context, request Request, end time.Time) error {
+	for {
+		err := j.Check(ctx, request)
+		expired := !end.IsZero() && !time.Now().Before(end)
+		if !unanswered(err) || ctx.Err() != nil || expired {
+			return err
+		}
+		time.Sleep(time.Second)
+	}
 }
 
 // mustWriteStatus gives up only when the engine is stopped, as it is once its NodeDrain has gone.
 func (j *job) mustWriteStatus(ctx context.Context) bool {
-	return wait.PollUntilContextCancel(ctx, 5*time.Second, true, func(ctx context.Context) (bool, error) { return j.writeStatus(ctx) == nil, nil }) == nil
+	written := func(ctx context.Context) (bool, error) { return j.writeStatus(ctx) == nil, nil }
+	return wait.PollUntilContextCancel(ctx, 5*time.Second, true, written) == nil
 }
 
 // unanswered says whether a check failed for want of an API server, and not by what it found.
 func unanswered(err error) bool { return cluster.Passing(err) && !errors.As(err, &Refused{}) }
 
 // describe puts an outcome into the status, and returns it as a sentence.
-func (j *job) describe(outcome v1alpha1.DrainOutcome) string {
-	outcome = *outcome.DeepCopy()
-	for at, b := range outcome.Blockers {
-		outcome.Blockers[at].NextStep = flags.ReplaceAllStringFunc(b.NextStep, asFields)
-	}
-	j.object.Status.DrainOutcome = outcome
-	reason, message := cmp.Or(string(outcome.Verdict), "Draining"), plaintext.Count(len(outcome.Evicted), "pod")+" evicted"
-	if len(outcome.Blockers) > 0 {
-		first := outcome.Blockers[0]
-		reason, message = first.Class, fmt.Sprintf("%s: %s. Next: %s", cmp.Or(first.Pod, first.Object.String()), first.Message, first.NextStep)
+func (j *job) describe(outcome classify.Outcome) string {
+	rendered := outcome.Render(classify.Fields)
+	j.object.Status.DrainOutcome = *rendered.DeepCopy()
+	phase := cmp.Or(string(outcome.Verdict), "Draining")
+	reason, message := phase, plaintext.Count(len(outcome.Evicted), "pod")+" evicted"
+	if len(rendered.Blockers) > 0 {
+		first := rendered.Blockers[0]
+		reason = first.Class
+		message = fmt.Sprintf("%s: %s. Next: %s", cmp.Or(first.Pod, first.Object.String()), first.Message, first.NextStep)
 	}
 	set := condition.Setter{Conditions: &j.object.Status.Conditions, Generation: j.object.Generation}.Set
 	set(conditionDrained, outcome.Verdict != "" && outcome.Verdict != v1alpha1.Blocked, reason, message)
-	set(v1alpha1.Progressing, outcome.Verdict == "", cmp.Or(string(outcome.Verdict), "Draining"), "")
+	set(v1alpha1.Progressing, outcome.Verdict == "", phase, "")
 	return message
 }
 
@@ -135,18 +148,23 @@ func (j *job) writeStatus(ctx context.Context) error {
 	return err
 }
 
-func (j *job) Did(_, text string) {
-	// Events that differ only in their note are counted as one, so the action has the text too.
-	j.events.Eventf(j.object, nil, corev1.EventTypeNormal, "Draining", plaintext.Clip(text, 128), "%s", plaintext.Note(text))
+// event clips the action and the note to the lengths that the API takes.
+func (j *job) event(kind, reason, action, note string) {
+	j.events.Eventf(j.object, nil, kind, reason, plaintext.Clip(action, 128), "%s", plaintext.Note(note))
 }
 
-func (j *job) Found(_ string, news []v1alpha1.Blocker, _ bool) {
+func (j *job) Did(_, text string) {
+	// Events that differ only in their note are counted as one, so the action has the text too.
+	j.event(corev1.EventTypeNormal, "Draining", text, text)
+}
+
+func (j *job) Found(_ string, news []classify.Blocker, _ bool) {
 	for _, b := range news {
-		j.events.Eventf(j.object, nil, corev1.EventTypeWarning, b.Class, plaintext.Clip("drain "+b.Pod, 128), "%s", plaintext.Note(cmp.Or(b.Pod, b.Object.String())+": "+b.Message))
+		j.event(corev1.EventTypeWarning, b.Class, "drain "+b.Pod, cmp.Or(b.Pod, b.Object.String())+": "+b.Message)
 	}
 }
 
-func (j *job) Stands(_ string, outcome v1alpha1.DrainOutcome) {
+func (j *job) Stands(_ string, outcome classify.Outcome) {
 	if time.Since(j.writtenAt) >= statusPause {
 		ctx, cancel := context.WithTimeout(j.life, statusPause)
 		defer cancel()
@@ -159,7 +177,8 @@ func (j *job) Stands(_ string, outcome v1alpha1.DrainOutcome) {
 // keepEvidence uses a ConfigMap that outlasts the NodeDrain, since that is deleted to get the node back.
 func (j *job) keepEvidence(ctx context.Context, pod *corev1.Pod, files map[string][]byte) (string, error) {
 	kept := &corev1.ConfigMap{Data: map[string]string{}, ObjectMeta: metav1.ObjectMeta{
-		Namespace: j.namespace, Name: "drain-evidence-" + string(pod.UID), Labels: map[string]string{"garboard.dev/evidence": "drain"},
+		Namespace: j.namespace, Name: "drain-evidence-" + string(pod.UID),
+		Labels: map[string]string{"garboard.dev/evidence": "drain"},
 	}}
 	for name, content := range files {
 		kept.Data[name] = string(bytes.ToValidUTF8(content[max(len(content)-configMapLog, 0):], nil))

@@ -34,9 +34,17 @@ type Report struct {
 // NodeReport is that of one node.
 type NodeReport struct {
 	Node string `json:"node"`
+	// DrainOutcome is Outcome rendered with flags.
 	v1alpha1.DrainOutcome
+	// Outcome still has structured advice, for a reader that groups the blockers.
+	Outcome classify.Outcome `json:"-"`
 	// Failure says why rolling maintenance stopped at this node, after its drain.
 	Failure string `json:"failure,omitempty"`
+}
+
+// NewNodeReport reports the outcome of one node's drain.
+func NewNodeReport(node string, outcome classify.Outcome) NodeReport {
+	return NodeReport{Node: node, DrainOutcome: outcome.Render(classify.Flags), Outcome: outcome}
 }
 
 // Failed says whether the node is in the way of what was asked.
@@ -75,12 +83,13 @@ func (d *Drainer) DrainAll(ctx context.Context, requests []Request) (report Repo
 	for _, request := range requests[1:] {
 		limited, cancel := context.WithTimeout(ctx, readLimit)
 		_, err := d.Cordon(limited, request.Node)
-		if cancel(); err != nil {
+		cancel()
+		if err != nil {
 			return report, err
 		}
 	}
 	for at, request := range together(requests) {
-		outcome, err := d.Drain(ctx, request, deadline(request, time.Now()), v1alpha1.DrainOutcome{})
+		outcome, err := d.Drain(ctx, request, deadline(request, time.Now()), classify.Outcome{})
 		if len(outcome.Blockers) > 0 {
 			unfinished = append(unfinished, request.Node)
 		}
@@ -88,7 +97,8 @@ func (d *Drainer) DrainAll(ctx context.Context, requests []Request) (report Repo
 			report.NotStarted = names(requests[at:])
 			return report, err
 		}
-		if report.Nodes = append(report.Nodes, NodeReport{Node: request.Node, DrainOutcome: outcome}); outcome.Verdict == v1alpha1.Blocked && request.FailFast {
+		report.Nodes = append(report.Nodes, NewNodeReport(request.Node, outcome))
+		if outcome.Verdict == v1alpha1.Blocked && request.FailFast {
 			report.NotStarted = names(requests[at+1:])
 			break
 		}
@@ -136,9 +146,10 @@ func (d *Drainer) undoCordon(ctx context.Context, name string) error {
 // Rolling means that each node is back before the next goes.
 func (d *Drainer) Predict(ctx context.Context, requests []Request, askServer, rolling bool) (Report, error) {
 	reading, err := d.survey(ctx, requests)
-	if err == nil {
-		err = reading.ReadAll(ctx, func(s *cluster.Snapshot) []cluster.Scope { return needs(s, true, requests...) })
+	if err != nil {
+		return Report{}, err
 	}
+	err = reading.ReadAll(ctx, func(s *cluster.Snapshot) []cluster.Scope { return needs(s, true, requests...) })
 	if err != nil {
 		return Report{}, err
 	}
@@ -154,7 +165,7 @@ func (d *Drainer) Predict(ctx context.Context, requests []Request, askServer, ro
 		if rolling {
 			predictor = classify.NewPredictor(reading.Snapshot)
 		}
-		report.Nodes = append(report.Nodes, NodeReport{Node: request.Node, DrainOutcome: predictor.Predict(request, answers)})
+		report.Nodes = append(report.Nodes, NewNodeReport(request.Node, predictor.Foresee(request, answers)))
 	}
 	return report, ctx.Err()
 }
@@ -171,7 +182,8 @@ func (d *Drainer) ask(ctx context.Context, s *cluster.Snapshot, request Request)
 			continue
 		}
 		asking.Go(func() error {
-			if err := d.perform(ctx, request, classify.Task{Action: classify.Evict, Pod: pod}, true); err != nil && !errors.Is(err, errGone) {
+			err := d.perform(ctx, request, classify.Task{Action: classify.Evict, Pod: pod}, true)
+			if err != nil && !errors.Is(err, errGone) {
 				mu.Lock()
 				defer mu.Unlock()
 				answers.Pods[pod.UID] = classify.PodHistory{Refusal: refusalOf(classify.Evict, err)}

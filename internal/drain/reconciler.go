@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -58,13 +59,15 @@ func (c *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	// A cache could lack the verdict, and the drain would then run twice.
 	object := &v1alpha1.NodeDrain{}
 	err := c.live.Get(ctx, request.NamespacedName, object)
-	if client.IgnoreNotFound(err) != nil || c.keepEngine(request.Name, object) {
+	gone := apierrors.IsNotFound(err)
+	if err != nil && !gone {
 		return reconcile.Result{}, err
 	}
+	running := c.keepEngine(request.Name, object)
 	before := object.DeepCopy()
 	switch {
-	case err != nil:
-		return reconcile.Result{}, nil //nolint:nilerr // It has gone.
+	case running || gone:
+		return reconcile.Result{}, nil
 	case object.DeletionTimestamp != nil:
 		if err := c.newJob(object).Release(ctx, object.Spec.Node); err != nil {
 			return reconcile.Result{}, err
@@ -74,11 +77,13 @@ func (c *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		controllerutil.AddFinalizer(object, finalizer)
 	}
 	if len(object.Finalizers) != len(before.Finalizers) {
-		if err := c.Patch(ctx, object, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})); err != nil {
+		patch := client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})
+		if err := c.Patch(ctx, object, patch); err != nil {
 			return reconcile.Result{}, client.IgnoreNotFound(err)
 		}
 	}
-	if object.DeletionTimestamp == nil && (object.Status.Verdict == "" || object.Status.ObservedGeneration != object.Generation) {
+	decided := object.Status.Verdict != "" && object.Status.ObservedGeneration == object.Generation
+	if object.DeletionTimestamp == nil && !decided {
 		c.startEngine(object)
 	}
 	return reconcile.Result{}, nil
@@ -88,7 +93,8 @@ func (c *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 func (c *reconciler) keepEngine(name string, object *v1alpha1.NodeDrain) bool {
 	c.mu.Lock()
 	running := c.engines[name]
-	current := running != nil && running.object.UID == object.UID && running.object.Generation == object.Generation && object.DeletionTimestamp == nil
+	current := running != nil && object.DeletionTimestamp == nil &&
+		running.object.UID == object.UID && running.object.Generation == object.Generation
 	if !current {
 		delete(c.engines, name)
 	}

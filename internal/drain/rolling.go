@@ -164,15 +164,14 @@ func (r Rolling) keepRecording(ctx context.Context, node string, reached stage) 
 
 // maintain takes one node through the stages that it has left. A failure after the drain goes into the report.
 func (r Rolling) maintain(ctx context.Context, request Request) (NodeReport, error) {
-	report := NodeReport{Node: request.Node}
-	report.Verdict, report.Blockers = v1alpha1.Drained, []v1alpha1.Blocker{}
+	report := NewNodeReport(request.Node, classify.Outcome{Verdict: v1alpha1.Drained})
 	var (
 		comeback classify.Comeback
 		failure  error
 	)
 	if reached := r.stages[request.Node]; reached == notBegun || reached == incomplete {
-		outcome, err := r.Drain(ctx, request, deadline(request, time.Now()), v1alpha1.DrainOutcome{})
-		report.DrainOutcome = outcome
+		outcome, err := r.Drain(ctx, request, deadline(request, time.Now()), classify.Outcome{})
+		report = NewNodeReport(request.Node, outcome)
 		if err != nil || report.Failed() {
 			return report, err
 		}

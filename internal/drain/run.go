@@ -9,7 +9,6 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/garboard/garboard/api/v1alpha1"
 	"github.com/garboard/garboard/internal/cluster"
 	"github.com/garboard/garboard/internal/drain/classify"
 )
@@ -38,7 +37,9 @@ type run struct {
 
 // Drain cordons a node and empties it. It has a verdict unless ctx ends first, or the node cannot be
 // cordoned. A zero deadline is none. Earlier is the account so far of a drain that is resumed.
-func (d *Drainer) Drain(ctx context.Context, request Request, deadline time.Time, earlier v1alpha1.DrainOutcome) (v1alpha1.DrainOutcome, error) {
+func (d *Drainer) Drain(
+	ctx context.Context, request Request, deadline time.Time, earlier classify.Outcome,
+) (classify.Outcome, error) {
 	working, cancel := context.WithCancel(ctx)
 	defer cancel()
 	if !deadline.IsZero() {
@@ -50,7 +51,11 @@ func (d *Drainer) Drain(ctx context.Context, request Request, deadline time.Time
 		return earlier, err
 	}
 	r := &run{
-		Drainer: d, request: request, view: view{client: d.Client, request: request}, account: newAccount(earlier), began: len(earlier.Evicted) > 0,
+		Drainer: d,
+		request: request,
+		view:    view{client: d.Client, request: request},
+		account: newAccount(earlier),
+		began:   len(earlier.Evicted) > 0,
 		history: classify.History{NodeUID: node.UID, Began: metav1.NewTime(d.Client.Now())},
 	}
 	r.attempts = newAttempts(d, request, &r.history)
@@ -82,7 +87,9 @@ func (r *run) loop(ctx context.Context, deadline time.Time) classify.Assessment 
 		if expired || ends && r.view.fresh {
 			return a
 		}
-		if confirming = ends; confirming {
+		// A verdict rests only on a fresh read, so the next round makes one.
+		confirming = ends
+		if confirming {
 			continue
 		}
 		r.report(a)
@@ -95,7 +102,8 @@ func (r *run) loop(ctx context.Context, deadline time.Time) classify.Assessment 
 
 func (r *run) look(ctx context.Context, last bool) {
 	first, before := r.view.Snapshot == nil, r.view.outage
-	if r.view.read(ctx, first); !first && last && ctx.Err() != nil {
+	r.view.read(ctx, first)
+	if !first && last && ctx.Err() != nil {
 		// That the last look took too long says nothing new.
 		r.view.outage = before
 	}
@@ -109,7 +117,7 @@ func (r *run) assess() (a classify.Assessment) {
 	if r.view.Snapshot != nil {
 		r.view.Now = r.Client.Now()
 		r.attempts.notice(r.view.PodsOn(r.request.Node))
-		a = classify.Assess(r.view.Snapshot, r.request, r.history)
+		a = classify.Plan(r.view.Snapshot, r.request, r.history)
 	}
 	if err := r.view.outage; err != nil || r.view.Snapshot == nil {
 		a.Blockers = append(a.Blockers, classify.Unreadable(r.request.Node, cmp.Or(err, context.DeadlineExceeded)))
@@ -168,7 +176,8 @@ func (r *run) act(ctx context.Context, a classify.Assessment) {
 	}
 }
 
-// takeTurn marks the node and then looks again. Of two drains that mark at once, at least one sees the other, and steps back.
+// takeTurn marks the node and then looks again. Of two drains that mark at once, at least one sees the other's mark,
+// and takes its own back.
 func (r *run) takeTurn(ctx context.Context) {
 	if time.Now().Before(r.turnAt) {
 		return
@@ -224,7 +233,12 @@ func (r *run) settle(result result) {
 	if !slices.Contains(r.account.Evicted, pod) {
 		r.account.Evicted = append(r.account.Evicted, pod)
 	}
-	r.Observer.Did(r.request.Node, map[classify.Action]string{
-		classify.Evict: "evicted ", classify.Delete: "deleted ", classify.ForceDelete: "force-deleted ", classify.RemoveFinalizers: "removed the finalizers of ",
-	}[result.Action]+pod)
+	r.Observer.Did(r.request.Node, pastTense[result.Action]+" "+pod)
+}
+
+var pastTense = map[classify.Action]string{
+	classify.Evict:            "evicted",
+	classify.Delete:           "deleted",
+	classify.ForceDelete:      "force-deleted",
+	classify.RemoveFinalizers: "removed the finalizers of",
 }

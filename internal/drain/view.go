@@ -15,7 +15,7 @@ const (
 	longestRest  = 10 * time.Second
 )
 
-// view keeps a snapshot of one node: its pods and budgets by watches, and what explains them by reading now and then.
+// view keeps a snapshot of one node. It watches the pods and budgets, and reads what explains them now and then.
 type view struct {
 	*cluster.Snapshot
 	client  *cluster.Client
@@ -36,12 +36,17 @@ func (v *view) read(ctx context.Context, outlook bool) {
 	began, reading, core := time.Now(), v.client.NewReading(), classify.Core(v.request.Node)
 	limited, cancel := context.WithTimeout(ctx, readLimit)
 	defer cancel()
-	if v.outage = reading.Read(limited, core...); v.outage == nil {
-		v.outage = reading.ReadAll(limited, func(s *cluster.Snapshot) []cluster.Scope { return needs(s, outlook, v.request) })
+	v.outage = reading.Read(limited, core...)
+	if v.outage == nil {
+		v.outage = reading.ReadAll(limited, func(s *cluster.Snapshot) []cluster.Scope {
+			return needs(s, outlook, v.request)
+		})
 	}
 	// A large cluster is read less often.
 	v.soonest = time.Now().Add(max(shortestRest, min(4*time.Since(began), longestRest)))
-	if v.fresh, v.next = v.outage == nil, v.soonest; !v.fresh {
+	v.fresh = v.outage == nil
+	if !v.fresh {
+		v.next = v.soonest
 		return
 	}
 	v.rest = min(max(2*v.rest, shortestRest), longestRest)
@@ -53,7 +58,8 @@ func (v *view) read(ctx context.Context, outlook bool) {
 
 func needs(s *cluster.Snapshot, outlook bool, requests ...Request) (scopes []cluster.Scope) {
 	for _, request := range requests {
-		if scopes = append(scopes, classify.Causes(s, request)...); outlook {
+		scopes = append(scopes, classify.Causes(s, request)...)
+		if outlook {
 			scopes = append(scopes, classify.Outlook(s, request)...)
 		}
 	}

@@ -2,7 +2,6 @@ package classify
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
@@ -15,14 +14,12 @@ import (
 	"github.com/garboard/garboard/internal/plaintext"
 )
 
-type blocker = v1alpha1.Blocker
-
 // Assessment is how a drain stands.
 type Assessment struct {
 	Tasks []Task
-	// Blockers has one for each pod that is in the way or is expected to be, those that waiting cannot cure first.
-	Blockers  []blocker
-	Leftovers []blocker
+	// Blockers has one for each pod that is in the way, or is expected to be. Those that waiting cannot cure are first.
+	Blockers  []Blocker
+	Leftovers []Blocker
 	Skipped   []string
 	// Stuck are the pods that a kubelet which seems well has failed to end.
 	Stuck []*corev1.Pod
@@ -55,18 +52,27 @@ type judge struct {
 	drainedBefore []string
 }
 
-// Assess classifies every pod of a node, and says what to do next.
-func Assess(s *cluster.Snapshot, request Request, history History) Assessment {
+// Plan classifies every pod of a node, and says what to do next.
+func Plan(s *cluster.Snapshot, request Request, history History) Assessment {
 	return newJudge(s, request, history, newLedger(s)).assess()
 }
 
+// Assess is Plan for a caller that only reports. Its next steps name flags, and it has no verdict.
+func Assess(s *cluster.Snapshot, request Request, history History) v1alpha1.DrainOutcome {
+	a := Plan(s, request, history)
+	return Outcome{Blockers: a.Blockers, Leftovers: a.Leftovers, Skipped: a.Skipped}.Render(Flags)
+}
+
 func newJudge(s *cluster.Snapshot, request Request, history History, budgets *ledger) *judge {
-	return &judge{Snapshot: s, request: request, history: history, node: s.Nodes.Get("", request.Node), budgets: budgets, hooks: s.Webhooks()}
+	return &judge{
+		Snapshot: s, request: request, history: history, budgets: budgets,
+		node: s.Nodes.Get("", request.Node), hooks: s.Webhooks(),
+	}
 }
 
 func (j *judge) assess() Assessment {
 	if over := j.nodeOver(); over != nil {
-		return Assessment{Over: true, Blockers: []blocker{*over}}
+		return Assessment{Over: true, Blockers: []Blocker{*over}}
 	}
 	var waves [3][]*corev1.Pod
 	for _, pod := range j.podsToGo() {
@@ -83,11 +89,11 @@ func (j *judge) assess() Assessment {
 		j.judgeAttachments()
 	}
 	j.judgeQuorums()
-	slices.SortStableFunc(j.Blockers, func(a, b blocker) int { return cmp.Compare(rank(a), rank(b)) })
+	slices.SortStableFunc(j.Blockers, func(a, b Blocker) int { return cmp.Compare(rank(a), rank(b)) })
 	return j.Assessment
 }
 
-func rank(b blocker) int {
+func rank(b Blocker) int {
 	switch {
 	case !b.WaitingCanHelp:
 		return 0
@@ -98,21 +104,22 @@ func rank(b blocker) int {
 }
 
 // Routine says whether a blocker is one that every drain passes through.
-func Routine(b v1alpha1.Blocker) bool {
+func Routine(b Blocker) bool {
 	return b.Class == ShuttingDown || b.Class == GoesLast || b.Class == EvictionPending
 }
 
-func (j *judge) nodeOver() *blocker {
-	over := blocker{Object: j.nodeRef()}
+func (j *judge) nodeOver() *Blocker {
+	over := Blocker{Object: j.nodeRef()}
 	switch {
 	case j.history.NodeUID == "":
 		return nil
 	case j.node == nil || j.node.UID != j.history.NodeUID:
-		over.Class, over.Message = NodeDeleted, "the Node was deleted during the drain, which does not prove that its machine is off"
-		over.NextStep = "make sure that the machine is off; Kubernetes removes its pods within about a minute"
+		over.Class = NodeDeleted
+		over.Message = "the Node was deleted during the drain, which does not prove that its machine is off"
+		over.Next = Say("make sure that the machine is off; Kubernetes removes its pods within about a minute")
 	case !j.node.Spec.Unschedulable:
 		over.Class, over.Message = Uncordoned, "someone uncordoned the node during the drain"
-		over.NextStep = "find out who or what, in the audit log, and drain again"
+		over.Next = Say("find out who or what, in the audit log, and drain again")
 	default:
 		return nil
 	}
@@ -132,7 +139,9 @@ func (j *judge) podsToGo() (pods []*corev1.Pod) {
 	for _, pod := range j.PodsOn(j.request.Node) {
 		switch {
 		case err == nil && !selector.Matches(labels.Set(pod.Labels)):
-		case cluster.Mirror(pod), j.daemon(pod) && !j.request.RefuseDaemonSets, j.request.SelfStays && cluster.Key(pod) == j.request.Self:
+		case cluster.Mirror(pod),
+			j.daemon(pod) && !j.request.RefuseDaemonSets,
+			j.request.SelfStays && cluster.Key(pod) == j.request.Self:
 			j.Skipped = append(j.Skipped, cluster.Key(pod))
 		default:
 			pods = append(pods, pod)
@@ -170,7 +179,11 @@ func (j *judge) judgePod(pod *corev1.Pod, earlierRemain bool) {
 	}
 	if earlierRemain {
 		_, why := j.wave(pod)
-		j.hold(pod, blocker{Class: GoesLast, Object: cluster.Pod.Ref(pod), WaitingCanHelp: true, Message: "it goes after the other pods, since " + why, NextStep: "clear the other blockers"}, false)
+		j.hold(pod, Blocker{
+			Class: GoesLast, Object: cluster.Pod.Ref(pod), WaitingCanHelp: true,
+			Message: "it goes after the other pods, since " + why,
+			Next:    Say("clear the other blockers"),
+		}, false)
 		return
 	}
 	j.judgeEviction(pod, past.Refusal)
@@ -199,14 +212,17 @@ func (j *judge) judgeEviction(pod *corev1.Pod, refusal *Refusal) {
 }
 
 // expectedRefusal goes in the Eviction API's order: admission, and then the budgets.
-func (j *judge) expectedRefusal(pod *corev1.Pod) *blocker {
-	if refused := cmp.Or(j.namespaceTerminating(pod), j.webhookDown(pod)); refused != nil {
+func (j *judge) expectedRefusal(pod *corev1.Pod) *Blocker {
+	if refused := j.namespaceTerminating(pod); refused != nil {
+		return refused
+	}
+	if refused := j.webhookDown(pod); refused != nil {
 		return refused
 	}
 	return j.budgetRefusal(pod)
 }
 
-func (j *judge) hold(pod *corev1.Pod, b blocker, left bool) {
+func (j *judge) hold(pod *corev1.Pod, b Blocker, left bool) {
 	if pod != nil {
 		b.Pod = cluster.Key(pod)
 	}
@@ -221,6 +237,10 @@ func (j *judge) age(since metav1.Time) time.Duration { return j.Now.Sub(since.Ti
 
 var kubectl = plaintext.Kubectl
 
-func consent(pod *corev1.Pod, flags ...string) string {
-	return fmt.Sprintf("`%s`", plaintext.Command(append(flags, "--consent-for", cluster.Key(pod))...))
+// only narrows a consent to one pod.
+func only(pod *corev1.Pod) []string { return []string{cluster.Key(pod)} }
+
+// bypass offers to delete a pod past its budgets and eviction webhooks.
+func bypass(lead string, pod *corev1.Pod) Advice {
+	return offer(lead+"bypass it with ", Consent{DisableEviction: true, For: only(pod)})
 }

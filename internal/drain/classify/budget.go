@@ -23,7 +23,7 @@ const (
 )
 
 // budgetRefusal follows the Eviction API's steps. It is nil for an eviction that passes, which it charges.
-func (j *judge) budgetRefusal(pod *corev1.Pod) *blocker {
+func (j *judge) budgetRefusal(pod *corev1.Pod) *Blocker {
 	accounts := j.budgets.covering(pod)
 	if len(accounts) == 0 || cluster.Finished(pod) || pod.Status.Phase == corev1.PodPending {
 		return nil
@@ -33,7 +33,9 @@ func (j *judge) budgetRefusal(pod *corev1.Pod) *blocker {
 	}
 	a := accounts[0]
 	healthy := a.Status.CurrentHealthy - int32(len(a.charged))
-	if !cluster.Ready(pod) && (ptr.Deref(a.Spec.UnhealthyPodEvictionPolicy, "") == policyv1.AlwaysAllow || healthy >= a.Status.DesiredHealthy && a.Status.DesiredHealthy > 0) {
+	met := healthy >= a.Status.DesiredHealthy && a.Status.DesiredHealthy > 0
+	letsUnreadyGo := met || ptr.Deref(a.Spec.UnhealthyPodEvictionPolicy, "") == policyv1.AlwaysAllow
+	if !cluster.Ready(pod) && letsUnreadyGo {
 		return nil
 	}
 	if !a.stale() && int(a.Status.DisruptionsAllowed) > len(a.charged) {
@@ -45,39 +47,47 @@ func (j *judge) budgetRefusal(pod *corev1.Pod) *blocker {
 	return &b
 }
 
-func overlapping(accounts []*Account) *blocker {
+func overlapping(accounts []*Account) *Blocker {
 	newest, names := accounts[0], []string{}
 	for _, a := range accounts {
-		if names = append(names, a.Name); a.CreationTimestamp.After(newest.CreationTimestamp.Time) {
+		names = append(names, a.Name)
+		if a.CreationTimestamp.After(newest.CreationTimestamp.Time) {
 			newest = a
 		}
 	}
-	return &blocker{
+	return &Blocker{
 		Class: OverlappingBudgets, Object: newest.ref(), Since: newest.CreationTimestamp,
-		Message:  fmt.Sprintf("the budgets %s all select it, and the API evicts no pod that is under more than one", strings.Join(names, " and ")),
-		NextStep: "narrow the selector of all but one: " + kubectl(newest.Namespace, "edit", "pdb", newest.Name),
+		Message: fmt.Sprintf("the budgets %s all select it, and the API evicts no pod that is under more than one",
+			strings.Join(names, " and ")),
+		Next: Say("narrow the selector of all but one: " + kubectl(newest.Namespace, "edit", "pdb", newest.Name)),
 	}
 }
 
-func (j *judge) whyRefused(pod *corev1.Pod, a *Account) blocker {
-	edit := kubectl(a.Namespace, "edit", "pdb", a.Name)
+func (j *judge) whyRefused(pod *corev1.Pod, a *Account) Blocker {
+	uncomputable := func(why string) Blocker {
+		return Blocker{
+			Class:   BudgetUncomputable,
+			Message: "the budget " + a.Name + " " + why,
+			Next:    Say("give it a plain number as minAvailable: " + kubectl(a.Namespace, "edit", "pdb", a.Name)),
+		}
+	}
 	if held := j.guardRefused(pod); held != nil {
 		return *held
 	}
 	switch {
 	case a.condition().Reason == policyv1.SyncFailedReason:
-		return blocker{Class: BudgetUncomputable, Message: fmt.Sprintf("the budget %s cannot be computed: %s", a.Name, a.condition().Message), NextStep: "give it a plain number as minAvailable: " + edit}
+		return uncomputable("cannot be computed: " + a.condition().Message)
 	case !a.stale() && !a.counts() && a.Status.ExpectedPods == 0 && metav1.GetControllerOfNoCopy(pod) == nil:
-		return blocker{Class: BudgetUncomputable, Message: fmt.Sprintf("the budget %s has %s, which means nothing for pods with no controller", a.Name, a.Terms()), NextStep: "give it a plain number as minAvailable: " + edit}
+		return uncomputable("has " + a.Terms() + ", which means nothing for pods with no controller")
 	case !cluster.Ready(pod) && !a.stale():
 		return j.unready(pod, a)
 	case a.NeverAllows():
 		return j.neverAllows(pod, a)
 	case a.stale() || a.Status.DisruptionsAllowed < 0:
-		return blocker{
+		return Blocker{
 			Class: BudgetStale, WaitingCanHelp: a.Status.ObservedGeneration > 0 || j.age(a.CreationTimestamp) < settling,
-			Message:  fmt.Sprintf("the disruption controller has not processed the budget %s since it changed", a.Name),
-			NextStep: "if this lasts, see whether kube-controller-manager runs and leads",
+			Message: fmt.Sprintf("the disruption controller has not processed the budget %s since it changed", a.Name),
+			Next:    Say("if this lasts, see whether kube-controller-manager runs and leads"),
 		}
 	}
 	if sibling := j.siblingTrouble(a); sibling != nil {
@@ -86,58 +96,68 @@ func (j *judge) whyRefused(pod *corev1.Pod, a *Account) blocker {
 	return j.inUse(a)
 }
 
-func (j *judge) unready(pod *corev1.Pod, a *Account) blocker {
+func (j *judge) unready(pod *corev1.Pod, a *Account) Blocker {
 	failing, since := cluster.Failing(pod), cluster.PodCondition(pod, corev1.PodReady).LastTransitionTime
 	if j.unreachable() {
 		failing = "its node does not answer"
 	}
-	return blocker{
+	patch := kubectl(a.Namespace, "patch", "pdb", a.Name, "-p", `{"spec":{"unhealthyPodEvictionPolicy":"AlwaysAllow"}}`)
+	return Blocker{
 		Class: UnreadyUnderBrokenBudget, Since: since, WaitingCanHelp: failing == "" && j.age(since) < starting,
-		Message: fmt.Sprintf("%s, and the budget %s keeps even an unready pod while only %d are healthy of the %d that it needs",
+		Message: fmt.Sprintf(
+			"%s, and the budget %s keeps even an unready pod while only %d are healthy of the %d that it needs",
 			cmp.Or(failing, "it is not ready"), a.Name, a.Status.CurrentHealthy, max(a.Status.DesiredHealthy, 1)),
-		NextStep: "mend the pod, or let unready pods go: " + kubectl(a.Namespace, "patch", "pdb", a.Name, "-p", `{"spec":{"unhealthyPodEvictionPolicy":"AlwaysAllow"}}`),
+		Next: Say("fix the pod, or let unready pods go: " + patch),
 	}
 }
 
-func (j *judge) neverAllows(pod *corev1.Pod, a *Account) blocker {
+func (j *judge) neverAllows(pod *corev1.Pod, a *Account) Blocker {
 	wanted, _ := a.Wanted()
-	workload, bypass := j.WorkloadOf(pod), "bypass it with "+consent(pod, "--disable-eviction")
+	workload := j.WorkloadOf(pod)
+	kind, name := strings.ToLower(workload.Ref.Kind), workload.Ref.Name
 	if a.Operated() {
-		return blocker{
-			Class: BudgetInUse, WaitingCanHelp: true, Message: fmt.Sprintf("the budget %s holds it until Garboard's operator has moved %s", a.Name, workload.Ref),
-			NextStep: "if this lasts, see " + kubectl(pod.Namespace, "describe", strings.ToLower(workload.Ref.Kind), workload.Ref.Name),
+		return Blocker{
+			Class: BudgetInUse, WaitingCanHelp: true,
+			Message: fmt.Sprintf("the budget %s holds it until Garboard's operator has moved %s", a.Name, workload.Ref),
+			Next:    Say("if this lasts, see " + kubectl(pod.Namespace, "describe", kind, name)),
 		}
 	}
 	if wanted == 1 && a.counts() && a.Spec.MinAvailable.IntVal == 1 && workload.Replicas == 1 {
-		return blocker{
-			Class: SingleReplica, Message: fmt.Sprintf("it is the only replica of %s, and the budget %s has %s", workload.Ref, a.Name, a.Terms()),
-			NextStep: fmt.Sprintf("if two may run at once, %s; or accept the outage and %s",
-				kubectl(pod.Namespace, "scale", strings.ToLower(workload.Ref.Kind), workload.Ref.Name, "--replicas=2"), bypass),
+		scale := kubectl(pod.Namespace, "scale", kind, name, "--replicas=2")
+		return Blocker{
+			Class: SingleReplica,
+			Message: fmt.Sprintf("it is the only replica of %s, and the budget %s has %s",
+				workload.Ref, a.Name, a.Terms()),
+			Next: bypass("if two may run at once, "+scale+"; or accept the outage and ", pod),
 		}
 	}
-	b := blocker{
-		Class: BudgetNeverAllows, Message: fmt.Sprintf("the budget %s has %s for %s, so it never allows an eviction", a.Name, a.Terms(), plaintext.Count(max(wanted, 1), "pod")),
-		NextStep: "relax it with " + kubectl(a.Namespace, "edit", "pdb", a.Name) + ", or " + bypass,
+	b := Blocker{
+		Class: BudgetNeverAllows,
+		Message: fmt.Sprintf("the budget %s has %s for %s, so it never allows an eviction",
+			a.Name, a.Terms(), plaintext.Count(max(wanted, 1), "pod")),
+		Next: bypass("relax it with "+kubectl(a.Namespace, "edit", "pdb", a.Name)+", or ", pod),
 	}
 	if owner := cluster.Owner(a); owner != nil {
-		b.NextStep = fmt.Sprintf("it belongs to %s, whose operator may be meant to move the pod; or %s", cluster.OwnerRef(a.Namespace, owner), bypass)
+		ref := cluster.OwnerRef(a.Namespace, owner)
+		b.Next = bypass("it belongs to "+ref.String()+", whose operator may be meant to move the pod; or ", pod)
 	}
 	return b
 }
 
 // siblingTrouble finds a pod elsewhere that has used the allowance up, and will not give it back by itself.
-func (j *judge) siblingTrouble(a *Account) *blocker {
+func (j *judge) siblingTrouble(a *Account) *Blocker {
 	for _, sibling := range a.Pods() {
 		if cluster.Ready(sibling) || sibling.DeletionTimestamp != nil {
 			continue
 		}
 		describe := kubectl(a.Namespace, "describe", "pod", sibling.Name)
 		if scheduled, stuck := cluster.Unschedulable(sibling); stuck {
-			return &blocker{
+			return &Blocker{
 				Class: ReplacementUnschedulable, Object: cluster.Pod.Ref(sibling), Since: scheduled.LastTransitionTime,
 				WaitingCanHelp: j.roomComing(sibling, a),
-				Message:        fmt.Sprintf("the budget %s waits for %s, which no node can take: %s", a.Name, sibling.Name, SchedulerReason(scheduled.Message)),
-				NextStep:       "make room on another node, or loosen what the pod asks for: " + describe,
+				Message: fmt.Sprintf("the budget %s waits for %s, which no node can take: %s",
+					a.Name, sibling.Name, SchedulerReason(scheduled.Message)),
+				Next: Say("make room on another node, or loosen what the pod asks for: " + describe),
 			}
 		}
 		since := cmp.Or(cluster.PodCondition(sibling, corev1.PodReady).LastTransitionTime, sibling.CreationTimestamp)
@@ -145,11 +165,15 @@ func (j *judge) siblingTrouble(a *Account) *blocker {
 		if node := j.Nodes.Get("", sibling.Spec.NodeName); node != nil && !cluster.NodeReady(node) {
 			trouble = "that node is not ready"
 		}
-		if trouble != "" || j.age(since) >= starting || j.age(since) >= settling && j.age(sibling.CreationTimestamp) >= starting {
-			return &blocker{
-				Class: SiblingUnhealthy, Object: cluster.Pod.Ref(sibling), Since: since, WaitingCanHelp: trouble == "" && j.age(since) < starting,
-				Message:  fmt.Sprintf("the budget %s has none to spare while %s on %s is unhealthy: %s", a.Name, sibling.Name, cmp.Or(sibling.Spec.NodeName, "no node"), cmp.Or(trouble, "it is not ready")),
-				NextStep: "mend that pod first: " + describe,
+		slow := j.age(since) >= starting
+		relapsed := j.age(since) >= settling && j.age(sibling.CreationTimestamp) >= starting
+		if trouble != "" || slow || relapsed {
+			return &Blocker{
+				Class: SiblingUnhealthy, Object: cluster.Pod.Ref(sibling), Since: since,
+				WaitingCanHelp: trouble == "" && !slow,
+				Message: fmt.Sprintf("the budget %s has none to spare while %s on %s is unhealthy: %s",
+					a.Name, sibling.Name, cmp.Or(sibling.Spec.NodeName, "no node"), cmp.Or(trouble, "it is not ready")),
+				Next: Say("fix that pod first: " + describe),
 			}
 		}
 	}
@@ -163,8 +187,8 @@ func (j *judge) roomComing(pending *corev1.Pod, a *Account) bool {
 			return true
 		}
 	}
-	return pending.Status.NominatedNodeName != "" || j.LastEvent(pending, "TriggeredScaleUp") != nil || j.LastEvent(pending, "Nominated") != nil ||
-		j.age(pending.CreationTimestamp) < settling
+	nominated := pending.Status.NominatedNodeName != "" || j.LastEvent(pending, "Nominated") != nil
+	return nominated || j.LastEvent(pending, "TriggeredScaleUp") != nil || j.age(pending.CreationTimestamp) < settling
 }
 
 // SchedulerReason leaves out what the scheduler adds to each of its messages.
@@ -175,8 +199,8 @@ func SchedulerReason(message string) string {
 	return strings.TrimRight(message, ".,")
 }
 
-func (j *judge) inUse(a *Account) blocker {
-	b := blocker{Class: BudgetInUse, WaitingCanHelp: true, NextStep: "wait"}
+func (j *judge) inUse(a *Account) Blocker {
+	b := Blocker{Class: BudgetInUse, WaitingCanHelp: true, Next: Say("wait")}
 	var awaited []string
 	for _, sibling := range a.Pods() {
 		if !cluster.Ready(sibling) && sibling.DeletionTimestamp == nil {
@@ -185,17 +209,20 @@ func (j *judge) inUse(a *Account) blocker {
 	}
 	if len(a.charged) > 0 {
 		b.Since = metav1.NewTime(j.Now)
-		b.Message = fmt.Sprintf("it shares the budget %s, which allows %d at a time, and waits for the replacement of %s", a.Name, a.Status.DisruptionsAllowed, a.charged[0].Name)
+		b.Message = fmt.Sprintf(
+			"it shares the budget %s, which allows %d at a time, and waits for the replacement of %s",
+			a.Name, a.Status.DisruptionsAllowed, a.charged[0].Name)
 		return j.foreseeReplacement(a, b)
 	}
-	if b.Message = fmt.Sprintf("the budget %s allows none until a replacement is ready", a.Name); len(awaited) > 0 {
+	b.Message = fmt.Sprintf("the budget %s allows none until a replacement is ready", a.Name)
+	if len(awaited) > 0 {
 		b.Message = fmt.Sprintf("the budget %s allows none until %s is ready", a.Name, plaintext.Some(awaited))
 	}
 	return b
 }
 
 // foreseeReplacement turns a wait into what it will become, if the pods that go first cannot come back.
-func (j *judge) foreseeReplacement(a *Account, waiting blocker) blocker {
+func (j *judge) foreseeReplacement(a *Account, waiting Blocker) Blocker {
 	if !j.predicting {
 		return waiting
 	}
@@ -205,12 +232,16 @@ func (j *judge) foreseeReplacement(a *Account, waiting blocker) blocker {
 		}
 	}
 	first := a.charged[0]
-	if waiting.WaitingCanHelp = false; len(first.OwnerReferences) == 0 {
-		waiting.Class, waiting.Message = BudgetNeverAllows, waiting.Message+", which nothing makes"
-		waiting.NextStep = "start pods elsewhere that the budget selects, or relax it with " + kubectl(a.Namespace, "edit", "pdb", a.Name)
+	waiting.WaitingCanHelp = false
+	if len(first.OwnerReferences) == 0 {
+		waiting.Class = BudgetNeverAllows
+		waiting.Message += ", which nothing makes"
+		waiting.Next = Say("start pods elsewhere that the budget selects, or relax it with " +
+			kubectl(a.Namespace, "edit", "pdb", a.Name))
 		return waiting
 	}
-	waiting.Class, waiting.Message = ReplacementUnschedulable, waiting.Message+", which no other node seems able to take: "+j.noRoom(first)
-	waiting.NextStep = "make room on another node first"
+	waiting.Class = ReplacementUnschedulable
+	waiting.Message += ", which no other node seems able to take: " + j.noRoom(first)
+	waiting.Next = Say("make room on another node first")
 	return waiting
 }

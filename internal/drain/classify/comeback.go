@@ -34,7 +34,10 @@ func (c *Comeback) Lacks(s *cluster.Snapshot, name string) string {
 	case lease != nil && lease.ResourceVersion == c.heartbeat:
 		return "its kubelet has not been heard since the command"
 	}
-	return cmp.Or(c.memberLacks(s, name), quorumLacks(s, name, func(_ guard.Quorum, seat guard.Seat) string { return seat.MemberTrouble(s) }))
+	if lacks := c.memberLacks(s, name); lacks != "" {
+		return lacks
+	}
+	return quorumLacks(s, name, func(_ guard.Quorum, seat guard.Seat) string { return seat.MemberTrouble(s) })
 }
 
 // memberLacks is for a mirror pod that has gone, or that still shows how it was before a reboot.
@@ -49,14 +52,21 @@ func (c *Comeback) memberLacks(s *cluster.Snapshot, name string) string {
 			continue
 		}
 		now := s.Pods.Get(seat.Mirror.Namespace, seat.Mirror.Name)
-		if now == nil || rebooted && slices.EqualFunc(cluster.Containers(now), cluster.Containers(seat.Mirror), func(a, b corev1.ContainerStatus) bool { return a.ContainerID == b.ContainerID }) {
+		if now == nil || rebooted && sameContainers(now, seat.Mirror) {
 			return "its member " + seat.Mirror.Name + " has not started again"
 		}
 	}
 	return ""
 }
 
-// GuardLacks says why an uncordoned node's quorums are not whole. Only now can its guard come back and ask its member.
+func sameContainers(a, b *corev1.Pod) bool {
+	return slices.EqualFunc(cluster.Containers(a), cluster.Containers(b), func(a, b corev1.ContainerStatus) bool {
+		return a.ContainerID == b.ContainerID
+	})
+}
+
+// GuardLacks says why an uncordoned node's quorums are not whole. A guard can come back, and ask its member, only
+// once its node is uncordoned.
 func GuardLacks(s *cluster.Snapshot, name string) string {
 	return quorumLacks(s, name, func(q guard.Quorum, seat guard.Seat) string {
 		if node := s.Nodes.Get("", seat.Node); node != nil && node.Spec.Unschedulable && seat.Guard == nil {

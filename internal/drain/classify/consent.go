@@ -12,23 +12,29 @@ import (
 )
 
 // consentsNeeded lists what evicting a pod would destroy, and the request does not allow.
-func (j *judge) consentsNeeded(pod *corev1.Pod) (needed []blocker) {
+func (j *judge) consentsNeeded(pod *corev1.Pod) (needed []Blocker) {
 	if cluster.Finished(pod) {
 		return nil
 	}
-	add := func(class, message, next string) {
-		needed = append(needed, blocker{Class: class, Object: j.WorkloadOf(pod).Ref, Since: pod.CreationTimestamp, Message: message, NextStep: next})
+	workload := j.WorkloadOf(pod).Ref
+	add := func(class, message string, next Advice) {
+		needed = append(needed, Blocker{
+			Class: class, Object: workload, Since: pod.CreationTimestamp, Message: message, Next: next,
+		})
 	}
 	switch {
 	case j.daemon(pod):
-		add(DaemonSetPod, "its DaemonSet would make it again at once", "leave out `--ignore-daemonsets=false`")
+		// A NodeDrain always skips these pods, so only the command line gets this advice.
+		add(DaemonSetPod, "its DaemonSet would make it again at once", Say("leave out `--ignore-daemonsets=false`"))
 		return needed
 	case j.request.Force || metav1.GetControllerOfNoCopy(pod) != nil:
 	case len(pod.OwnerReferences) == 0:
-		add(BarePod, "it has no owner, so nothing would make it again", "move it yourself, or give it up with `--force`")
+		add(BarePod, "it has no owner, so nothing would make it again",
+			offer("move it yourself, or give it up with ", Consent{Force: true}))
 	default:
-		add(NonWorkloadOwner, fmt.Sprintf("its owner, %s, is not its controller, so it may not be made again", j.WorkloadOf(pod).Ref),
-			"if that owner's operator makes it again, or it can go, add `--force`")
+		add(NonWorkloadOwner,
+			fmt.Sprintf("its owner, %s, is not its controller, so it may not be made again", workload),
+			offer("if that owner's operator makes it again, or it can go, add ", Consent{Force: true}))
 	}
 	var scratch []string
 	for _, volume := range pod.Spec.Volumes {
@@ -37,7 +43,8 @@ func (j *judge) consentsNeeded(pod *corev1.Pod) (needed []blocker) {
 		}
 	}
 	if len(scratch) > 0 && !j.request.DeleteEmptyDirData {
-		add(EmptyDirData, "the data in its emptyDir volumes would be lost: "+strings.Join(scratch, ", "), "save the data, or give it up with `--delete-emptydir-data`")
+		add(EmptyDirData, "the data in its emptyDir volumes would be lost: "+strings.Join(scratch, ", "),
+			offer("save the data, or give it up with ", Consent{DeleteEmptyDirData: true}))
 	}
 	return needed
 }
@@ -66,6 +73,10 @@ func (j *judge) wave(pod *corev1.Pod) (int, string) {
 
 func nodePlugin(pod *corev1.Pod) bool {
 	return slices.ContainsFunc(pod.Spec.Volumes, func(volume corev1.Volume) bool {
-		return volume.HostPath != nil && (strings.Contains(volume.HostPath.Path, "/kubelet/plugins") || strings.Contains(volume.HostPath.Path, "/cni/"))
+		if volume.HostPath == nil {
+			return false
+		}
+		path := volume.HostPath.Path
+		return strings.Contains(path, "/kubelet/plugins") || strings.Contains(path, "/cni/")
 	})
 }

@@ -36,13 +36,18 @@ func (j *judge) noRoom(pod *corev1.Pod) string {
 	}
 	var reasons []string
 	for _, why := range slices.Sorted(maps.Keys(counts)) {
-		reasons = append(reasons, fmt.Sprintf("%d %s %s", counts[why], map[bool]string{true: "is", false: "are"}[counts[why] == 1], why))
+		verb := "are"
+		if counts[why] == 1 {
+			verb = "is"
+		}
+		reasons = append(reasons, fmt.Sprintf("%d %s %s", counts[why], verb, why))
 	}
 	return "of the other nodes, " + strings.Join(reasons, ", ")
 }
 
 func (j *judge) misfit(pod *corev1.Pod, node *corev1.Node) string {
 	wanted, _ := nodeaffinity.GetRequiredNodeAffinity(pod).Match(node)
+	outOfReach := func(v *corev1.PersistentVolume) bool { return volume.CheckNodeAffinity(v, node.Labels) != nil }
 	switch {
 	case !cluster.NodeReady(node):
 		return "not ready"
@@ -52,7 +57,7 @@ func (j *judge) misfit(pod *corev1.Pod, node *corev1.Node) string {
 		return "outside its node selector or affinity"
 	case !cluster.Tolerates(pod.Spec.Tolerations, node.Spec.Taints...):
 		return "tainted"
-	case slices.ContainsFunc(j.VolumesOf(pod), func(v *corev1.PersistentVolume) bool { return volume.CheckNodeAffinity(v, node.Labels) != nil }):
+	case slices.ContainsFunc(j.VolumesOf(pod), outOfReach):
 		return "out of reach of its volume"
 	case j.repelled(pod, node):
 		return "ruled out by its anti-affinity"
@@ -77,9 +82,15 @@ func (j *judge) repelled(pod *corev1.Pod, node *corev1.Node) bool {
 	}
 	for _, term := range pod.Spec.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution {
 		domain, inDomain := node.Labels[term.TopologyKey]
+		if !inDomain {
+			continue
+		}
 		for _, other := range j.Pods.In(pod.Namespace) {
 			host := j.Nodes.Get("", other.Spec.NodeName)
-			if inDomain && host != nil && host.Name != j.request.Node && host.Labels[term.TopologyKey] == domain && !cluster.Finished(other) && cluster.Selects(term.LabelSelector, other.Labels) {
+			if host == nil || host.Name == j.request.Node || host.Labels[term.TopologyKey] != domain {
+				continue
+			}
+			if !cluster.Finished(other) && cluster.Selects(term.LabelSelector, other.Labels) {
 				return true
 			}
 		}

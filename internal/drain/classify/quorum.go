@@ -10,7 +10,6 @@ import (
 
 	"github.com/garboard/garboard/internal/cluster"
 	"github.com/garboard/garboard/internal/guard"
-	"github.com/garboard/garboard/internal/plaintext"
 )
 
 // AnnotationTurn marks the one node of a quorum that a drain has taken out. kubectl uncordon leaves it
@@ -29,14 +28,22 @@ func HoldsTurn(node *corev1.Node) bool {
 		return false
 	}
 	// A dump has no field managers.
-	return node.Annotations[AnnotationTurn] != TurnWithCordon || len(node.ManagedFields) == 0 ||
-		slices.ContainsFunc(cluster.ManagersOf(node, AnnotationTurn), func(manager string) bool { return slices.Contains(cluster.ManagersOf(node, "unschedulable"), manager) })
+	if node.Annotations[AnnotationTurn] != TurnWithCordon || len(node.ManagedFields) == 0 {
+		return true
+	}
+	cordoners := cluster.ManagersOf(node, "unschedulable")
+	return slices.ContainsFunc(cluster.ManagersOf(node, AnnotationTurn), func(manager string) bool {
+		return slices.Contains(cordoners, manager)
+	})
 }
 
 // judgeQuorums holds the whole drain back until the node's quorums can do without it. It asks again
 // at the end, since another member may have failed meanwhile.
 func (j *judge) judgeQuorums() {
-	if j.history.HasTurn && (!j.Done() || j.history.NodeUID == "") || j.request.PodSelector != "" && !j.request.Maintenance {
+	if j.history.HasTurn && (!j.Done() || j.history.NodeUID == "") {
+		return
+	}
+	if j.request.PodSelector != "" && !j.request.Maintenance {
 		return
 	}
 	for _, q := range guard.Quorums(j.Snapshot) {
@@ -45,19 +52,23 @@ func (j *judge) judgeQuorums() {
 			continue
 		}
 		held := j.quorumRefusal(q, seat)
-		if j.NeedsTurn = held == nil && !j.history.HasTurn; held == nil {
+		j.NeedsTurn = held == nil && !j.history.HasTurn
+		if held == nil {
 			continue
 		}
 		pod := cmp.Or(seat.Guard, seat.Mirror)
 		// A guard's budget says the same, and the pods that wait for the turn say nothing.
-		j.Tasks, j.Blockers = nil, slices.DeleteFunc(j.Blockers, func(b blocker) bool { return b.Class == GoesLast || pod != nil && b.Pod == cluster.Key(pod) })
+		j.Tasks = nil
+		j.Blockers = slices.DeleteFunc(j.Blockers, func(b Blocker) bool {
+			return b.Class == GoesLast || pod != nil && b.Pod == cluster.Key(pod)
+		})
 		j.hold(pod, *held, false)
 		return
 	}
 }
 
-func (j *judge) quorumRefusal(q guard.Quorum, own guard.Seat) *blocker {
-	b := &blocker{Class: QuorumAtRisk, Object: q.Ref, WaitingCanHelp: true}
+func (j *judge) quorumRefusal(q guard.Quorum, own guard.Seat) *Blocker {
+	b := &Blocker{Class: QuorumAtRisk, Object: q.Ref, WaitingCanHelp: true}
 	var (
 		others int32
 		out    []string
@@ -76,7 +87,10 @@ func (j *judge) quorumRefusal(q guard.Quorum, own guard.Seat) *blocker {
 			if seat.Guard != nil {
 				b.Since = cluster.PodCondition(seat.Guard, corev1.PodReady).LastTransitionTime
 			}
-			b.WaitingCanHelp = b.WaitingCanHelp && seat.MemberTrouble(j.Snapshot) == "" && node != nil && !node.Spec.Unschedulable && (b.Since.IsZero() || j.age(b.Since) < settling)
+			// Waiting helps only if the member itself seems well, and its guard may be about to return.
+			open := node != nil && !node.Spec.Unschedulable
+			recent := b.Since.IsZero() || j.age(b.Since) < settling
+			b.WaitingCanHelp = b.WaitingCanHelp && seat.MemberTrouble(j.Snapshot) == "" && open && recent
 		}
 	}
 	switch {
@@ -85,30 +99,40 @@ func (j *judge) quorumRefusal(q guard.Quorum, own guard.Seat) *blocker {
 	case turn != "":
 		b.Class, b.WaitingCanHelp = QuorumTurn, !slices.Contains(j.request.Alongside, turn)
 		b.Message = fmt.Sprintf("members of %s go one at a time, and %s is out for a drain", q.Ref, turn)
-		b.NextStep = "finish the work there and " + kubectl("", "uncordon", turn) + "; `garboard drain NODE... -- COMMAND` takes them in turn"
+		b.Next = Say("finish the work there and " + kubectl("", "uncordon", turn) +
+			"; `garboard drain NODE... -- COMMAND` takes them in turn")
 		return b
-	// The flag alone may be meant for some application's budget.
-	case j.request.DisableEviction && (slices.Contains(j.request.ConsentFor, q.GuardKey(own.Node)) || own.Mirror != nil && slices.Contains(j.request.ConsentFor, cluster.Key(own.Mirror))):
+	case j.givesUp(q, own):
 		return nil
 	}
 	if missing := int(q.Size) - len(q.Seats); missing > 0 {
 		out = append(out, fmt.Sprintf("%d cannot be found", missing))
 	}
 	b.WaitingCanHelp = b.WaitingCanHelp && len(q.Seats) > int(q.Majority())
-	b.Message = strings.Join(append([]string{fmt.Sprintf("%s needs %d of its %d members, and without this node it has %d", q.Ref, q.Majority(), q.Size, others)}, out...), "; ")
-	if b.NextStep = "bring the other members back first"; len(out) == 0 {
-		b.NextStep = "add a member first"
+	lack := fmt.Sprintf("%s needs %d of its %d members, and without this node it has %d",
+		q.Ref, q.Majority(), q.Size, others)
+	b.Message = strings.Join(append([]string{lack}, out...), "; ")
+	first := "bring the other members back first"
+	if len(out) == 0 {
+		first = "add a member first"
 	}
-	if q.Guarded {
-		b.NextStep += "; or give the quorum up with `" + plaintext.Command("--disable-eviction", "--consent-for", q.GuardKey(own.Node)) + "`"
-	} else {
-		b.NextStep += "; or give the quorum up with " + consent(own.Mirror, "--disable-eviction")
+	member := q.GuardKey(own.Node)
+	if !q.Guarded {
+		member = cluster.Key(own.Mirror)
 	}
+	b.Next = offer(first+"; or give the quorum up with ", Consent{DisableEviction: true, For: []string{member}})
 	return b
 }
 
+// givesUp says whether the consent names the node's guard or member. Without a name it may be meant for some
+// application's budget.
+func (j *judge) givesUp(q guard.Quorum, own guard.Seat) bool {
+	named := func(pod string) bool { return j.request.DisableEviction && slices.Contains(j.request.ConsentFor, pod) }
+	return named(q.GuardKey(own.Node)) || own.Mirror != nil && named(cluster.Key(own.Mirror))
+}
+
 // guardRefused explains a guard's budget by the quorum that it stands for.
-func (j *judge) guardRefused(pod *corev1.Pod) *blocker {
+func (j *judge) guardRefused(pod *corev1.Pod) *Blocker {
 	name, isGuard := pod.Labels[guard.Label]
 	if !isGuard {
 		return nil
@@ -120,8 +144,9 @@ func (j *judge) guardRefused(pod *corev1.Pod) *blocker {
 			}
 		}
 	}
-	return &blocker{
+	return &Blocker{
 		Class: QuorumAtRisk, Object: cluster.QuorumGuard.Named(pod.Namespace, name), WaitingCanHelp: true,
-		Message: "the quorum's budget has no member to spare", NextStep: "see " + kubectl(pod.Namespace, "describe", "quorumguard", name),
+		Message: "the quorum's budget has no member to spare",
+		Next:    Say("see " + kubectl(pod.Namespace, "describe", "quorumguard", name)),
 	}
 }

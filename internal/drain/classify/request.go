@@ -41,8 +41,10 @@ func (r Request) Validate() error {
 			return fmt.Errorf("--consent-for takes NAMESPACE/POD, not %q", pod)
 		}
 	}
-	if len(r.ConsentFor) > 0 && !r.DisableEviction && r.SkipWaitForDeleteSeconds == 0 && !r.ForceDelete && len(r.RemoveFinalizers) == 0 {
-		return errors.New("--consent-for narrows --disable-eviction, --skip-wait-for-delete-timeout, --force-delete and --remove-finalizer, and none is given")
+	narrowable := r.DisableEviction || r.SkipWaitForDeleteSeconds != 0 || r.ForceDelete || len(r.RemoveFinalizers) > 0
+	if len(r.ConsentFor) > 0 && !narrowable {
+		return errors.New("--consent-for narrows --disable-eviction, --skip-wait-for-delete-timeout, " +
+			"--force-delete and --remove-finalizer, and none is given")
 	}
 	return nil
 }
@@ -96,5 +98,5 @@ type Task struct {
 	Pod    *corev1.Pod
 	// Against is what is expected to refuse an eviction, or what another action overrides. An eviction is
 	// tried all the same, since a webhook may take it as the signal to move the pod.
-	Against *v1alpha1.Blocker
+	Against *Blocker
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/garboard/garboard/internal/cluster"
 )
 
-// returnsAllowed is how often a pod that has come back is evicted again. The scheduler may choose better the next time.
+// returnsAllowed is how often a pod that has come back is evicted again. The scheduler may choose better next time.
 const returnsAllowed = 1
 
 // Lineage is the same for a pod and the one that is made in its place.
@@ -32,29 +32,35 @@ func MayReturn(s *cluster.Snapshot, pod *corev1.Pod) bool {
 }
 
 func toleratesCordon(pod *corev1.Pod) bool {
-	return cluster.Tolerates(pod.Spec.Tolerations, corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule})
+	cordon := corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}
+	return cluster.Tolerates(pod.Spec.Tolerations, cordon)
 }
 
 // returning is nil for a pod that evicting may get rid of.
-func (j *judge) returning(pod *corev1.Pod) *blocker {
+func (j *judge) returning(pod *corev1.Pod) *Blocker {
 	workload, cameBack := j.WorkloadOf(pod), j.history.Pods[pod.UID].Returns > returnsAllowed
-	b := &blocker{Object: workload.Ref, Since: pod.CreationTimestamp}
-	edit, leave := kubectl(pod.Namespace, "edit", strings.ToLower(workload.Ref.Kind), workload.Ref.Name), ", or leave it there with `--leave-returning`"
+	b := &Blocker{Object: workload.Ref, Since: pod.CreationTimestamp}
+	edit := kubectl(pod.Namespace, "edit", strings.ToLower(workload.Ref.Kind), workload.Ref.Name)
+	leave := offer(", or leave it there with ", Consent{LeaveReturning: true})
+	pinned := workload.Template != nil && workload.Template.Spec.NodeName == j.request.Node
 	switch {
 	case cluster.Finished(pod) && !cameBack, j.daemon(pod):
 		return nil
-	case workload.Template != nil && workload.Template.Spec.NodeName == j.request.Node && (workload.Replicas > 0 || cameBack):
-		b.Class, b.Message = PinnedToNode, fmt.Sprintf("the template of %s has this node as its nodeName, so its pods come back whatever the cordon", workload.Ref)
-		b.NextStep = "take nodeName out with " + edit + leave
+	case pinned && (workload.Replicas > 0 || cameBack):
+		b.Class = PinnedToNode
+		b.Message = fmt.Sprintf(
+			"the template of %s has this node as its nodeName, so its pods come back whatever the cordon", workload.Ref)
+		b.Next = Say("take nodeName out with " + edit).then(leave)
 	case builtInController(pod) && toleratesCordon(pod) && (cameBack || j.predicting && j.noRoom(pod) != ""):
-		b.Class, b.Message = ToleratesCordon, fmt.Sprintf("the pods of %s tolerate the cordon, and come back to this node", workload.Ref)
-		b.NextStep = "narrow their tolerations with " + edit + leave
+		b.Class = ToleratesCordon
+		b.Message = fmt.Sprintf("the pods of %s tolerate the cordon, and come back to this node", workload.Ref)
+		b.Next = Say("narrow their tolerations with " + edit).then(leave)
 	case cameBack:
 		b.Class, b.Message = OperatorRecreates, "something makes it again on this node each time that it is evicted"
 		if len(pod.OwnerReferences) > 0 {
 			b.Message += "; its owner is " + workload.Ref.String()
 		}
-		b.NextStep = "stop that operator, or wait until the pod's work is done" + leave
+		b.Next = Say("stop that operator, or wait until the pod's work is done").then(leave)
 	default:
 		return nil
 	}

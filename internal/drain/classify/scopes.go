@@ -18,10 +18,12 @@ func Core(node string) []cluster.Scope {
 	}
 }
 
-// Causes is what explains the pods of a node, as far as a snapshot shows them. Less permission only makes for plainer reasons.
+// Causes is what explains the pods of a node, as far as a snapshot shows them. None of it is needed: with fewer
+// permissions the reasons are only less exact.
 func Causes(s *cluster.Snapshot, request Request) []cluster.Scope {
 	j := newJudge(s, request, History{}, newLedger(s))
-	scopes := append(guard.Scopes(s), cluster.Scope{Kind: cluster.Lease, Namespace: corev1.NamespaceNodeLease, Name: request.Node},
+	scopes := append(guard.Scopes(s),
+		cluster.Scope{Kind: cluster.Lease, Namespace: corev1.NamespaceNodeLease, Name: request.Node},
 		cluster.Scope{Kind: cluster.ValidatingWebhook}, cluster.Scope{Kind: cluster.MutatingWebhook})
 	for _, hook := range j.hooks {
 		if hook.Service != nil && hook.OnEviction() {
@@ -47,7 +49,8 @@ func Causes(s *cluster.Snapshot, request Request) []cluster.Scope {
 		scopes = append(scopes, cluster.Scope{Kind: cluster.Attachment})
 	}
 	for _, attachment := range s.Attachments.All() {
-		if name := ptr.Deref(attachment.Spec.Source.PersistentVolumeName, ""); name != "" && attachment.Spec.NodeName == request.Node {
+		name := ptr.Deref(attachment.Spec.Source.PersistentVolumeName, "")
+		if name != "" && attachment.Spec.NodeName == request.Node {
 			scopes = append(scopes, cluster.Scope{Kind: cluster.Volume, Name: name})
 		}
 	}

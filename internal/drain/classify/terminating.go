@@ -1,7 +1,6 @@
 package classify
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -20,12 +19,13 @@ import (
 const silentAfter = time.Minute
 
 // WhyItStays classifies a pod that has been deleted, whether or not its node is being drained.
+// Its next step names flags.
 func WhyItStays(s *cluster.Snapshot, pod *corev1.Pod) v1alpha1.Blocker {
 	j := &judge{Snapshot: s, node: s.Nodes.Get("", pod.Spec.NodeName)}
 	j.request.Node = pod.Spec.NodeName
 	b := j.whyItStays(pod)
 	b.Pod = cluster.Key(pod)
-	return b
+	return b.Render(Flags)
 }
 
 func (j *judge) judgeTerminating(pod *corev1.Pod) {
@@ -39,7 +39,7 @@ func (j *judge) judgeTerminating(pod *corev1.Pod) {
 		if refusal := j.history.Pods[pod.UID].Refusal; refusal != nil && refusal.Action == action {
 			b = j.overrideRefused(pod, *refusal)
 		} else {
-			b.WaitingCanHelp, b.NextStep = true, "none: there is consent to put it out of the way"
+			b.WaitingCanHelp, b.Next = true, Say("none: there is consent to put it out of the way")
 		}
 	} else {
 		b.WaitingCanHelp = b.WaitingCanHelp || j.willBeOverridden(pod)
@@ -55,9 +55,10 @@ func (j *judge) stopsWaiting(pod *corev1.Pod, since metav1.Time) bool {
 
 // override is the action that consent allows once a pod is overdue, if any.
 func (j *judge) override(pod *corev1.Pod) Action {
+	removable := func(name string) bool { return slices.Contains(j.request.RemoveFinalizers, name) }
 	switch {
 	case !j.request.ConsentCovers(pod):
-	case slices.ContainsFunc(pod.Finalizers, func(name string) bool { return slices.Contains(j.request.RemoveFinalizers, name) }):
+	case slices.ContainsFunc(pod.Finalizers, removable):
 		return RemoveFinalizers
 	case j.request.ForceDelete && !kubeletDone(pod) && (needsFencing(pod) == "" || cluster.Fenced(j.node)):
 		return ForceDelete
@@ -69,11 +70,17 @@ func (j *judge) willBeOverridden(pod *corev1.Pod) bool {
 	return j.override(pod) != "" || j.request.SkipWaitForDeleteSeconds > 0 && j.request.ConsentCovers(pod)
 }
 
-func (j *judge) overrideRefused(pod *corev1.Pod, refusal Refusal) blocker {
-	b := *cmp.Or(j.explain(pod, refusal, nil), &blocker{Class: APIUnavailable, Object: cluster.Pod.Ref(pod), WaitingCanHelp: true, Message: refusal.Message})
-	if refusal.Action == RemoveFinalizers && (b.Class != APIUnavailable || refusal.Reason == metav1.StatusReasonInvalid) && b.Class != Forbidden {
-		b.Class, b.WaitingCanHelp, b.Message = FinalizerUnremovable, false, "its finalizers cannot be removed: "+plaintext.Clip(refusal.Message, 600)
-		b.NextStep = "mend the webhook that rejects or alters updates of this pod; no kind of deletion gets past a finalizer"
+func (j *judge) overrideRefused(pod *corev1.Pod, refusal Refusal) Blocker {
+	b := Blocker{Class: APIUnavailable, Object: cluster.Pod.Ref(pod), WaitingCanHelp: true, Message: refusal.Message}
+	if explained := j.explain(pod, refusal, nil); explained != nil {
+		b = *explained
+	}
+	outage := b.Class == APIUnavailable && refusal.Reason != metav1.StatusReasonInvalid
+	if refusal.Action == RemoveFinalizers && !outage && b.Class != Forbidden {
+		b.Class, b.WaitingCanHelp = FinalizerUnremovable, false
+		b.Message = "its finalizers cannot be removed: " + plaintext.Clip(refusal.Message, 600)
+		b.Next = Say("fix the webhook that rejects or alters updates of this pod; " +
+			"no kind of deletion gets past a finalizer")
 	}
 	b.Since = *pod.DeletionTimestamp
 	return b
@@ -84,7 +91,7 @@ func kubeletDone(pod *corev1.Pod) bool {
 	return pod.DeletionTimestamp != nil && ptr.Deref(pod.DeletionGracePeriodSeconds, 0) == 0
 }
 
-func (j *judge) whyItStays(pod *corev1.Pod) blocker {
+func (j *judge) whyItStays(pod *corev1.Pod) Blocker {
 	overdue, readiness := cluster.Overdue(pod, j.Now), cluster.NodeReadiness(j.node)
 	switch {
 	case kubeletDone(pod) && len(pod.Finalizers) > 0:
@@ -94,14 +101,16 @@ func (j *judge) whyItStays(pod *corev1.Pod) blocker {
 	case !overdue:
 		return shuttingDown(pod)
 	case j.Nodes.Absent("", j.request.Node):
-		return blocker{
+		return Blocker{
 			Class: NodeDeleted, Object: j.nodeRef(), Since: *pod.DeletionTimestamp, WaitingCanHelp: true,
-			Message: "its Node is gone, so no kubelet will end it", NextStep: "make sure that the machine is off; Kubernetes removes such pods within about a minute",
+			Message: "its Node is gone, so no kubelet will end it",
+			Next:    Say("make sure that the machine is off; Kubernetes removes such pods within about a minute"),
 		}
 	case readiness.Status == corev1.ConditionFalse:
-		return blocker{
+		return Blocker{
 			Class: NodeNotReady, Object: j.nodeRef(), Since: readiness.LastTransitionTime,
-			Message: "it is overdue, and its node is not ready: " + readiness.Message, NextStep: "repair or reboot the node; or " + j.waysOut(pod),
+			Message: "it is overdue, and its node is not ready: " + readiness.Message,
+			Next:    Say("repair or reboot the node; or ").then(j.waysOut(pod)),
 		}
 	case len(pod.Finalizers) > 0:
 		return j.finalizers(pod)
@@ -109,25 +118,27 @@ func (j *judge) whyItStays(pod *corev1.Pod) blocker {
 	return j.stuckOnKubelet(pod)
 }
 
-func shuttingDown(pod *corev1.Pod) blocker {
-	b := blocker{Class: ShuttingDown, Object: cluster.Pod.Ref(pod), WaitingCanHelp: true, Message: "it is shutting down", NextStep: "wait"}
+func shuttingDown(pod *corev1.Pod) Blocker {
+	b := Blocker{
+		Class: ShuttingDown, Object: cluster.Pod.Ref(pod), WaitingCanHelp: true,
+		Message: "it is shutting down", Next: Say("wait"),
+	}
 	if pod.DeletionTimestamp != nil {
 		grace := time.Duration(ptr.Deref(pod.DeletionGracePeriodSeconds, 0)) * time.Second
 		b.Since = metav1.NewTime(pod.DeletionTimestamp.Add(-grace))
-		b.Message += fmt.Sprintf(", with a grace period of %s that ends at %s", grace, pod.DeletionTimestamp.UTC().Format(time.RFC3339))
+		end := pod.DeletionTimestamp.UTC().Format(time.RFC3339)
+		b.Message += fmt.Sprintf(", with a grace period of %s that ends at %s", grace, end)
 	}
 	return b
 }
 
-func (j *judge) finalizers(pod *corev1.Pod) blocker {
-	var flags []string
-	for _, name := range pod.Finalizers {
-		flags = append(flags, "--remove-finalizer", name)
-	}
-	b := blocker{
-		Class: Finalizer, Object: cluster.Pod.Ref(pod), Since: *pod.DeletionTimestamp, WaitingCanHelp: !cluster.Overdue(pod, j.Now),
-		Message:  "it is held by the finalizer " + strings.Join(pod.Finalizers, " and "),
-		NextStep: "see why the controller behind that has not removed it; or skip its clean-up with " + consent(pod, flags...),
+func (j *judge) finalizers(pod *corev1.Pod) Blocker {
+	b := Blocker{
+		Class: Finalizer, Object: cluster.Pod.Ref(pod), Since: *pod.DeletionTimestamp,
+		WaitingCanHelp: !cluster.Overdue(pod, j.Now),
+		Message:        "it is held by the finalizer " + strings.Join(pod.Finalizers, " and "),
+		Next: offer("see why the controller behind that has not removed it; or skip its clean-up with ",
+			Consent{RemoveFinalizers: pod.Finalizers, For: only(pod)}),
 	}
 	if !kubeletDone(pod) {
 		b.Message += ", and its kubelet has not confirmed that it has stopped"
@@ -144,19 +155,20 @@ func (j *judge) leaseStale() bool {
 	return lease != nil && lease.Spec.RenewTime != nil && j.Now.Sub(lease.Spec.RenewTime.Time) > silentAfter
 }
 
-func (j *judge) onUnreachableNode(pod *corev1.Pod) blocker {
-	b := blocker{Class: NodeUnreachable, Object: j.nodeRef(), Since: cluster.NodeReadiness(j.node).LastTransitionTime}
+func (j *judge) onUnreachableNode(pod *corev1.Pod) Blocker {
+	b := Blocker{Class: NodeUnreachable, Object: j.nodeRef(), Since: cluster.NodeReadiness(j.node).LastTransitionTime}
 	if !j.unreachable() {
 		b.Since = metav1.NewTime(j.Leases.Get(corev1.NamespaceNodeLease, j.request.Node).Spec.RenewTime.Time)
 	}
 	if cluster.Fenced(j.node) {
-		b.WaitingCanHelp, b.Message, b.NextStep = true, "its node is fenced, and Kubernetes is about to remove the pod", "wait"
+		b.WaitingCanHelp, b.Next = true, Say("wait")
+		b.Message = "its node is fenced, and Kubernetes is about to remove the pod"
 		return b
 	}
 	b.Message = "its node does not answer, so nothing can confirm that the pod has stopped; the node needs fencing"
-	b.NextStep = "make sure that the machine is off, and only then " + j.fence()
+	b.Next = Say("make sure that the machine is off, and only then " + j.fence())
 	if j.request.ForceDelete && needsFencing(pod) != "" {
-		b.Message += "; `--force-delete` is refused, since " + needsFencing(pod)
+		b.Message += "; force-deleting it is refused, since " + needsFencing(pod)
 	}
 	return b
 }
@@ -165,29 +177,31 @@ func (j *judge) fence() string {
 	return kubectl("", "taint", "node", j.request.Node, corev1.TaintNodeOutOfService+"=nodeshutdown:NoExecute")
 }
 
-func (j *judge) stuckOnKubelet(pod *corev1.Pod) blocker {
+func (j *judge) stuckOnKubelet(pod *corev1.Pod) Blocker {
 	var running []string
 	for _, container := range cluster.Containers(pod) {
 		if container.State.Terminated == nil {
 			running = append(running, container.Name)
 		}
 	}
-	b := blocker{
+	b := Blocker{
 		Class: OverdueOnReadyNode, Object: j.nodeRef(), Since: *pod.DeletionTimestamp,
-		Message:  fmt.Sprintf("it is overdue, and the kubelet on %s has not stopped it, though the node is Ready", j.request.Node),
-		NextStep: "look at the kubelet and the container runtime there; or " + j.waysOut(pod),
+		Message: fmt.Sprintf("it is overdue, and the kubelet on %s has not stopped it", j.request.Node),
+		Next:    Say("look at the kubelet and the container runtime there; or ").then(j.waysOut(pod)),
 	}
-	if j.node == nil {
-		b.Message = fmt.Sprintf("it is overdue, and the kubelet on %s has not stopped it", j.request.Node)
+	if j.node != nil {
+		b.Message += ", though the node is Ready"
 	}
 	if len(running) == 0 && len(pod.Status.ContainerStatuses) > 0 {
-		b.Class, b.Message = TeardownStuck, fmt.Sprintf("its containers have ended, and the kubelet on %s cannot release its volumes or its network", j.request.Node)
+		b.Class = TeardownStuck
+		b.Message = "its containers have ended, and the kubelet on " + j.request.Node +
+			" cannot release its volumes or its network"
 		for _, other := range j.PodsOn(j.request.Node) {
 			if nodePlugin(other) && !cluster.Ready(other) && !cluster.Finished(other) && other != pod {
 				b.Message += fmt.Sprintf("; the plugin %s is not ready", cluster.Key(other))
 			}
 		}
-		b.NextStep = "bring back the node's storage or network plugin; or " + j.waysOut(pod)
+		b.Next = Say("bring back the node's storage or network plugin; or ").then(j.waysOut(pod))
 	}
 	if failed := j.LastEvent(pod, "FailedKillPod"); failed != nil {
 		b.Message += "; it reports: " + plaintext.Clip(failed.Message, 400)
@@ -198,12 +212,18 @@ func (j *judge) stuckOnKubelet(pod *corev1.Pod) blocker {
 	return b
 }
 
-func (j *judge) waysOut(pod *corev1.Pod) string {
-	leave := "if the machine is about to be rebooted or destroyed, leave it with " + consent(pod, "--skip-wait-for-delete-timeout=30")
+// suggestedPatience is the number of seconds that advice suggests waiting before a pod or a volume is left.
+const suggestedPatience = 30
+
+func (j *judge) waysOut(pod *corev1.Pod) Advice {
+	leave := offer("if the machine is about to be rebooted or destroyed, leave it with ",
+		Consent{SkipWaitForDeleteSeconds: suggestedPatience, For: only(pod)})
 	if why := needsFencing(pod); why != "" {
-		return fmt.Sprintf("%s. `--force-delete` is refused, since %s, until the machine is off and fenced with %s", leave, why, j.fence())
+		return leave.then(offer(". ", Consent{ForceDelete: true}),
+			Say(" is refused, since "+why+", until the machine is off and fenced with "+j.fence()))
 	}
-	return leave + "; or remove the object, though it may still run, with " + consent(pod, "--force-delete")
+	return leave.then(offer("; or remove the object, though it may still run, with ",
+		Consent{ForceDelete: true, For: only(pod)}))
 }
 
 // needsFencing says why two live copies of a pod would do harm.
@@ -213,12 +233,15 @@ func needsFencing(pod *corev1.Pod) string {
 	}
 	for _, volume := range pod.Spec.Volumes {
 		source := volume.VolumeSource
-		source.ConfigMap, source.Secret, source.Projected, source.DownwardAPI, source.EmptyDir, source.HostPath, source.Image = nil, nil, nil, nil, nil, nil, nil
+		// These kinds of volume are never shared with a copy on another node.
+		source.ConfigMap, source.Secret, source.Projected, source.DownwardAPI = nil, nil, nil, nil
+		source.EmptyDir, source.HostPath, source.Image = nil, nil, nil
 		if source != (corev1.VolumeSource{}) {
 			return "it may still write to its volume " + volume.Name
 		}
 	}
-	if networks, _ := cluster.Networks(pod); len(networks) > 1 || strings.Trim(pod.Annotations[cluster.AnnotationNetworks], "[] ") != "" {
+	networks, _ := cluster.Networks(pod)
+	if len(networks) > 1 || strings.Trim(pod.Annotations[cluster.AnnotationNetworks], "[] ") != "" {
 		return "it may still use an address on a secondary network"
 	}
 	return ""

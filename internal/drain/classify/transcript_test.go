@@ -30,28 +30,34 @@ func TestTranscripts(t *testing.T) {
 			var out strings.Builder
 			show := func(label string, blockers []v1alpha1.Blocker) {
 				for _, b := range blockers {
-					waiting := map[bool]string{true: "can wait", false: "hopeless"}[b.WaitingCanHelp]
-					if fmt.Fprintf(&out, "%s%s %s, by %s, %s\n  %s\n", label, b.Class, b.Pod, b.Object, waiting, b.Message); label == "" {
+					waiting := "hopeless"
+					if b.WaitingCanHelp {
+						waiting = "can wait"
+					}
+					fmt.Fprintf(&out, "%s%s %s, by %s, %s\n  %s\n", label, b.Class, b.Pod, b.Object, waiting, b.Message)
+					if label == "" {
 						fmt.Fprintf(&out, "  next: %s\n", b.NextStep)
 					}
 				}
 			}
 			if d.Cmd == "assess" {
-				a := classify.Assess(s, request, history)
+				a := classify.Plan(s, request, history)
 				for _, task := range a.Tasks {
 					fmt.Fprintln(&out, task.Action, task.Pod.Name)
 				}
 				if a.NeedsTurn {
 					fmt.Fprintln(&out, "take the turn")
 				}
-				show("", a.Blockers)
-				show("left: ", a.Leftovers)
+				rendered := classify.Assess(s, request, history)
+				show("", rendered.Blockers)
+				show("left: ", rendered.Leftovers)
 				return out.String()
 			}
 			predictor := classify.NewPredictor(s)
 			for _, request.Node = range request.Alongside {
 				outcome := predictor.Predict(request, history)
-				fmt.Fprintf(&out, "%s: %s, evicting %v, skipping %v\n", request.Node, outcome.Verdict, outcome.Evicted, outcome.Skipped)
+				fmt.Fprintf(&out, "%s: %s, evicting %v, skipping %v\n",
+					request.Node, outcome.Verdict, outcome.Evicted, outcome.Skipped)
 				show("", outcome.Blockers)
 				show("left: ", outcome.Leftovers)
 				show("warning: ", outcome.Warnings)
@@ -63,7 +69,8 @@ func TestTranscripts(t *testing.T) {
 
 func arguments(d *datadriven.TestData) (r classify.Request, h classify.History) {
 	r.Node, r.Alongside, h.Pods = "n1", []string{"n1"}, map[types.UID]classify.PodHistory{}
-	r.Force, r.DeleteEmptyDirData, r.LeaveReturning = d.HasArg("force"), d.HasArg("delete-emptydir-data"), d.HasArg("leave-returning")
+	r.Force, r.DeleteEmptyDirData = d.HasArg("force"), d.HasArg("delete-emptydir-data")
+	r.LeaveReturning = d.HasArg("leave-returning")
 	r.DisableEviction, r.ForceDelete = d.HasArg("disable-eviction"), d.HasArg("force-delete")
 	number := func(text string) int32 {
 		parsed, _ := strconv.Atoi(text)
@@ -88,7 +95,8 @@ func arguments(d *datadriven.TestData) (r classify.Request, h classify.History) 
 		case "returned":
 			h.Pods[types.UID(arg.Vals[0])] = classify.PodHistory{Returns: int(number(arg.Vals[1]))}
 		case "refused":
-			refusal := &classify.Refusal{Action: classify.Action(arg.Vals[0]), Status: metav1.Status{Code: number(arg.Vals[2]), Message: arg.Vals[3]}}
+			status := metav1.Status{Code: number(arg.Vals[2]), Message: arg.Vals[3]}
+			refusal := &classify.Refusal{Action: classify.Action(arg.Vals[0]), Status: status}
 			h.Pods[types.UID(arg.Vals[1])] = classify.PodHistory{Refusal: refusal}
 		}
 	}

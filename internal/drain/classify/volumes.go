@@ -15,8 +15,11 @@ import (
 // goes off with one attached keeps it from the pod's successor.
 func (j *judge) judgeAttachments() {
 	for _, attachment := range j.Attachments.All() {
+		if attachment.Spec.NodeName != j.request.Node || !attachment.Status.Attached {
+			continue
+		}
 		volume := j.Volumes.Get("", ptr.Deref(attachment.Spec.Source.PersistentVolumeName, ""))
-		if attachment.Spec.NodeName != j.request.Node || !attachment.Status.Attached || volume == nil || volume.Spec.ClaimRef == nil {
+		if volume == nil || volume.Spec.ClaimRef == nil {
 			continue
 		}
 		claim := volume.Spec.ClaimRef
@@ -25,10 +28,13 @@ func (j *judge) judgeAttachments() {
 		}) {
 			continue
 		}
-		b := blocker{
-			Class: VolumeAttached, Object: cluster.Attachment.Ref(attachment), WaitingCanHelp: attachment.Status.DetachError == nil,
-			Message:  fmt.Sprintf("the volume of the claim %s/%s is still attached to the node", claim.Namespace, claim.Name),
-			NextStep: "if this lasts, look at the driver " + attachment.Spec.Attacher + "; or stop waiting with `--skip-wait-for-delete-timeout=30`",
+		b := Blocker{
+			Class: VolumeAttached, Object: cluster.Attachment.Ref(attachment),
+			WaitingCanHelp: attachment.Status.DetachError == nil,
+			Message: fmt.Sprintf("the volume of the claim %s/%s is still attached to the node",
+				claim.Namespace, claim.Name),
+			Next: offer("if this lasts, look at the driver "+attachment.Spec.Attacher+"; or stop waiting with ",
+				Consent{SkipWaitForDeleteSeconds: suggestedPatience}),
 		}
 		if attachment.DeletionTimestamp != nil {
 			b.Since = *attachment.DeletionTimestamp

@@ -13,7 +13,7 @@ import (
 )
 
 // Warnings names the harm that a drain will do, which is for its user to weigh and does not hold it up.
-func Warnings(s *cluster.Snapshot, request Request) (warnings []v1alpha1.Blocker) {
+func Warnings(s *cluster.Snapshot, request Request) (warnings []Blocker) {
 	j := newJudge(s, request, History{}, newLedger(s))
 	for _, pod := range j.podsToGo() {
 		if cluster.Finished(pod) || pod.DeletionTimestamp != nil || j.returning(pod) != nil {
@@ -27,25 +27,38 @@ func Warnings(s *cluster.Snapshot, request Request) (warnings []v1alpha1.Blocker
 	return warnings
 }
 
-func (j *judge) warning(pod *corev1.Pod) *blocker {
+func (j *judge) warning(pod *corev1.Pod) *Blocker {
 	workload, controller := j.WorkloadOf(pod).Ref, metav1.GetControllerOfNoCopy(pod)
 	switch {
 	case workload.Group == v1alpha1.GroupVersion.Group:
 		return nil
 	case j.localVolume(pod) != nil:
-		return &blocker{
+		return &Blocker{
 			Class: LocalVolume, Object: cluster.Volume.Ref(j.localVolume(pod)),
-			Message: "its volume is on this node alone, so it cannot run until the node is back", NextStep: "before removing the node for good, move the data",
+			Message: "its volume is on this node alone, so it cannot run until the node is back",
+			Next:    Say("before removing the node for good, move the data"),
 		}
 	case controller == nil:
 		return nil
 	case cluster.Job.Controller(pod) != nil:
-		return &blocker{Class: JobInterrupted, Object: workload, WaitingCanHelp: true, Message: "its Job loses the work so far, and may use up a retry", NextStep: "if that matters, let the Job finish first"}
+		return &Blocker{
+			Class: JobInterrupted, Object: workload, WaitingCanHelp: true,
+			Message: "its Job loses the work so far, and may use up a retry",
+			Next:    Say("if that matters, let the Job finish first"),
+		}
 	case !builtInController(pod):
-		return &blocker{Class: NonWorkloadOwner, Object: workload, Message: fmt.Sprintf("only the operator of %s can make it again", workload), NextStep: "see that it does"}
+		return &Blocker{
+			Class: NonWorkloadOwner, Object: workload,
+			Message: fmt.Sprintf("only the operator of %s can make it again", workload),
+			Next:    Say("see that it does"),
+		}
 	}
 	if why := j.noRoom(pod); why != "" {
-		return &blocker{Class: ReplacementUnschedulable, Object: workload, Message: "no other node seems able to take its replacement: " + why, NextStep: "make room first, unless an autoscaler will"}
+		return &Blocker{
+			Class: ReplacementUnschedulable, Object: workload,
+			Message: "no other node seems able to take its replacement: " + why,
+			Next:    Say("make room first, unless an autoscaler will"),
+		}
 	}
 	return nil
 }
@@ -55,7 +68,10 @@ func (j *judge) localVolume(pod *corev1.Pod) *corev1.PersistentVolume {
 		reaches := func(node *corev1.Node) bool {
 			return node.Name != j.request.Node && volume.CheckNodeAffinity(v, node.Labels) == nil
 		}
-		if v.Spec.Local != nil || v.Spec.HostPath != nil || v.Spec.NodeAffinity != nil && j.Nodes.Full("") && !slices.ContainsFunc(j.Nodes.In(""), reaches) {
+		if v.Spec.Local != nil || v.Spec.HostPath != nil {
+			return v
+		}
+		if v.Spec.NodeAffinity != nil && j.Nodes.Full("") && !slices.ContainsFunc(j.Nodes.In(""), reaches) {
 			return v
 		}
 	}
