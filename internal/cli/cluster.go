@@ -22,10 +22,14 @@ type clusterFlags struct {
 }
 
 func addClusterFlags(cmd *cobra.Command) *clusterFlags {
-	flags := &clusterFlags{rules: clientcmd.NewDefaultClientConfigLoadingRules(), flags: pflag.NewFlagSet("cluster", pflag.ContinueOnError)}
+	flags := &clusterFlags{
+		rules: clientcmd.NewDefaultClientConfigLoadingRules(),
+		flags: pflag.NewFlagSet("cluster", pflag.ContinueOnError),
+	}
 	// Reading a kubeconfig must not move the user's files about.
 	flags.rules.MigrationRules = nil
-	flags.flags.StringVar(&flags.rules.ExplicitPath, clientcmd.RecommendedConfigPathFlag, "", "Path to the kubeconfig file")
+	flags.flags.StringVar(&flags.rules.ExplicitPath, clientcmd.RecommendedConfigPathFlag, "",
+		"Path to the kubeconfig file")
 	names := clientcmd.RecommendedConfigOverrideFlags("")
 	names.ClusterOverrideFlags.APIServer.ShortName = "s"
 	clientcmd.BindOverrideFlags(&flags.overrides, flags.flags, names)
@@ -36,7 +40,8 @@ func addClusterFlags(cmd *cobra.Command) *clusterFlags {
 // load returns the connection and the namespace that kubectl would use.
 func (f *clusterFlags) load() (config *rest.Config, namespace string, err error) {
 	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(f.rules, &f.overrides)
-	if config, err = loader.ClientConfig(); err == nil {
+	config, err = loader.ClientConfig()
+	if err == nil {
 		namespace, _, err = loader.Namespace()
 	}
 	switch {

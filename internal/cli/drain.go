@@ -44,9 +44,12 @@ until the node and its quorum are back, uncordon it, and go on. Run it again to 
 		client.PageSize = f.chunkSize
 		shown := newDrainProgress(cmd.ErrOrStderr())
 		defer shown.clear()
-		drainer := &drain.Drainer{Client: client, Manager: drain.CommandManager, Observer: shown, Evidence: f.evidenceStore()}
+		drainer := &drain.Drainer{
+			Client: client, Manager: drain.CommandManager, Observer: shown, Evidence: f.evidenceStore(),
+		}
 		report, err := runDrain(cmd, drainer, shown, f, nodes, command)
-		if shown.clear(); len(report.Nodes)+len(report.AlreadyDone) > 0 || err == nil {
+		shown.clear()
+		if len(report.Nodes)+len(report.AlreadyDone) > 0 || err == nil {
 			if *format == outputJSON {
 				err = errors.Join(err, printJSON(cmd.OutOrStdout(), report))
 			} else {
@@ -58,7 +61,9 @@ until the node and its quorum are back, uncordon it, and go on. Run it again to 
 	return cmd
 }
 
-func runDrain(cmd *cobra.Command, drainer *drain.Drainer, shown *drainProgress, f *drainFlags, nodes, command []string) (drain.Report, error) {
+func runDrain(
+	cmd *cobra.Command, drainer *drain.Drainer, shown *drainProgress, f *drainFlags, nodes, command []string,
+) (drain.Report, error) {
 	// A cluster that does not answer at all is an error now, and not a verdict in ten minutes.
 	first, cancel := context.WithTimeout(cmd.Context(), 2*time.Minute)
 	defer cancel()

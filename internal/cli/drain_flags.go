@@ -32,11 +32,16 @@ func (m *dryRunMode) String() string { return string(*m) }
 func (m *dryRunMode) Type() string   { return "mode" }
 
 func (m *dryRunMode) Set(value string) error {
-	mode, known := map[string]dryRunMode{"none": dryRunNone, "false": dryRunNone, "client": dryRunClient, "true": dryRunClient, "server": dryRunServer}[value]
-	if !known {
+	switch value {
+	case "none", "false":
+		*m = dryRunNone
+	case "client", "true":
+		*m = dryRunClient
+	case "server":
+		*m = dryRunServer
+	default:
 		return errors.New("use none, client or server")
 	}
-	*m = mode
 	return nil
 }
 
@@ -56,25 +61,33 @@ func addDrainFlags(cmd *cobra.Command) *drainFlags {
 	flags.SortFlags, r.Timeout = false, &metav1.Duration{}
 	flags.StringVarP(&f.selector, "selector", "l", "", "drain the nodes with these labels")
 	flags.StringVar(&r.PodSelector, "pod-selector", "", "drain only the pods with these labels")
-	flags.Var(&f.dryRun, "dry-run", "predict the verdict and change nothing: client reads objects, and server also asks the eviction API and its webhooks")
+	flags.Var(&f.dryRun, "dry-run", "predict the verdict and change nothing: "+
+		"client reads objects, and server also asks the eviction API and its webhooks")
 	flags.Lookup("dry-run").NoOptDefVal = string(dryRunClient)
 	completeFlag(cmd, "dry-run", string(dryRunClient), string(dryRunServer), string(dryRunNone))
 	flags.DurationVar(&r.Timeout.Duration, "timeout", 10*time.Minute, "the deadline of each node; 0 is none")
 	flags.BoolVar(&r.FailFast, "fail-fast", false, "end on a blocker that waiting cannot cure")
-	flags.Int64Var(&r.GracePeriodSeconds, "grace-period", -1, "seconds for each pod to shut down, at least 1; -1 keeps the pod's own")
+	flags.Int64Var(&r.GracePeriodSeconds, "grace-period", -1,
+		"seconds for each pod to shut down, at least 1; -1 keeps the pod's own")
 	flags.BoolVar(&f.ignoreDaemonSets, "ignore-daemonsets", true, "skip the pods of DaemonSets")
 
 	flags.BoolVar(&r.Force, "force", false, "allow evicting pods that have no controller")
-	flags.BoolVar(&r.DeleteEmptyDirData, "delete-emptydir-data", false, "allow evicting pods that have emptyDir volumes")
+	flags.BoolVar(&r.DeleteEmptyDirData, "delete-emptydir-data", false,
+		"allow evicting pods that have emptyDir volumes")
 	flags.BoolVar(&r.LeaveReturning, "leave-returning", false, "leave the pods that come back to the node")
-	flags.BoolVar(&r.DisableEviction, "disable-eviction", false, "delete pods, whatever their budgets and eviction webhooks say")
-	flags.Int32Var(&r.SkipWaitForDeleteSeconds, "skip-wait-for-delete-timeout", 0, "leave a pod this many `seconds` after its deletionTimestamp")
-	flags.BoolVar(&r.ForceDelete, "force-delete", false, "delete an overdue pod with no grace, though it may still run")
+	flags.BoolVar(&r.DisableEviction, "disable-eviction", false,
+		"delete pods, whatever their budgets and eviction webhooks say")
+	flags.Int32Var(&r.SkipWaitForDeleteSeconds, "skip-wait-for-delete-timeout", 0,
+		"leave a pod this many `seconds` after its deletionTimestamp")
+	flags.BoolVar(&r.ForceDelete, "force-delete", false,
+		"delete an overdue pod with no grace, though it may still run")
 	flags.StringSliceVar(&r.RemoveFinalizers, "remove-finalizer", nil, "take this `finalizer` off overdue pods")
 	flags.StringSliceVar(&r.ConsentFor, "consent-for", nil, "narrow the four flags above to this `NAMESPACE/POD`")
 
-	flags.BoolVar(&f.startOver, "start-over", false, "with a command, do again the nodes that an unfinished run has done")
-	flags.StringVar(&f.evidenceDir, "evidence-dir", "", "the `folder` for a stuck pod's object, events and kubelet log (default evidence, in the state folder)")
+	flags.BoolVar(&f.startOver, "start-over", false,
+		"with a command, do again the nodes that an unfinished run has done")
+	flags.StringVar(&f.evidenceDir, "evidence-dir", "",
+		"the `folder` for a stuck pod's object, events and kubelet log (default evidence, in the state folder)")
 	flags.Int64Var(&f.chunkSize, "chunk-size", 500, "objects in each page of a list; 0 is all")
 
 	// Scripts for kubectl may have these too.
@@ -115,13 +128,17 @@ func (f *drainFlags) check(cmd *cobra.Command, nodes, command []string) error {
 		}
 	}
 	if f.request.GracePeriodSeconds == 0 {
-		fmt.Fprintln(cmd.ErrOrStderr(), "--grace-period=0 is taken as 1, so that the kubelet confirms each pod's end; --force-delete does without that.")
+		fmt.Fprintln(cmd.ErrOrStderr(), "--grace-period=0 is taken as 1, "+
+			"so that the kubelet confirms each pod's end; --force-delete does without that.")
 		f.request.GracePeriodSeconds = 1
 	}
 	return f.request.Validate()
 }
 
-func (f *drainFlags) requests(ctx context.Context, client *cluster.Client, nodes []string, rolling bool) (requests []drain.Request, _ error) {
+// requests makes one request for each node that is named or selected, in the order given.
+func (f *drainFlags) requests(
+	ctx context.Context, client *cluster.Client, nodes []string, rolling bool,
+) (requests []drain.Request, _ error) {
 	if f.selector != "" {
 		reading := client.NewReading()
 		if err := reading.Read(ctx, cluster.Scope{Kind: cluster.Node, Labels: f.selector, Needed: true}); err != nil {
@@ -132,12 +149,12 @@ func (f *drainFlags) requests(ctx context.Context, client *cluster.Client, nodes
 		}
 	}
 	request := f.request
-	request.GracePeriodSeconds, request.RefuseDaemonSets, request.Maintenance = max(request.GracePeriodSeconds, 0), !f.ignoreDaemonSets, rolling
+	request.GracePeriodSeconds = max(request.GracePeriodSeconds, 0)
+	request.RefuseDaemonSets = !f.ignoreDaemonSets
+	request.Maintenance = rolling
 	request.Self, request.SelfStays = drain.OwnPod(), true
-	for _, request.Node = range nodes {
-		if kind, name, typed := strings.Cut(request.Node, "/"); typed && slices.Contains([]string{"node", "nodes", "no"}, strings.ToLower(kind)) {
-			request.Node = name
-		}
+	for _, node := range nodes {
+		request.Node = withoutKind(node)
 		if request.Node == "" {
 			return nil, errors.New("a node's name is empty")
 		}
@@ -146,6 +163,15 @@ func (f *drainFlags) requests(ctx context.Context, client *cluster.Client, nodes
 		}
 	}
 	return requests, nil
+}
+
+// withoutKind turns kubectl's node/NAME into NAME.
+func withoutKind(node string) string {
+	kind, name, typed := strings.Cut(node, "/")
+	if typed && slices.Contains([]string{"node", "nodes", "no"}, strings.ToLower(kind)) {
+		return name
+	}
+	return node
 }
 
 func (f *drainFlags) evidenceStore() drain.EvidenceStore {

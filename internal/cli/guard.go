@@ -11,7 +11,9 @@ import (
 )
 
 func newGuard() *cobra.Command {
-	cmd := &cobra.Command{Use: "guard", Short: "Answer /readyz for the quorum member on this node", Hidden: true, Args: cobra.NoArgs}
+	cmd := &cobra.Command{
+		Use: "guard", Short: "Answer /readyz for the quorum member on this node", Hidden: true, Args: cobra.NoArgs,
+	}
 	member := cmd.Flags().String("member", "http://127.0.0.1:2381", "where the member answers")
 	bind := cmd.Flags().String("bind", "127.0.0.1", "the IP address to listen on")
 	port := cmd.Flags().String("port", "2391", "the port to listen on")

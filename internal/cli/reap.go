@@ -18,7 +18,8 @@ import (
 
 func newReap() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "reap", Short: "List or remove leftover Jobs and pods, and leaked addresses", GroupID: groupMaintain, Args: cobra.NoArgs,
+		Use: "reap", Short: "List or remove leftover Jobs and pods, and leaked addresses",
+		GroupID: groupMaintain, Args: cobra.NoArgs,
 		Long: `List what finished work has left behind, each with its reason, and each whereabouts pool's use.
 Exit 1 if there is anything to remove. With --apply, remove it, and wait for what is too young.
 The annotation ` + leftover.AnnotationKeep + `=true keeps a pod, Job, CronJob or pool out of it.`,
@@ -43,8 +44,13 @@ The annotation ` + leftover.AnnotationKeep + `=true keeps a pod, Job, CronJob or
 	flags.Lookup("namespace").Usage = "only these namespaces, with commas between (default all)"
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
-		var known bool
-		if filter.Only, known = map[string]v1alpha1.ReapTarget{"": "", "jobs": v1alpha1.Jobs, "addresses": v1alpha1.Addresses}[strings.ToLower(*only)]; !known {
+		switch strings.ToLower(*only) {
+		case "":
+		case "jobs":
+			filter.Only = v1alpha1.Jobs
+		case "addresses":
+			filter.Only = v1alpha1.Addresses
+		default:
 			return fmt.Errorf("--only takes jobs or addresses, not %q", *only)
 		}
 		if reaper.MinAge < 0 || reaper.Cap < 0 {
@@ -55,12 +61,15 @@ The annotation ` + leftover.AnnotationKeep + `=true keeps a pod, Job, CronJob or
 		}
 		// An empty variable in a script must not widen the run to every namespace.
 		if flags.Changed("namespace") {
-			filter.Namespaces, connection.overrides.Context.Namespace = strings.Split(connection.overrides.Context.Namespace, ","), ""
+			filter.Namespaces = strings.Split(connection.overrides.Context.Namespace, ",")
+			connection.overrides.Context.Namespace = ""
 		}
-		if reaper.Filter, err = leftover.NewFilter(filter); err != nil {
+		reaper.Filter, err = leftover.NewFilter(filter)
+		if err != nil {
 			return err
 		}
-		if reaper.Client, err = connection.connect(); err != nil {
+		reaper.Client, err = connection.connect()
+		if err != nil {
 			return err
 		}
 		shown, run := newProgress(cmd.ErrOrStderr()), reaper.Look
@@ -81,7 +90,8 @@ The annotation ` + leftover.AnnotationKeep + `=true keeps a pod, Job, CronJob or
 			}
 		}
 		report, err := run(cmd.Context())
-		if shown.clear(); report.Leftovers == nil {
+		shown.clear()
+		if report.Leftovers == nil {
 			return err
 		}
 		if *format == outputJSON {

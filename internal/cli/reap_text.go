@@ -28,7 +28,8 @@ func printReap(out io.Writer, report reap.Report, now time.Time) (err error) {
 		} else if item.Outcome == reap.Found {
 			state = "due"
 		}
-		if rows = append(rows, leftoverRow(state, item.Leftover, item.Error)); item.Outcome != reap.Spared && !slices.Contains(causes, item.Cause) {
+		rows = append(rows, leftoverRow(state, item.Leftover, item.Error))
+		if item.Outcome != reap.Spared && !slices.Contains(causes, item.Cause) {
 			causes = append(causes, item.Cause)
 		}
 	}
@@ -76,7 +77,8 @@ func printPools(out io.Writer, pools []v1alpha1.PoolUse) error {
 		case !pool.CapacityKnown:
 			capacity = "at most " + capacity
 		}
-		rows = append(rows, []string{pool.Namespace + "/" + pool.Name, pool.Range, strconv.FormatInt(pool.Used, 10), strconv.FormatInt(pool.Leaked, 10), capacity})
+		used, leaked := strconv.FormatInt(pool.Used, 10), strconv.FormatInt(pool.Leaked, 10)
+		rows = append(rows, []string{pool.Namespace + "/" + pool.Name, pool.Range, used, leaked, capacity})
 	}
 	return printTable(out, rows)
 }

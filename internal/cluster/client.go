@@ -32,7 +32,8 @@ func Connect(config *rest.Config) (*Client, error) {
 	config = rest.CopyConfig(config)
 	// The API server's own fairness does the limiting.
 	config.QPS, config.WarningHandlerWithContext = -1, rest.NoWarnings{}
-	config.ContentType, config.AcceptContentTypes = runtime.ContentTypeProtobuf, runtime.ContentTypeProtobuf+","+runtime.ContentTypeJSON
+	config.ContentType = runtime.ContentTypeProtobuf
+	config.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return clockReader{next, c} })
 	var err error
 	c.Interface, err = kubernetes.NewForConfig(config)
@@ -80,7 +81,8 @@ func (c *Client) Version(ctx context.Context) (string, error) {
 
 // May asks whether the user has a permission.
 func (c *Client) May(ctx context.Context, what authorizationv1.ResourceAttributes) (bool, error) {
-	review := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &what}}
+	review := &authorizationv1.SelfSubjectAccessReview{}
+	review.Spec.ResourceAttributes = &what
 	review, err := c.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, review, metav1.CreateOptions{})
 	if err != nil {
 		return false, fmt.Errorf("cannot check permissions: %w", err)
@@ -91,7 +93,11 @@ func (c *Client) May(ctx context.Context, what authorizationv1.ResourceAttribute
 // Passing says whether a request that failed may succeed unchanged, as when an API server restarts.
 func Passing(err error) bool {
 	status, answered := errors.AsType[*apierrors.StatusError](err)
-	return err != nil && (!answered || status.ErrStatus.Code >= http.StatusInternalServerError || apierrors.IsTooManyRequests(err) || apierrors.IsConflict(err))
+	if !answered {
+		return err != nil
+	}
+	serverFault := status.ErrStatus.Code >= http.StatusInternalServerError
+	return serverFault || apierrors.IsTooManyRequests(err) || apierrors.IsConflict(err)
 }
 
 // Persist repeats a call for as long as its failure is passing, or until ctx ends.

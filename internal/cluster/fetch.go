@@ -24,7 +24,9 @@ func (c *Client) request(scope Scope) *rest.Request {
 }
 
 // fetch returns nothing of a list that failed part of the way.
-func (c *Client) fetch(ctx context.Context, scope Scope, trim func(metav1.Object)) (objects []metav1.Object, version string, err error) {
+func (c *Client) fetch(
+	ctx context.Context, scope Scope, trim func(metav1.Object),
+) (objects []metav1.Object, version string, err error) {
 	if scope.Name != "" {
 		object, err := c.Get(ctx, scope.Kind, scope.Namespace, scope.Name)
 		if err != nil {
@@ -46,8 +48,11 @@ func (c *Client) fetch(ctx context.Context, scope Scope, trim func(metav1.Object
 	return objects, version, nil
 }
 
-// pages returns the version of the list.
-func (c *Client) pages(ctx context.Context, scope Scope, read func(*rest.Request) (metav1.ListInterface, error)) (string, error) {
+// pageReader makes the request for one page of a list, and returns the page's metadata.
+type pageReader func(*rest.Request) (metav1.ListInterface, error)
+
+// pages reads a list page by page, and returns its version.
+func (c *Client) pages(ctx context.Context, scope Scope, read pageReader) (string, error) {
 	scope.Kind = c.served(ctx, scope.Kind)
 	for next := ""; ; {
 		request := c.request(scope).Param("limit", strconv.FormatInt(c.PageSize, 10))
@@ -58,7 +63,8 @@ func (c *Client) pages(ctx context.Context, scope Scope, read func(*rest.Request
 		if err != nil {
 			return "", err
 		}
-		if next = list.GetContinue(); next == "" {
+		next = list.GetContinue()
+		if next == "" {
 			return list.GetResourceVersion(), nil
 		}
 	}
@@ -99,10 +105,14 @@ func decodeJSON(result rest.Result, into any) error {
 	return json.Unmarshal(body, into)
 }
 
-// served is for Cluster API, whose releases differ in the versions that they serve, and not in what is read of them.
+// served returns a kind in the version that the cluster prefers. Only Cluster API needs that: its releases serve
+// different versions, which agree in the fields that are read here.
 func (c *Client) served(ctx context.Context, kind *Kind) *Kind {
+	if kind != ClusterAPIMachine {
+		return kind
+	}
 	var group metav1.APIGroup
-	if kind != ClusterAPIMachine || c.REST().Get().AbsPath("/apis", kind.Group).Do(ctx).Into(&group) != nil {
+	if err := c.REST().Get().AbsPath("/apis", kind.Group).Do(ctx).Into(&group); err != nil {
 		return kind
 	}
 	preferred := *kind

@@ -19,7 +19,9 @@ func (c *Client) RemoveFinalizers(ctx context.Context, pod *corev1.Pod, names ..
 		} `json:"metadata"`
 	}
 	patch.Metadata.ResourceVersion = pod.ResourceVersion
-	patch.Metadata.Finalizers = slices.DeleteFunc(slices.Clone(pod.Finalizers), func(name string) bool { return slices.Contains(names, name) })
+	patch.Metadata.Finalizers = slices.DeleteFunc(slices.Clone(pod.Finalizers), func(name string) bool {
+		return slices.Contains(names, name)
+	})
 	body, err := json.Marshal(patch)
 	if err != nil {
 		return nil, err

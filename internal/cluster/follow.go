@@ -19,14 +19,15 @@ type Change struct {
 	deleted bool
 }
 
-// Apply brings the snapshot up to a change. It returns false if a watch has ended, so that it is time to read again.
+// Apply brings the snapshot up to a change. It returns false if a watch has ended, and it is time to read again.
 func (s *Snapshot) Apply(change Change) bool {
 	switch {
 	case change.object == nil:
 		return false
 	case change.deleted:
 		change.kind.in(s).remove(change.object)
-		s.Coverage(change.kind).mark(types.NamespacedName{Namespace: change.object.GetNamespace(), Name: change.object.GetName()})
+		name := types.NamespacedName{Namespace: change.object.GetNamespace(), Name: change.object.GetName()}
+		s.Coverage(change.kind).mark(name)
 	default:
 		s.Add(change.kind, change.object)
 	}
@@ -35,7 +36,10 @@ func (s *Snapshot) Apply(change Change) bool {
 
 // Concerns is false for a change to a budget or the like in a namespace that has none of some pods.
 func (c Change) Concerns(pods []*corev1.Pod) bool {
-	return c.kind == Pod || c.kind == Node || slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return pod.Namespace == c.object.GetNamespace() })
+	if c.kind == Pod || c.kind == Node {
+		return true
+	}
+	return slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return pod.Namespace == c.object.GetNamespace() })
 }
 
 // Follow watches scopes of built-in kinds from where they were read, until ctx ends. One that the
@@ -71,7 +75,8 @@ func (r *Reading) Follow(ctx context.Context, scopes ...Scope) <-chan Change {
 					return
 				}
 				if event.Type != watch.Added || object.GetResourceVersion() != held {
-					send(Change{kind: scope.Kind, object: slim(scope.Kind, object), deleted: event.Type == watch.Deleted})
+					deleted := event.Type == watch.Deleted
+					send(Change{kind: scope.Kind, object: slim(scope.Kind, object), deleted: deleted})
 				}
 			}
 		}()

@@ -26,7 +26,9 @@ type Forced struct {
 
 // ForcedAnnotation returns the record to put on a node before one of its pods is force-deleted.
 func ForcedAnnotation(node *corev1.Node, pod *corev1.Pod, at metav1.Time) (key, value string) {
-	encoded, _ := json.Marshal(Forced{Format: forcedFormat, Pod: Key(pod), At: at, BootID: node.Status.NodeInfo.BootID, Fenced: Fenced(node)})
+	encoded, _ := json.Marshal(Forced{
+		Format: forcedFormat, Pod: Key(pod), At: at, BootID: node.Status.NodeInfo.BootID, Fenced: Fenced(node),
+	})
 	return forcedPrefix + string(pod.UID), string(encoded)
 }
 

@@ -32,53 +32,87 @@ var Kinds []*Kind
 
 // The kinds.
 var (
-	Node              = define("v1", "Node", "nodes", func(s *Snapshot) *Set[*corev1.Node] { return &s.Nodes })
-	Namespace         = define("v1", "Namespace", "namespaces", func(s *Snapshot) *Set[*corev1.Namespace] { return &s.Namespaces })
-	Pod               = define("v1", "Pod", "pods", func(s *Snapshot) *Set[*corev1.Pod] { return &s.Pods })
-	Service           = define("v1", "Service", "services", func(s *Snapshot) *Set[*corev1.Service] { return &s.Services })
-	Deployment        = define("apps/v1", "Deployment", "deployments", func(s *Snapshot) *Set[*appsv1.Deployment] { return &s.Deployments })
-	Event             = define("v1", "Event", "events", func(s *Snapshot) *Set[*corev1.Event] { return &s.Events })
-	Claim             = define("v1", "PersistentVolumeClaim", "persistentvolumeclaims", func(s *Snapshot) *Set[*corev1.PersistentVolumeClaim] { return &s.Claims })
-	Volume            = define("v1", "PersistentVolume", "persistentvolumes", func(s *Snapshot) *Set[*corev1.PersistentVolume] { return &s.Volumes })
-	Attachment        = define("storage.k8s.io/v1", "VolumeAttachment", "volumeattachments", func(s *Snapshot) *Set[*storagev1.VolumeAttachment] { return &s.Attachments })
-	Budget            = define("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets", func(s *Snapshot) *Set[*policyv1.PodDisruptionBudget] { return &s.Budgets })
-	ReplicaSet        = define("apps/v1", "ReplicaSet", "replicasets", func(s *Snapshot) *Set[*appsv1.ReplicaSet] { return &s.ReplicaSets })
-	StatefulSet       = define("apps/v1", "StatefulSet", "statefulsets", func(s *Snapshot) *Set[*appsv1.StatefulSet] { return &s.StatefulSets })
-	DaemonSet         = define("apps/v1", "DaemonSet", "daemonsets", func(s *Snapshot) *Set[*appsv1.DaemonSet] { return &s.DaemonSets })
-	Job               = define("batch/v1", "Job", "jobs", func(s *Snapshot) *Set[*batchv1.Job] { return &s.Jobs })
-	CronJob           = define("batch/v1", "CronJob", "cronjobs", func(s *Snapshot) *Set[*batchv1.CronJob] { return &s.CronJobs })
-	Lease             = define("coordination.k8s.io/v1", "Lease", "leases", func(s *Snapshot) *Set[*coordinationv1.Lease] { return &s.Leases })
-	EndpointSlice     = define("discovery.k8s.io/v1", "EndpointSlice", "endpointslices", func(s *Snapshot) *Set[*discoveryv1.EndpointSlice] { return &s.EndpointSlices })
-	ValidatingWebhook = define("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", "validatingwebhookconfigurations",
+	Node = define("v1", "Node", "nodes",
+		func(s *Snapshot) *Set[*corev1.Node] { return &s.Nodes })
+	Namespace = define("v1", "Namespace", "namespaces",
+		func(s *Snapshot) *Set[*corev1.Namespace] { return &s.Namespaces })
+	Pod = define("v1", "Pod", "pods",
+		func(s *Snapshot) *Set[*corev1.Pod] { return &s.Pods })
+	Service = define("v1", "Service", "services",
+		func(s *Snapshot) *Set[*corev1.Service] { return &s.Services })
+	Deployment = define("apps/v1", "Deployment", "deployments",
+		func(s *Snapshot) *Set[*appsv1.Deployment] { return &s.Deployments })
+	Event = define("v1", "Event", "events",
+		func(s *Snapshot) *Set[*corev1.Event] { return &s.Events })
+	Claim = define("v1", "PersistentVolumeClaim", "persistentvolumeclaims",
+		func(s *Snapshot) *Set[*corev1.PersistentVolumeClaim] { return &s.Claims })
+	Volume = define("v1", "PersistentVolume", "persistentvolumes",
+		func(s *Snapshot) *Set[*corev1.PersistentVolume] { return &s.Volumes })
+	Attachment = define("storage.k8s.io/v1", "VolumeAttachment", "volumeattachments",
+		func(s *Snapshot) *Set[*storagev1.VolumeAttachment] { return &s.Attachments })
+	Budget = define("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets",
+		func(s *Snapshot) *Set[*policyv1.PodDisruptionBudget] { return &s.Budgets })
+	ReplicaSet = define("apps/v1", "ReplicaSet", "replicasets",
+		func(s *Snapshot) *Set[*appsv1.ReplicaSet] { return &s.ReplicaSets })
+	StatefulSet = define("apps/v1", "StatefulSet", "statefulsets",
+		func(s *Snapshot) *Set[*appsv1.StatefulSet] { return &s.StatefulSets })
+	DaemonSet = define("apps/v1", "DaemonSet", "daemonsets",
+		func(s *Snapshot) *Set[*appsv1.DaemonSet] { return &s.DaemonSets })
+	Job = define("batch/v1", "Job", "jobs",
+		func(s *Snapshot) *Set[*batchv1.Job] { return &s.Jobs })
+	CronJob = define("batch/v1", "CronJob", "cronjobs",
+		func(s *Snapshot) *Set[*batchv1.CronJob] { return &s.CronJobs })
+	Lease = define("coordination.k8s.io/v1", "Lease", "leases",
+		func(s *Snapshot) *Set[*coordinationv1.Lease] { return &s.Leases })
+	EndpointSlice = define("discovery.k8s.io/v1", "EndpointSlice", "endpointslices",
+		func(s *Snapshot) *Set[*discoveryv1.EndpointSlice] { return &s.EndpointSlices })
+	ValidatingWebhook = define(admission, "ValidatingWebhookConfiguration", "validatingwebhookconfigurations",
 		func(s *Snapshot) *Set[*admissionv1.ValidatingWebhookConfiguration] { return &s.ValidatingWebhooks })
-	MutatingWebhook = define("admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration", "mutatingwebhookconfigurations",
+	MutatingWebhook = define(admission, "MutatingWebhookConfiguration", "mutatingwebhookconfigurations",
 		func(s *Snapshot) *Set[*admissionv1.MutatingWebhookConfiguration] { return &s.MutatingWebhooks })
-	QuorumGuard = define("garboard.dev/v1alpha1", "QuorumGuard", "quorumguards", func(s *Snapshot) *Set[*v1alpha1.QuorumGuard] { return &s.QuorumGuards })
+	QuorumGuard = define("garboard.dev/v1alpha1", "QuorumGuard", "quorumguards",
+		func(s *Snapshot) *Set[*v1alpha1.QuorumGuard] { return &s.QuorumGuards })
 
-	Pool              = define(whereabouts, "IPPool", "ippools", func(s *Snapshot) *Set[*IPPool] { return &s.Pools })
-	Reservation       = define(whereabouts, "OverlappingRangeIPReservation", "overlappingrangeipreservations", func(s *Snapshot) *Set[*IPReservation] { return &s.Reservations })
-	SlicePool         = define(whereabouts, "NodeSlicePool", "nodeslicepools", func(s *Snapshot) *Set[*NodeSlicePool] { return &s.SlicePools })
+	Pool = define(whereabouts, "IPPool", "ippools",
+		func(s *Snapshot) *Set[*IPPool] { return &s.Pools })
+	Reservation = define(whereabouts, "OverlappingRangeIPReservation", "overlappingrangeipreservations",
+		func(s *Snapshot) *Set[*IPReservation] { return &s.Reservations })
+	SlicePool = define(whereabouts, "NodeSlicePool", "nodeslicepools",
+		func(s *Snapshot) *Set[*NodeSlicePool] { return &s.SlicePools })
 	NetworkAttachment = define("k8s.cni.cncf.io/v1", "NetworkAttachmentDefinition", "network-attachment-definitions",
 		func(s *Snapshot) *Set[*NetworkDefinition] { return &s.NetworkDefinitions })
 
-	OpenShiftVersion  = define("config.openshift.io/v1", "ClusterVersion", "clusterversions", func(s *Snapshot) *Set[*ClusterVersion] { return &s.ClusterVersions })
-	ConfigPool        = define("machineconfiguration.openshift.io/v1", "MachineConfigPool", "machineconfigpools", func(s *Snapshot) *Set[*MachineConfigPool] { return &s.ConfigPools })
-	OpenShiftMachine  = define("machine.openshift.io/v1beta1", "Machine", "machines", func(s *Snapshot) *Set[*Machine] { return &s.OpenShiftMachines })
-	ClusterAPIMachine = define("cluster.x-k8s.io/v1beta1", "Machine", "machines", func(s *Snapshot) *Set[*Machine] { return &s.ClusterAPIMachines })
+	OpenShiftVersion = define("config.openshift.io/v1", "ClusterVersion", "clusterversions",
+		func(s *Snapshot) *Set[*ClusterVersion] { return &s.ClusterVersions })
+	ConfigPool = define("machineconfiguration.openshift.io/v1", "MachineConfigPool", "machineconfigpools",
+		func(s *Snapshot) *Set[*MachineConfigPool] { return &s.ConfigPools })
+	OpenShiftMachine = define("machine.openshift.io/v1beta1", "Machine", "machines",
+		func(s *Snapshot) *Set[*Machine] { return &s.OpenShiftMachines })
+	ClusterAPIMachine = define("cluster.x-k8s.io/v1beta1", "Machine", "machines",
+		func(s *Snapshot) *Set[*Machine] { return &s.ClusterAPIMachines })
 )
 
-// InReadingOrder has each kind before those that it refers to. What is then missing has gone, and is not about to come.
+// InReadingOrder has each kind before those that it refers to. An object that is missing from a later read has
+// then been deleted, and is not about to be created.
 func InReadingOrder() [][]*Kind {
 	first := []*Kind{Pool, Reservation, Pod, Job}
-	return [][]*Kind{first[:2], first[2:3], first[3:], slices.DeleteFunc(slices.Clone(Kinds), func(kind *Kind) bool { return slices.Contains(first, kind) })}
+	rest := slices.DeleteFunc(slices.Clone(Kinds), func(kind *Kind) bool { return slices.Contains(first, kind) })
+	return [][]*Kind{{Pool, Reservation}, {Pod}, {Job}, rest}
 }
 
 // Namespaced says whether its objects are in namespaces.
 func (k *Kind) Namespaced() bool {
-	return !slices.Contains([]*Kind{Node, Namespace, Volume, Attachment, ValidatingWebhook, MutatingWebhook, OpenShiftVersion, ConfigPool}, k)
+	switch k {
+	case Node, Namespace, Volume, Attachment, ValidatingWebhook, MutatingWebhook, OpenShiftVersion, ConfigPool:
+		return false
+	}
+	return true
 }
 
-const whereabouts = "whereabouts.cni.cncf.io/v1alpha1"
+const (
+	admission   = "admissionregistration.k8s.io/v1"
+	whereabouts = "whereabouts.cni.cncf.io/v1alpha1"
+)
 
 func define[O any, T interface {
 	*O

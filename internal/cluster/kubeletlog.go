@@ -29,7 +29,8 @@ func (c *Client) KubeletLog(ctx context.Context, node string, since time.Time, l
 	var firstErr error
 	for _, way := range ways {
 		// Only a path given whole keeps its last slash.
-		request := c.REST().Get().AbsPath(Node.Path("")+"/"+node+"/proxy/logs"+way.path).SetHeader("Accept", "*/*").MaxRetries(0)
+		path := Node.Path("") + "/" + node + "/proxy/logs" + way.path
+		request := c.REST().Get().AbsPath(path).SetHeader("Accept", "*/*").MaxRetries(0)
 		for name, values := range way.query {
 			request.Param(name, values[0])
 		}
@@ -57,7 +58,8 @@ func Tail(stream io.Reader, limit int) ([]byte, error) {
 	var kept bytes.Buffer
 	for {
 		_, err := io.CopyN(&kept, stream, int64(max(limit, 64<<10)))
-		if kept.Next(max(kept.Len()-limit, 0)); errors.Is(err, io.EOF) {
+		kept.Next(max(kept.Len()-limit, 0))
+		if errors.Is(err, io.EOF) {
 			return kept.Bytes(), nil
 		} else if err != nil {
 			return kept.Bytes(), err
@@ -67,14 +69,21 @@ func Tail(stream io.Reader, limit int) ([]byte, error) {
 
 // TellsOfTeardown says whether a line of a kubelet's log is about a pod that it cannot end.
 func TellsOfTeardown(line string) bool {
-	return slices.ContainsFunc([]string{"KillPod", "KillContainer", "StopContainer", "StopPodSandbox", "Kill container failed", "termination failed", "UnmountVolume.TearDown failed"},
-		func(words string) bool { return strings.Contains(line, words) })
+	telling := []string{
+		"KillPod", "KillContainer", "StopContainer", "StopPodSandbox",
+		"Kill container failed", "termination failed", "UnmountVolume.TearDown failed",
+	}
+	return slices.ContainsFunc(telling, func(words string) bool { return strings.Contains(line, words) })
 }
 
-// isLog is false for the listing of /var/log, which a kubelet with no log queries answers them with, and for an excuse.
+// isLog is false for an error message, and for the listing of /var/log that a kubelet without log queries returns.
 func isLog(content []byte) bool {
 	content = bytes.TrimSpace(content)
-	for _, start := range []string{"<pre>", "<!doctype", "-- No entries --", "options present and query resolved to log files", "log not found for", "error:"} {
+	notLogs := []string{
+		"<pre>", "<!doctype", "-- No entries --",
+		"options present and query resolved to log files", "log not found for", "error:",
+	}
+	for _, start := range notLogs {
 		if bytes.HasPrefix(content, []byte(start)) {
 			return false
 		}

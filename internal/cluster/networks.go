@@ -19,7 +19,10 @@ type Network struct {
 
 // Networks is not known for a pod whose annotation is missing or cannot be read.
 func Networks(pod *corev1.Pod) (networks []Network, known bool) {
-	status := cmp.Or(pod.Annotations["k8s.v1.cni.cncf.io/network-status"], pod.Annotations["k8s.v1.cni.cncf.io/networks-status"])
+	// Older releases of Multus use the second name.
+	status := cmp.Or(
+		pod.Annotations["k8s.v1.cni.cncf.io/network-status"],
+		pod.Annotations["k8s.v1.cni.cncf.io/networks-status"])
 	if json.Unmarshal([]byte(status), &networks) != nil {
 		return nil, false
 	}

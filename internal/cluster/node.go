@@ -27,7 +27,8 @@ func NodeReady(node *corev1.Node) bool { return NodeReadiness(node).Status == co
 
 // Fenced says whether someone has declared a silent node to be powered off.
 func Fenced(node *corev1.Node) bool {
-	return node != nil && !NodeReady(node) && slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return taint.Key == corev1.TaintNodeOutOfService })
+	outOfService := func(taint corev1.Taint) bool { return taint.Key == corev1.TaintNodeOutOfService }
+	return node != nil && !NodeReady(node) && slices.ContainsFunc(node.Spec.Taints, outOfService)
 }
 
 // Tolerates says whether the scheduler would place a pod in spite of some taints.

@@ -14,7 +14,8 @@ import (
 
 // Owner returns an object's controller, or else its first owner, or nil.
 func Owner(object metav1.Object) *metav1.OwnerReference {
-	if controller := metav1.GetControllerOfNoCopy(object); controller != nil || len(object.GetOwnerReferences()) == 0 {
+	controller := metav1.GetControllerOfNoCopy(object)
+	if controller != nil || len(object.GetOwnerReferences()) == 0 {
 		return controller
 	}
 	return &object.GetOwnerReferences()[0]
@@ -22,7 +23,8 @@ func Owner(object metav1.Object) *metav1.OwnerReference {
 
 // OwnerRef names an owner of an object in a namespace.
 func OwnerRef(namespace string, owner *metav1.OwnerReference) v1alpha1.ObjectRef {
-	ref := v1alpha1.ObjectRef{Group: schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).Group, Kind: owner.Kind, Namespace: namespace, Name: owner.Name}
+	group := schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).Group
+	ref := v1alpha1.ObjectRef{Group: group, Kind: owner.Kind, Namespace: namespace, Name: owner.Name}
 	if ref.Group == "" && ref.Kind == Node.Kind {
 		ref.Namespace = ""
 	}
@@ -31,7 +33,8 @@ func OwnerRef(namespace string, owner *metav1.OwnerReference) v1alpha1.ObjectRef
 
 // Controller returns an object's controller if that is of this kind, or else nil.
 func (k *Kind) Controller(object metav1.Object) *metav1.OwnerReference {
-	if owner := metav1.GetControllerOfNoCopy(object); owner != nil && owner.Kind == k.Kind && OwnerRef("", owner).Group == k.Group {
+	owner := metav1.GetControllerOfNoCopy(object)
+	if owner != nil && owner.Kind == k.Kind && OwnerRef("", owner).Group == k.Group {
 		return owner
 	}
 	return nil
@@ -54,19 +57,23 @@ func (s *Snapshot) WorkloadOf(pod *corev1.Pod) Workload {
 	}
 	w := Workload{Ref: OwnerRef(pod.Namespace, owner)}
 	// A Deployment names its ReplicaSets after itself and their template's hash.
-	if name, cut := strings.CutSuffix(owner.Name, "-"+pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey]); cut && owner.Kind == ReplicaSet.Kind {
+	name, hashed := strings.CutSuffix(owner.Name, "-"+pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey])
+	if hashed && owner.Kind == ReplicaSet.Kind {
 		w.Ref = Deployment.Named(pod.Namespace, name)
 	}
-	if set := s.ReplicaSets.Get(pod.Namespace, owner.Name); set != nil && owner.Kind == ReplicaSet.Kind && SameUID(set.UID, owner.UID) {
+	isOwner := func(kind *Kind, object metav1.Object) bool {
+		return owner.Kind == kind.Kind && SameUID(object.GetUID(), owner.UID)
+	}
+	if set := s.ReplicaSets.Get(pod.Namespace, owner.Name); set != nil && isOwner(ReplicaSet, set) {
 		w.Template, w.Replicas = &set.Spec.Template, ptr.Deref(set.Spec.Replicas, 1)
 		if above := metav1.GetControllerOfNoCopy(set); above != nil {
 			w.Ref = OwnerRef(pod.Namespace, above)
 		}
 	}
-	if set := s.StatefulSets.Get(pod.Namespace, owner.Name); set != nil && owner.Kind == StatefulSet.Kind && SameUID(set.UID, owner.UID) {
+	if set := s.StatefulSets.Get(pod.Namespace, owner.Name); set != nil && isOwner(StatefulSet, set) {
 		w.Template, w.Replicas = &set.Spec.Template, ptr.Deref(set.Spec.Replicas, 1)
 	}
-	if job := s.Jobs.Get(pod.Namespace, owner.Name); job != nil && owner.Kind == Job.Kind && SameUID(job.UID, owner.UID) {
+	if job := s.Jobs.Get(pod.Namespace, owner.Name); job != nil && isOwner(Job, job) {
 		w.Template = &job.Spec.Template
 	}
 	return w

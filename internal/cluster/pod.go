@@ -35,7 +35,10 @@ func PodCondition(pod *corev1.Pod, name corev1.PodConditionType) corev1.PodCondi
 
 // Ready is false for a pod that is missing or terminating, as it is to a budget.
 func Ready(pod *corev1.Pod) bool {
-	return pod != nil && pod.DeletionTimestamp == nil && PodCondition(pod, corev1.PodReady).Status == corev1.ConditionTrue
+	if pod == nil || pod.DeletionTimestamp != nil {
+		return false
+	}
+	return PodCondition(pod, corev1.PodReady).Status == corev1.ConditionTrue
 }
 
 // Finished says whether a pod has succeeded or failed.
@@ -60,7 +63,8 @@ func Overdue(pod *corev1.Pod, now time.Time) bool {
 // Unschedulable returns the scheduler's reason, if it has found no node for a pod.
 func Unschedulable(pod *corev1.Pod) (corev1.PodCondition, bool) {
 	scheduled := PodCondition(pod, corev1.PodScheduled)
-	return scheduled, pod.Spec.NodeName == "" && scheduled.Status == corev1.ConditionFalse && scheduled.Reason == corev1.PodReasonUnschedulable
+	refused := scheduled.Status == corev1.ConditionFalse && scheduled.Reason == corev1.PodReasonUnschedulable
+	return scheduled, refused && pod.Spec.NodeName == ""
 }
 
 // Containers returns the status of all of a pod's containers, in the order in which they start.
@@ -71,19 +75,39 @@ func Containers(pod *corev1.Pod) []corev1.ContainerStatus {
 // Failing says how a container crashes or cannot start. It is empty for a pod that is only slow.
 func Failing(pod *corev1.Pod) string {
 	for _, container := range Containers(pod) {
-		waiting, last := container.State.Waiting, cmp.Or(container.State.Terminated, container.LastTerminationState.Terminated)
-		// A container in a crash loop is also seen running, for a moment each time.
-		looping := container.RestartCount > 0 && last != nil && (last.ExitCode != 0 || container.RestartCount > 1) &&
-			(container.State.Running == nil || container.RestartCount > 1 && last.FinishedAt.Sub(last.StartedAt.Time) < time.Minute)
-		switch {
-		case container.Ready:
-		case last != nil && (looping || waiting != nil && waiting.Reason == "CrashLoopBackOff"):
+		if container.Ready {
+			continue
+		}
+		if last := crashLoop(container); last != nil {
 			return fmt.Sprintf("its container %s crash-loops with exit code %d", container.Name, last.ExitCode)
-		case waiting != nil && !slices.Contains([]string{"", "ContainerCreating", "PodInitializing"}, waiting.Reason):
-			return plaintext.Clip(strings.TrimSuffix(fmt.Sprintf("its container %s is in %s: %s", container.Name, waiting.Reason, waiting.Message), ": "), 300)
+		}
+		waiting := container.State.Waiting
+		if waiting != nil && !slices.Contains([]string{"", "ContainerCreating", "PodInitializing"}, waiting.Reason) {
+			text := fmt.Sprintf("its container %s is in %s: %s", container.Name, waiting.Reason, waiting.Message)
+			return plaintext.Clip(strings.TrimSuffix(text, ": "), 300)
 		}
 	}
 	return ""
+}
+
+// crashLoop returns the last exit of a container that is in a crash loop, or else nil.
+func crashLoop(container corev1.ContainerStatus) *corev1.ContainerStateTerminated {
+	last := cmp.Or(container.State.Terminated, container.LastTerminationState.Terminated)
+	var looping bool
+	switch state := container.State; {
+	case last == nil:
+	case state.Waiting != nil && state.Waiting.Reason == "CrashLoopBackOff":
+		looping = true
+	case state.Running != nil:
+		// A container in a crash loop is also seen running, for a moment each time.
+		looping = container.RestartCount > 1 && last.FinishedAt.Sub(last.StartedAt.Time) < time.Minute
+	default:
+		looping = container.RestartCount > 1 || container.RestartCount == 1 && last.ExitCode != 0
+	}
+	if !looping {
+		return nil
+	}
+	return last
 }
 
 // Claims names the volume claims of a pod.
@@ -101,8 +125,12 @@ func Claims(pod *corev1.Pod) (names []string) {
 // VolumesOf returns the known volumes that a pod's claims are bound to.
 func (s *Snapshot) VolumesOf(pod *corev1.Pod) (volumes []*corev1.PersistentVolume) {
 	for _, name := range Claims(pod) {
-		if claim := s.Claims.Get(pod.Namespace, name); claim != nil && s.Volumes.Get("", claim.Spec.VolumeName) != nil {
-			volumes = append(volumes, s.Volumes.Get("", claim.Spec.VolumeName))
+		claim := s.Claims.Get(pod.Namespace, name)
+		if claim == nil {
+			continue
+		}
+		if volume := s.Volumes.Get("", claim.Spec.VolumeName); volume != nil {
+			volumes = append(volumes, volume)
 		}
 	}
 	return volumes

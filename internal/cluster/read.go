@@ -25,7 +25,8 @@ type Scope struct {
 
 // EventsScope is the events of one object.
 func EventsScope(object metav1.Object) Scope {
-	return Scope{Kind: Event, Namespace: object.GetNamespace(), Fields: fields.OneTermEqualSelector("involvedObject.uid", string(object.GetUID())).String()}
+	about := fields.OneTermEqualSelector("involvedObject.uid", string(object.GetUID()))
+	return Scope{Kind: Event, Namespace: object.GetNamespace(), Fields: about.String()}
 }
 
 // Reading is a Snapshot that is being filled from a live cluster.
@@ -93,7 +94,8 @@ func (r *Reading) record(scope Scope, objects []metav1.Object, err error) error 
 	case apierrors.IsNotFound(err):
 		coverage.Unserved, coverage.Lacking = true, "the cluster does not serve "+scope.Kind.Resource
 	case err != nil:
-		if coverage.Lacking = err.Error(); scope.Needed || !apierrors.IsForbidden(err) {
+		coverage.Lacking = err.Error()
+		if scope.Needed || !apierrors.IsForbidden(err) {
 			return fmt.Errorf("cannot read %s: %w", scope.Kind.Resource, err)
 		}
 	case scope.Labels == "" && scope.Fields == "":

@@ -59,7 +59,8 @@ func (s *Set[T]) Absent(namespace, name string) bool {
 // In returns a namespace's objects in order of name.
 func (s *Set[T]) In(namespace string) []T {
 	if _, done := s.sorted[namespace]; !done && s.objects[namespace] != nil {
-		s.sorted[namespace] = slices.Clip(slices.SortedFunc(maps.Values(s.objects[namespace]), func(a, b T) int { return cmp.Compare(a.GetName(), b.GetName()) }))
+		byName := func(a, b T) int { return cmp.Compare(a.GetName(), b.GetName()) }
+		s.sorted[namespace] = slices.Clip(slices.SortedFunc(maps.Values(s.objects[namespace]), byName))
 	}
 	return s.sorted[namespace]
 }
@@ -85,7 +86,8 @@ func (s *Set[T]) put(object metav1.Object) {
 	if s.objects == nil {
 		s.objects, s.sorted = map[string]map[string]T{}, map[string][]T{}
 	}
-	if s.remove(object); s.objects[object.GetNamespace()] == nil {
+	s.remove(object)
+	if s.objects[object.GetNamespace()] == nil {
 		s.objects[object.GetNamespace()] = map[string]T{}
 	}
 	s.objects[object.GetNamespace()][object.GetName()] = object.(T)

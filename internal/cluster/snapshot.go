@@ -87,7 +87,9 @@ func (s *Snapshot) EventsOf(object metav1.Object) []*corev1.Event {
 	named := s.eventsByName.lookUp(&s.Events, Key(object), func(event *corev1.Event) string {
 		return event.InvolvedObject.Namespace + "/" + event.InvolvedObject.Name
 	})
-	return slices.DeleteFunc(slices.Clone(named), func(event *corev1.Event) bool { return !SameUID(event.InvolvedObject.UID, object.GetUID()) })
+	return slices.DeleteFunc(slices.Clone(named), func(event *corev1.Event) bool {
+		return !SameUID(event.InvolvedObject.UID, object.GetUID())
+	})
 }
 
 // SameUID gives the benefit of the doubt to a file from which UIDs were cut.

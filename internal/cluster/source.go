@@ -43,7 +43,8 @@ type EtcdReport struct {
 	Voters map[string]string
 }
 
-// Troubled names the container whose log would explain a pod that runs and is not ready, and says whether it has run before.
+// Troubled names the container whose log would explain a pod that runs and is not ready. It also says whether that
+// container has restarted.
 func Troubled(pod *corev1.Pod) (key ContainerKey, restarted, found bool) {
 	if Finished(pod) || Ready(pod) || pod.DeletionTimestamp != nil {
 		return key, false, false

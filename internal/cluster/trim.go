@@ -34,26 +34,39 @@ func Trim(object metav1.Object) {
 }
 
 func trimTemplate(template *corev1.PodTemplateSpec) {
-	*template = corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: template.Labels}, Spec: corev1.PodSpec{NodeName: template.Spec.NodeName}}
+	*template = corev1.PodTemplateSpec{
+		ObjectMeta: metav1.ObjectMeta{Labels: template.Labels},
+		Spec:       corev1.PodSpec{NodeName: template.Spec.NodeName},
+	}
 }
 
 func trimPod(pod *corev1.Pod) {
 	pod.Spec.SecurityContext = nil
-	pod.Spec.Volumes = slices.Clone(slices.DeleteFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Projected != nil || v.ConfigMap != nil || v.Secret != nil }))
+	pod.Spec.Volumes = slices.Clone(slices.DeleteFunc(pod.Spec.Volumes, func(v corev1.Volume) bool {
+		return v.Projected != nil || v.ConfigMap != nil || v.Secret != nil
+	}))
 	for _, containers := range [][]corev1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
 		for at, c := range containers {
 			containers[at] = corev1.Container{
-				Name: c.Name, Image: c.Image, Command: c.Command, Args: c.Args, Env: c.Env, Ports: c.Ports, ReadinessProbe: c.ReadinessProbe,
-				RestartPolicy: c.RestartPolicy, Resources: corev1.ResourceRequirements{Requests: c.Resources.Requests},
+				Name: c.Name, Image: c.Image, Command: c.Command, Args: c.Args, Env: c.Env, Ports: c.Ports,
+				ReadinessProbe: c.ReadinessProbe, RestartPolicy: c.RestartPolicy,
+				Resources: corev1.ResourceRequirements{Requests: c.Resources.Requests},
 			}
 		}
 	}
-	for _, containers := range [][]corev1.ContainerStatus{pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses} {
+	status := &pod.Status
+	for _, containers := range [][]corev1.ContainerStatus{status.InitContainerStatuses, status.ContainerStatuses} {
 		for at, c := range containers {
-			containers[at] = corev1.ContainerStatus{Name: c.Name, State: c.State, LastTerminationState: c.LastTerminationState, Ready: c.Ready, RestartCount: c.RestartCount}
+			containers[at] = corev1.ContainerStatus{
+				Name: c.Name, Ready: c.Ready, RestartCount: c.RestartCount,
+				State: c.State, LastTerminationState: c.LastTerminationState,
+			}
 		}
 	}
 }
 
 // TellingReasons are those of the only events that a judgement reads.
-var TellingReasons = []string{"FailedKillPod", "FailedCreate", "FailedCreatePodSandBox", "NetworkNotReady", "FailedMount", "FailedAttachVolume", "Unhealthy", "TriggeredScaleUp", "Nominated", "LateConnections"}
+var TellingReasons = []string{
+	"FailedKillPod", "FailedCreate", "FailedCreatePodSandBox", "NetworkNotReady", "FailedMount", "FailedAttachVolume",
+	"Unhealthy", "TriggeredScaleUp", "Nominated", "LateConnections",
+}

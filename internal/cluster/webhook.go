@@ -35,12 +35,20 @@ func (s *Snapshot) Webhooks() (all []Webhook) {
 	}
 	for _, c := range s.MutatingWebhooks.All() {
 		for _, h := range c.Webhooks {
-			all = append(all, Webhook{h.Name, MutatingWebhook.Ref(c), h.ClientConfig.Service, closed(h.FailurePolicy), len(h.MatchConditions) > 0, h.Rules, h.NamespaceSelector, h.ObjectSelector})
+			all = append(all, Webhook{
+				Name: h.Name, Configuration: MutatingWebhook.Ref(c), Service: h.ClientConfig.Service,
+				FailsClosed: closed(h.FailurePolicy), Conditional: len(h.MatchConditions) > 0,
+				rules: h.Rules, namespaces: h.NamespaceSelector, objects: h.ObjectSelector,
+			})
 		}
 	}
 	for _, c := range s.ValidatingWebhooks.All() {
 		for _, h := range c.Webhooks {
-			all = append(all, Webhook{h.Name, ValidatingWebhook.Ref(c), h.ClientConfig.Service, closed(h.FailurePolicy), len(h.MatchConditions) > 0, h.Rules, h.NamespaceSelector, h.ObjectSelector})
+			all = append(all, Webhook{
+				Name: h.Name, Configuration: ValidatingWebhook.Ref(c), Service: h.ClientConfig.Service,
+				FailsClosed: closed(h.FailurePolicy), Conditional: len(h.MatchConditions) > 0,
+				rules: h.Rules, namespaces: h.NamespaceSelector, objects: h.ObjectSelector,
+			})
 		}
 	}
 	return all
@@ -49,7 +57,8 @@ func (s *Snapshot) Webhooks() (all []Webhook) {
 // OnEviction says whether the webhook's rules take in evictions.
 func (w Webhook) OnEviction() bool {
 	return slices.ContainsFunc(w.rules, func(rule admissionv1.RuleWithOperations) bool {
-		return holdsAny(rule.Operations, admissionv1.Create, admissionv1.OperationAll) && holdsAny(rule.APIGroups, "", "*") &&
+		return holdsAny(rule.Operations, admissionv1.Create, admissionv1.OperationAll) &&
+			holdsAny(rule.APIGroups, "", "*") &&
 			holdsAny(rule.Resources, "pods/eviction", "pods/*", "*/eviction", "*/*")
 	})
 }
@@ -63,7 +72,10 @@ func (w Webhook) SeesEvictionsIn(namespace *corev1.Namespace) bool {
 	if !w.OnEviction() || w.objects != nil && !Selects(w.objects, nil) {
 		return false
 	}
-	return w.namespaces == nil || len(w.namespaces.MatchLabels)+len(w.namespaces.MatchExpressions) == 0 || namespace != nil && Selects(w.namespaces, namespace.Labels)
+	if w.namespaces == nil || len(w.namespaces.MatchLabels)+len(w.namespaces.MatchExpressions) == 0 {
+		return true
+	}
+	return namespace != nil && Selects(w.namespaces, namespace.Labels)
 }
 
 // Endpoints returns those of a Service, and whether they are known.
@@ -88,7 +100,8 @@ func EndpointReady(endpoint discoveryv1.Endpoint) bool {
 	return ptr.Deref(endpoint.Conditions.Ready, true)
 }
 
-var admissionWords = regexp.MustCompile(`admission webhook "([^"]+)" denied|failed calling webhook "([^"]+)"|ValidatingAdmissionPolicy '([^']+)'`)
+var admissionWords = regexp.MustCompile(
+	`admission webhook "([^"]+)" denied|failed calling webhook "([^"]+)"|ValidatingAdmissionPolicy '([^']+)'`)
 
 // Admitter is the webhook or policy behind an API error.
 type Admitter struct {
@@ -113,7 +126,10 @@ func FromAdmission(err error) bool {
 
 // Find returns what is known of an admitter. Its configuration has its own name if nothing is.
 func (s *Snapshot) Find(admitter Admitter) Webhook {
-	unknown := Webhook{Name: admitter.Name, Configuration: v1alpha1.ObjectRef{Group: admissionv1.GroupName, Kind: "Webhook", Name: admitter.Name}}
+	unknown := Webhook{
+		Name:          admitter.Name,
+		Configuration: v1alpha1.ObjectRef{Group: admissionv1.GroupName, Kind: "Webhook", Name: admitter.Name},
+	}
 	if admitter.Policy {
 		unknown.Configuration.Kind = "ValidatingAdmissionPolicy"
 		return unknown

@@ -20,5 +20,8 @@ func (s Setter) Set(name string, holds bool, reason, message string) {
 	if holds {
 		status = metav1.ConditionTrue
 	}
-	meta.SetStatusCondition(s.Conditions, metav1.Condition{Type: name, Status: status, Reason: reason, Message: plaintext.Clip(message, 4096), ObservedGeneration: s.Generation})
+	meta.SetStatusCondition(s.Conditions, metav1.Condition{
+		Type: name, Status: status, ObservedGeneration: s.Generation,
+		Reason: reason, Message: plaintext.Clip(message, 4096),
+	})
 }

@@ -124,7 +124,8 @@ func (j *job) describe(outcome classify.Outcome) string {
 	if len(rendered.Blockers) > 0 {
 		first := rendered.Blockers[0]
 		reason = first.Class
-		message = fmt.Sprintf("%s: %s. Next: %s", cmp.Or(first.Pod, first.Object.String()), first.Message, first.NextStep)
+		subject := cmp.Or(first.Pod, first.Object.String())
+		message = fmt.Sprintf("%s: %s. Next: %s", subject, first.Message, first.NextStep)
 	}
 	set := condition.Setter{Conditions: &j.object.Status.Conditions, Generation: j.object.Generation}.Set
 	set(conditionDrained, outcome.Verdict != "" && outcome.Verdict != v1alpha1.Blocked, reason, message)

@@ -240,7 +240,8 @@ func TestACommandWithNoRecordedResultIsNotRepeated(t *testing.T) {
 	// The user runs the first kubectl command of the message, which says that the command succeeded.
 	_, value, _ := strings.Cut(err.Error(), annotationMaintenance+"=")
 	value, _, _ = strings.Cut(value, "'")
-	m.Patch(cluster.Node, "", "n1", fmt.Sprintf(`{"metadata": {"annotations": {%q: %q}}}`, annotationMaintenance, value))
+	patch := fmt.Sprintf(`{"metadata": {"annotations": {%q: %q}}}`, annotationMaintenance, value)
+	m.Patch(cluster.Node, "", "n1", patch)
 	m.complete([]string{"n1", "n2"})
 }
 

@@ -1,7 +1,6 @@
 package guard
 
 import (
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -95,7 +94,8 @@ func planBudget(g *v1alpha1.QuorumGuard, q Quorum, found *policyv1.PodDisruption
 		return []step{{verb: remove, object: found, why: "one member has no quorum to keep"}}
 	case found == nil:
 		return []step{{verb: create, object: wanted, why: "the guards have no budget"}}
-	case equality.Semantic.DeepEqual(found.Spec, wanted.Spec) && equality.Semantic.DeepEqual(found.OwnerReferences, wanted.OwnerReferences):
+	case equality.Semantic.DeepEqual(found.Spec, wanted.Spec) &&
+		equality.Semantic.DeepEqual(found.OwnerReferences, wanted.OwnerReferences):
 		return nil
 	}
 	updated := found.DeepCopy()
@@ -113,7 +113,8 @@ func renew(pod, wanted *corev1.Pod) (_ step, due bool) {
 		return step{}, false
 	}
 	updated := pod.DeepCopy()
-	updated.Annotations[annotationImage], updated.Annotations[annotationReplaces] = wanted.Annotations[annotationImage], guardContainer(pod).ContainerID
+	updated.Annotations[annotationImage] = wanted.Annotations[annotationImage]
+	updated.Annotations[annotationReplaces] = guardContainer(pod).ContainerID
 	for at, container := range updated.Spec.Containers {
 		if container.Name == containerName {
 			updated.Spec.Containers[at].Image = wanted.Annotations[annotationImage]
@@ -123,13 +124,19 @@ func renew(pod, wanted *corev1.Pod) (_ step, due bool) {
 }
 
 func guardContainer(pod *corev1.Pod) corev1.ContainerStatus {
-	if at := slices.IndexFunc(pod.Status.ContainerStatuses, func(c corev1.ContainerStatus) bool { return c.Name == containerName }); at >= 0 {
-		return pod.Status.ContainerStatuses[at]
+	for _, container := range pod.Status.ContainerStatuses {
+		if container.Name == containerName {
+			return container
+		}
 	}
 	return corev1.ContainerStatus{}
 }
 
 // settled is false while a guard is ready only by the container that is about to be replaced.
 func settled(pod *corev1.Pod) bool {
-	return cluster.Ready(pod) && (pod.Annotations[annotationReplaces] == "" || pod.Annotations[annotationReplaces] != guardContainer(pod).ContainerID)
+	if !cluster.Ready(pod) {
+		return false
+	}
+	replaced := pod.Annotations[annotationReplaces]
+	return replaced == "" || replaced != guardContainer(pod).ContainerID
 }

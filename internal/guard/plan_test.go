@@ -26,7 +26,8 @@ type world struct {
 
 func mirrors(nodes ...string) (text string) {
 	for _, node := range nodes {
-		text += fmt.Sprintf("Node %s\nPod kube-system/etcd-%[1]s component=etcd on:%[1]s {metadata: {annotations: {kubernetes.io/config.mirror: x}}}\n", node)
+		text += fmt.Sprintf("Node %s\nPod kube-system/etcd-%[1]s component=etcd on:%[1]s ", node)
+		text += "{metadata: {annotations: {kubernetes.io/config.mirror: x}}}\n"
 	}
 	return text
 }
@@ -53,10 +54,14 @@ func (w *world) pass(want ...string) {
 		got = append(got, string(step.verb)+" "+strings.TrimPrefix(step.object.GetName(), "etcd-"))
 		gone := step.verb == remove || step.verb == evict
 		if budget, is := step.object.(*policyv1.PodDisruptionBudget); is {
-			if w.budget = budget; gone {
+			w.budget = budget
+			if gone {
 				w.budget = nil
 			}
-		} else if w.pods[step.object.GetName()] = step.object.(*corev1.Pod); gone {
+			continue
+		}
+		w.pods[step.object.GetName()] = step.object.(*corev1.Pod)
+		if gone {
 			delete(w.pods, step.object.GetName())
 		}
 	}
@@ -70,16 +75,20 @@ func (w *world) run(ready corev1.ConditionStatus, nodes ...string) {
 	for _, node := range nodes {
 		pod := w.pods["etcd-guard-"+node]
 		pod.Status = corev1.PodStatus{
-			Conditions:        []corev1.PodCondition{{Type: corev1.PodReady, Status: ready}},
-			ContainerStatuses: []corev1.ContainerStatus{{Name: containerName, ContainerID: pod.Spec.Containers[0].Image}},
+			Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: ready}},
+			ContainerStatuses: []corev1.ContainerStatus{
+				{Name: containerName, ContainerID: pod.Spec.Containers[0].Image},
+			},
 		}
 	}
 }
 
 func (w *world) want(minAvailable int32, degraded string) {
 	w.t.Helper()
-	if got := meta.FindStatusCondition(w.guard.Status.Conditions, v1alpha1.Degraded); got.Reason != degraded || w.budget.Spec.MinAvailable.IntVal != minAvailable {
-		w.t.Fatalf("want minAvailable %d and %s, got %s and %+v", minAvailable, degraded, w.budget.Spec.MinAvailable, got)
+	got := meta.FindStatusCondition(w.guard.Status.Conditions, v1alpha1.Degraded)
+	if got.Reason != degraded || w.budget.Spec.MinAvailable.IntVal != minAvailable {
+		w.t.Fatalf("want minAvailable %d and %s, got %s and %+v",
+			minAvailable, degraded, w.budget.Spec.MinAvailable, got)
 	}
 }
 

@@ -1,4 +1,5 @@
-// Package guard makes drains respect a quorum of static pods: a stand-in pod speaks for each member, under one budget.
+// Package guard makes drains respect a quorum of static pods. Each member gets a guard pod that reflects its
+// readiness, and one PodDisruptionBudget covers the guards.
 package guard
 
 import (
@@ -59,7 +60,8 @@ func (q Quorum) Seat(node string) (Seat, bool) {
 
 // GuardKey is NAMESPACE/NAME of a node's guard, whether or not it is there.
 func (q Quorum) GuardKey(node string) string {
-	return q.Ref.Namespace + "/" + podName(&v1alpha1.QuorumGuard{ObjectMeta: metav1.ObjectMeta{Name: q.Ref.Name}}, node)
+	g := &v1alpha1.QuorumGuard{ObjectMeta: metav1.ObjectMeta{Name: q.Ref.Name}}
+	return q.Ref.Namespace + "/" + podName(g, node)
 }
 
 // Quorums finds those of a cluster.
@@ -75,7 +77,8 @@ func Quorums(s *cluster.Snapshot) (all []Quorum) {
 	}) {
 		return all
 	}
-	plain.Guarded, plain.Ref = false, v1alpha1.ObjectRef{Kind: "Quorum", Namespace: metav1.NamespaceSystem, Name: "etcd"}
+	plain.Guarded = false
+	plain.Ref = v1alpha1.ObjectRef{Kind: "Quorum", Namespace: metav1.NamespaceSystem, Name: "etcd"}
 	return append(all, plain)
 }
 
@@ -103,8 +106,9 @@ func quorumOf(s *cluster.Snapshot, g *v1alpha1.QuorumGuard) Quorum {
 	q.Size = cmp.Or(g.Spec.Members, max(g.Status.Members, q.mirrors))
 	for _, node := range slices.Sorted(maps.Keys(seats)) {
 		seat := seats[node]
-		// A mirror pod can be missing while its member runs, so its seat is kept until others have filled the quorum.
-		if seat.Node = node; seat.Mirror != nil || q.mirrors < q.Size && !s.Nodes.Absent("", node) {
+		seat.Node = node
+		// A mirror pod can be missing while its member runs, so its seat is kept until others fill the quorum.
+		if seat.Mirror != nil || q.mirrors < q.Size && !s.Nodes.Absent("", node) {
 			q.Seats = append(q.Seats, seat)
 		} else if seat.Guard != nil {
 			q.surplus = append(q.surplus, seat.Guard)
@@ -138,7 +142,8 @@ func (q Quorum) Trouble(s *cluster.Snapshot, seat Seat) string {
 	case cluster.Ready(seat.Guard):
 		return ""
 	case seat.Guard != nil && seat.Guard.DeletionTimestamp == nil:
-		return cmp.Or(trouble, strings.TrimSuffix("its guard is not ready: "+cmp.Or(cluster.Failing(seat.Guard), seat.Guard.Status.Message), ": "))
+		why := cmp.Or(cluster.Failing(seat.Guard), seat.Guard.Status.Message)
+		return cmp.Or(trouble, strings.TrimSuffix("its guard is not ready: "+why, ": "))
 	case node != nil && node.Spec.Unschedulable:
 		return "its node is cordoned and has no guard"
 	}

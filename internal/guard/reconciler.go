@@ -52,13 +52,19 @@ func Register(m manager.Manager, live *cluster.Client, image string) error {
 	if err != nil {
 		return err
 	}
-	made, err := cache.New(m.GetConfig(), cache.Options{HTTPClient: m.GetHTTPClient(), Scheme: m.GetScheme(), Mapper: m.GetRESTMapper(), DefaultLabelSelector: ours})
+	made, err := cache.New(m.GetConfig(), cache.Options{
+		HTTPClient: m.GetHTTPClient(), Scheme: m.GetScheme(), Mapper: m.GetRESTMapper(), DefaultLabelSelector: ours,
+	})
 	if err != nil {
 		return err
 	}
-	c := &reconciler{Client: m.GetClient(), live: m.GetAPIReader(), cluster: live, image: image, events: m.GetEventRecorder("garboard")}
+	c := &reconciler{
+		Client: m.GetClient(), live: m.GetAPIReader(), cluster: live, image: image,
+		events: m.GetEventRecorder("garboard"),
+	}
 	byLabel := handler.EnqueueRequestsFromMapFunc(func(_ context.Context, object client.Object) []reconcile.Request {
-		return []reconcile.Request{{NamespacedName: client.ObjectKey{Namespace: object.GetNamespace(), Name: object.GetLabels()[Label]}}}
+		key := client.ObjectKey{Namespace: object.GetNamespace(), Name: object.GetLabels()[Label]}
+		return []reconcile.Request{{NamespacedName: key}}
 	})
 	cordonChanged := predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
 		return e.ObjectOld.(*corev1.Node).Spec.Unschedulable != e.ObjectNew.(*corev1.Node).Spec.Unschedulable
@@ -84,16 +90,22 @@ func (c *reconciler) all(ctx context.Context, _ client.Object) (requests []recon
 
 func (c *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	g := &v1alpha1.QuorumGuard{}
-	if err := c.live.Get(ctx, request.NamespacedName, g); apierrors.IsNotFound(err) || g.DeletionTimestamp != nil && !slices.Contains(g.Finalizers, metav1.FinalizerOrphanDependents) {
-		return reconcile.Result{}, Sweep(ctx, c.live, c.Client, nil, client.InNamespace(request.Namespace), client.MatchingLabels{Label: request.Name})
-	} else if err != nil || g.DeletionTimestamp != nil {
-		return reconcile.Result{RequeueAfter: restingPause}, nil //nolint:nilerr // Back-off would leave a guard missing for minutes.
+	err := c.live.Get(ctx, request.NamespacedName, g)
+	deleting := g.DeletionTimestamp != nil
+	orphaning := slices.Contains(g.Finalizers, metav1.FinalizerOrphanDependents)
+	if apierrors.IsNotFound(err) || deleting && !orphaning {
+		return reconcile.Result{}, Sweep(ctx, c.live, c.Client, nil, madeFor(request.Namespace, request.Name)...)
+	}
+	if err != nil || deleting {
+		// Returning the error would back off, and could leave a guard missing for minutes.
+		return reconcile.Result{RequeueAfter: restingPause}, nil //nolint:nilerr // See above.
 	}
 	status, reason, err := c.pass(ctx, g)
 	if err != nil {
 		log.FromContext(ctx).Error(err, "cannot keep the guards")
 		status.ObservedGeneration = g.Generation
-		condition.Setter{Conditions: &status.Conditions, Generation: g.Generation}.Set(v1alpha1.Degraded, true, reason, err.Error())
+		conditions := condition.Setter{Conditions: &status.Conditions, Generation: g.Generation}
+		conditions.Set(v1alpha1.Degraded, true, reason, err.Error())
 	}
 	if err := c.writeStatus(ctx, g, status); err != nil {
 		log.FromContext(ctx).Error(err, "cannot write the status")
@@ -101,8 +113,15 @@ func (c *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	return reconcile.Result{RequeueAfter: restingPause}, nil
 }
 
+// madeFor selects the objects that the operator has created for a QuorumGuard.
+func madeFor(namespace, name string) []client.ListOption {
+	return []client.ListOption{client.InNamespace(namespace), client.MatchingLabels{Label: name}}
+}
+
 // pass changes nothing unless it has read everything.
-func (c *reconciler) pass(ctx context.Context, g *v1alpha1.QuorumGuard) (status v1alpha1.QuorumGuardStatus, failure string, err error) {
+func (c *reconciler) pass(
+	ctx context.Context, g *v1alpha1.QuorumGuard,
+) (status v1alpha1.QuorumGuardStatus, failure string, err error) {
 	reading := c.cluster.NewReading()
 	err = reading.ReadAll(ctx, func(s *cluster.Snapshot) []cluster.Scope {
 		scopes := append(scopesOf(s, g), cluster.Scope{Kind: cluster.Budget, Namespace: g.Namespace, Labels: Label})
@@ -127,7 +146,8 @@ func (c *reconciler) pass(ctx context.Context, g *v1alpha1.QuorumGuard) (status 
 	}
 	for _, step := range steps {
 		if failed := c.take(ctx, step); failed == nil {
-			c.events.Eventf(g, nil, corev1.EventTypeNormal, "Guarding", string(step.verb)+" "+plaintext.Clip(step.object.GetName(), 100), "%s", plaintext.Note(step.String()))
+			action := string(step.verb) + " " + plaintext.Clip(step.object.GetName(), 100)
+			c.events.Eventf(g, nil, corev1.EventTypeNormal, "Guarding", action, "%s", plaintext.Note(step.String()))
 		} else if !apierrors.IsConflict(failed) && !apierrors.IsTooManyRequests(failed) {
 			err = errors.Join(err, fmt.Errorf("cannot %s %s: %w", step.verb, step.object.GetName(), failed))
 		}
@@ -145,14 +165,16 @@ func (c *reconciler) take(ctx context.Context, s step) error {
 	case update:
 		return c.Patch(ctx, s.object, client.MergeFromWithOptions(s.before, client.MergeFromWithOptimisticLock{}))
 	case evict:
-		return c.SubResource("eviction").Create(ctx, s.object, &policyv1.Eviction{DeleteOptions: metav1.NewPreconditionDeleteOptions(string(s.object.GetUID()))})
+		options := metav1.NewPreconditionDeleteOptions(string(s.object.GetUID()))
+		return c.SubResource("eviction").Create(ctx, s.object, &policyv1.Eviction{DeleteOptions: options})
 	}
 	return owned.Delete(ctx, c.Client, s.object)
 }
 
-// prune removes what another release made: budgets of other names first, and then all of the kinds that this one does not make.
+// prune deletes what another release has created: first the budgets of other names, and then all objects of the kinds
+// that this release does not create.
 func (c *reconciler) prune(ctx context.Context, g *v1alpha1.QuorumGuard, status *v1alpha1.QuorumGuardStatus) error {
-	objects := owned.Objects{Client: c.Client, Live: c.live, Owner: g.UID, Among: []client.ListOption{client.InNamespace(g.Namespace), client.MatchingLabels{Label: g.Name}}}
+	objects := owned.Objects{Client: c.Client, Live: c.live, Owner: g.UID, Among: madeFor(g.Namespace, g.Name)}
 	failures := objects.Prune(ctx, budgetKind, []string{budgetName(g)})
 	status.Inventory = slices.DeleteFunc(status.Inventory, func(kind metav1.GroupKind) (done bool) {
 		if kind == budgetKind || kind == podKind {
@@ -160,15 +182,19 @@ func (c *reconciler) prune(ctx context.Context, g *v1alpha1.QuorumGuard, status 
 		}
 		err := objects.Prune(ctx, kind, nil)
 		if err != nil {
-			failures = errors.Join(failures, fmt.Errorf("cannot remove the %s objects that are no longer wanted: %w", kind.String(), err))
+			failures = errors.Join(failures,
+				fmt.Errorf("cannot remove the %s objects that are no longer wanted: %w", kind.String(), err))
 		}
 		return err == nil
 	})
 	return failures
 }
 
-func (c *reconciler) writeStatus(ctx context.Context, g *v1alpha1.QuorumGuard, status v1alpha1.QuorumGuardStatus) error {
-	was, is := meta.FindStatusCondition(g.Status.Conditions, v1alpha1.Degraded), meta.FindStatusCondition(status.Conditions, v1alpha1.Degraded)
+func (c *reconciler) writeStatus(
+	ctx context.Context, g *v1alpha1.QuorumGuard, status v1alpha1.QuorumGuardStatus,
+) error {
+	was := meta.FindStatusCondition(g.Status.Conditions, v1alpha1.Degraded)
+	is := meta.FindStatusCondition(status.Conditions, v1alpha1.Degraded)
 	if was != nil && was.Status == is.Status {
 		is.LastTransitionTime = was.LastTransitionTime
 	}

@@ -33,7 +33,10 @@ func Serve(ctx context.Context, listener net.Listener, address string, log *slog
 		return fmt.Errorf("%q is not an address such as http://127.0.0.1:2381", address)
 	}
 	// No proxy and no redirect: the answer must be this node's.
-	m := &member{url: parsed, client: http.Client{Transport: &http.Transport{}, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}}
+	m := &member{url: parsed, client: http.Client{
+		Transport:     &http.Transport{},
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}}
 	var (
 		// The port is open to the network, so callers take turns and cannot flood the member.
 		turn sync.Mutex
@@ -107,7 +110,8 @@ func (m *member) get(ctx context.Context, path string) ([]byte, error) {
 	case response.StatusCode == http.StatusNotFound:
 		return nil, fmt.Errorf("the member answers %s with %w", path, errNoSuchPath)
 	case response.StatusCode/100 != 2:
-		return nil, fmt.Errorf("the member answers %s with %s: %s", path, response.Status, plaintext.Clip(string(body), 300))
+		said := plaintext.Clip(string(body), 300)
+		return nil, fmt.Errorf("the member answers %s with %s: %s", path, response.Status, said)
 	}
 	return body, err
 }

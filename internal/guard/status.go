@@ -21,7 +21,12 @@ var (
 // describe returns the status for what is observed.
 func describe(s *cluster.Snapshot, g *v1alpha1.QuorumGuard, image string) v1alpha1.QuorumGuardStatus {
 	q, budget := quorumOf(s, g), s.Budgets.Get(g.Namespace, budgetName(g))
-	status := v1alpha1.QuorumGuardStatus{ObservedGeneration: g.Generation, Conditions: slices.Clone(g.Status.Conditions), Members: q.Size, Inventory: slices.Clone(g.Status.Inventory)}
+	status := v1alpha1.QuorumGuardStatus{
+		ObservedGeneration: g.Generation,
+		Conditions:         slices.Clone(g.Status.Conditions),
+		Members:            q.Size,
+		Inventory:          slices.Clone(g.Status.Inventory),
+	}
 	for _, kind := range []metav1.GroupKind{budgetKind, podKind} {
 		if !slices.Contains(status.Inventory, kind) {
 			status.Inventory = append(status.Inventory, kind)
@@ -35,7 +40,10 @@ func describe(s *cluster.Snapshot, g *v1alpha1.QuorumGuard, image string) v1alph
 		troubles                   []string
 	)
 	for _, seat := range q.Seats {
-		entry := v1alpha1.GuardStatus{Node: seat.Node, Ready: q.Trouble(s, seat) == "", Message: cmp.Or(q.Trouble(s, seat), seat.MemberTrouble(s))}
+		trouble := q.Trouble(s, seat)
+		entry := v1alpha1.GuardStatus{
+			Node: seat.Node, Ready: trouble == "", Message: cmp.Or(trouble, seat.MemberTrouble(s)),
+		}
 		if seat.Mirror != nil {
 			entry.Member = seat.Mirror.Name
 		}
@@ -48,7 +56,8 @@ func describe(s *cluster.Snapshot, g *v1alpha1.QuorumGuard, image string) v1alph
 		if node := s.Nodes.Get("", seat.Node); seat.Guard == nil && node != nil && !node.Spec.Unschedulable {
 			unguarded++
 		} else if seat.Guard != nil {
-			if _, due := renew(seat.Guard, newPod(g, budget, seat.Node, image)); due || cluster.Ready(seat.Guard) && !settled(seat.Guard) {
+			_, due := renew(seat.Guard, newPod(g, budget, seat.Node, image))
+			if due || cluster.Ready(seat.Guard) && !settled(seat.Guard) {
 				outdated++
 			}
 		}
@@ -63,12 +72,14 @@ func describe(s *cluster.Snapshot, g *v1alpha1.QuorumGuard, image string) v1alph
 	case unguarded > 0 || q.Size > 1 && budget == nil:
 		set(v1alpha1.Available, false, "Unguarded", "the budget or a guard has yet to be made")
 	case ready < q.Majority():
-		set(v1alpha1.Available, false, "NoMajority", status.Ready+" guards are ready, so every member's node is refused")
+		set(v1alpha1.Available, false, "NoMajority",
+			status.Ready+" guards are ready, so every member's node is refused")
 	default:
 		set(v1alpha1.Available, true, "Guarding", status.Ready+" guards are ready")
 	}
 	if outdated > 0 {
-		set(v1alpha1.Progressing, true, "Rolling", "guards are renewed one at a time, while all are ready and no member's node is cordoned")
+		set(v1alpha1.Progressing, true, "Rolling",
+			"guards are renewed one at a time, while all are ready and no member's node is cordoned")
 	} else {
 		set(v1alpha1.Progressing, false, "AsSpecified", "")
 	}
@@ -85,11 +96,14 @@ func degradation(g *v1alpha1.QuorumGuard, q Quorum, troubles []string) (reason, 
 	case q.Size == 0:
 		return "NoMembers", fmt.Sprintf("no mirror pod in %s matches %q", g.Namespace, members)
 	case q.mirrors < q.Size:
-		return "MemberMissing", strings.Join(append([]string{fmt.Sprintf("%d of %d members are seen (if the quorum has shrunk, set spec.members)", q.mirrors, q.Size)}, troubles...), "; ")
+		seen := fmt.Sprintf("%d of %d members are seen (if the quorum has shrunk, set spec.members)", q.mirrors, q.Size)
+		return "MemberMissing", strings.Join(append([]string{seen}, troubles...), "; ")
 	case q.mirrors > q.Size:
-		return "MoreMembers", fmt.Sprintf("%d members are seen and spec.members is %d, so the budget may not keep a majority", q.mirrors, q.Size)
+		return "MoreMembers", fmt.Sprintf(
+			"%d members are seen and spec.members is %d, so the budget may not keep a majority", q.mirrors, q.Size)
 	case len(q.Seats) < int(q.mirrors):
-		return "MembersShareNode", fmt.Sprintf("%d members are on %d nodes, and each node counts as one", q.mirrors, len(q.Seats))
+		return "MembersShareNode", fmt.Sprintf(
+			"%d members are on %d nodes, and each node counts as one", q.mirrors, len(q.Seats))
 	case len(troubles) > 0:
 		return "MemberOut", strings.Join(troubles, "; ")
 	}

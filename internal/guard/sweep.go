@@ -12,7 +12,9 @@ import (
 
 // Sweep removes the budgets and then the guards of QuorumGuards that have gone, without waiting for
 // the garbage collector. The other way round, a budget would hold guards that nothing makes again.
-func Sweep(ctx context.Context, live client.Reader, writer client.Writer, removed func(string), among ...client.ListOption) error {
+func Sweep(
+	ctx context.Context, live client.Reader, writer client.Writer, removed func(string), among ...client.ListOption,
+) error {
 	for _, kind := range []*cluster.Kind{cluster.Budget, cluster.Pod} {
 		var found metav1.PartialObjectMetadataList
 		found.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))

@@ -1,4 +1,5 @@
-// Package owned removes what the operator has made and no longer wants, also of kinds that only a newer release knows.
+// Package owned deletes the objects that the operator has created and no longer wants, including those of kinds that
+// only a newer release knows.
 package owned
 
 import (
@@ -36,11 +37,14 @@ func (o Objects) Prune(ctx context.Context, kind metav1.GroupKind, wanted []stri
 		return err
 	}
 	for _, object := range found.Items {
-		if owner := metav1.GetControllerOf(&object); owner != nil && owner.UID == o.Owner && !slices.Contains(wanted, object.Name) {
-			object.SetGroupVersionKind(mapping.GroupVersionKind)
-			if err := Delete(ctx, o.Client, &object, client.PropagationPolicy(metav1.DeletePropagationBackground)); err != nil {
-				return err
-			}
+		owner := metav1.GetControllerOf(&object)
+		if owner == nil || owner.UID != o.Owner || slices.Contains(wanted, object.Name) {
+			continue
+		}
+		object.SetGroupVersionKind(mapping.GroupVersionKind)
+		background := client.PropagationPolicy(metav1.DeletePropagationBackground)
+		if err := Delete(ctx, o.Client, &object, background); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -1,7 +1,6 @@
 package reap
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -22,7 +21,8 @@ import (
 const (
 	// workMargin is how long before the end of a hold its last calls begin.
 	workMargin = 250 * time.Millisecond
-	// Each write of a pool costs as much as the pool is large, so it frees a share of the pool's leaks, and at least this many.
+	// A write of a pool costs in proportion to the pool's size. So each write frees a share of the pool's leaks, and
+	// at least smallestWrite of them.
 	smallestWrite = 500
 	writesPerPool = 4
 	// fruitlessHolds in a row end the work on a pool.
@@ -79,11 +79,16 @@ func (f *freeing) run(ctx context.Context, l *lease) (err error) {
 		if err := l.hold(ctx, func(held context.Context) { err = f.work(held, l.quiet) }); err != nil {
 			return err
 		}
-		if fruitless++; 2*len(f.unconfirmed)+len(f.confirmed) < before {
+		fruitless++
+		if 2*len(f.unconfirmed)+len(f.confirmed) < before {
 			fruitless = 0
 		}
-		if err != nil && !cluster.Passing(err) || fruitless == fruitlessHolds {
-			return cmp.Or(err, errors.New("the API server is too slow to confirm it while the Lease is held"))
+		givesUp := fruitless == fruitlessHolds
+		if err != nil && (givesUp || !cluster.Passing(err)) {
+			return err
+		}
+		if givesUp {
+			return errors.New("the API server is too slow to confirm it while the Lease is held")
 		}
 	}
 	return nil
@@ -94,7 +99,8 @@ func (f *freeing) read(held context.Context, quiet bool) (*cluster.IPPool, error
 	if quiet && f.current != nil {
 		return f.current, nil
 	}
-	if f.current = nil; f.pool == nil {
+	f.current = nil
+	if f.pool == nil {
 		return &cluster.IPPool{}, nil
 	}
 	object, err := f.client.Get(held, cluster.Pool, f.pool.Namespace, f.pool.Name)
@@ -153,7 +159,8 @@ func (f *freeing) confirm(held context.Context, claim *leftover.Claim, pool *clu
 	} else if !apierrors.IsNotFound(err) {
 		return false, err
 	}
-	if leaked = claim.StillLeaked(pod, pool); !leaked || claim.Reservation == nil {
+	leaked = claim.StillLeaked(pod, pool)
+	if !leaked || claim.Reservation == nil {
 		return leaked, nil
 	}
 	if held.Err() != nil {
@@ -163,14 +170,17 @@ func (f *freeing) confirm(held context.Context, claim *leftover.Claim, pool *clu
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(held), callLimit)
 	defer cancel()
 	f.touched.Store(claim, true)
-	err := send(ctx, f.client.REST().Delete().AbsPath(cluster.Reservation.Path(claim.Reservation.Namespace), claim.Reservation.Name), "application/json", exactly(claim.Reservation))
+	reservation := claim.Reservation
+	request := f.client.REST().Delete().AbsPath(cluster.Reservation.Path(reservation.Namespace), reservation.Name)
+	err := send(ctx, request, "application/json", exactly(reservation))
 	if changed(err) {
 		return apierrors.IsNotFound(err), nil
 	}
 	return err == nil, err
 }
 
-// writePool names the version that it has read, which alone protects the pool. So the write of a large one may outlast the hold.
+// writePool removes the confirmed entries. Its patch names the version that was read, which is enough to protect the
+// pool, so the write of a large pool may outlast the hold.
 func (f *freeing) writePool(held context.Context, pool *cluster.IPPool) error {
 	var patch struct {
 		Metadata metav1.ObjectMeta `json:"metadata"`
@@ -193,7 +203,8 @@ func (f *freeing) writePool(held context.Context, pool *cluster.IPPool) error {
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(held), callLimit)
 	defer cancel()
-	if err := send(ctx, f.client.REST().Patch(types.MergePatchType).AbsPath(cluster.Pool.Path(pool.Namespace), pool.Name), string(types.MergePatchType), patch); err != nil {
+	request := f.client.REST().Patch(types.MergePatchType).AbsPath(cluster.Pool.Path(pool.Namespace), pool.Name)
+	if err := send(ctx, request, string(types.MergePatchType), patch); err != nil {
 		return err
 	}
 	for _, item := range f.confirmed {
@@ -206,7 +217,8 @@ func (f *freeing) writePool(held context.Context, pool *cluster.IPPool) error {
 // spare gives an entry that has come alive its reservation back. The CNI has mostly made that again itself.
 func (f *freeing) spare(held context.Context, item *Item, pool *cluster.IPPool) {
 	var err error
-	if _, touched := f.touched.Load(item.Claim); touched && pool.Spec.Allocations[item.Claim.Offset].Pod == item.Claim.Entry.Pod {
+	_, touched := f.touched.Load(item.Claim)
+	if touched && pool.Spec.Allocations[item.Claim.Offset].Pod == item.Claim.Entry.Pod {
 		err = f.restore(held, item.Claim.Reservation)
 	}
 	item.settle(Spared, err)
@@ -223,7 +235,8 @@ func (f *freeing) restore(held context.Context, was *cluster.IPReservation) erro
 		metav1.TypeMeta{APIVersion: cluster.Reservation.GroupVersion().String(), Kind: cluster.Reservation.Kind},
 		cluster.IPReservation{ObjectMeta: metav1.ObjectMeta{Namespace: was.Namespace, Name: was.Name}, Spec: was.Spec},
 	}
-	if err := send(ctx, f.client.REST().Post().AbsPath(cluster.Reservation.Path(was.Namespace)), "application/json", again); !apierrors.IsAlreadyExists(err) {
+	request := f.client.REST().Post().AbsPath(cluster.Reservation.Path(was.Namespace))
+	if err := send(ctx, request, "application/json", again); !apierrors.IsAlreadyExists(err) {
 		return err
 	}
 	return nil

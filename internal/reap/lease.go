@@ -39,7 +39,8 @@ type lease struct {
 
 func newLease(client *cluster.Client, name types.NamespacedName) *lease {
 	return &lease{lock: &resourcelock.LeaseLock{
-		LeaseMeta: metav1.ObjectMeta{Namespace: name.Namespace, Name: name.Name}, Client: client.CoordinationV1(),
+		LeaseMeta:  metav1.ObjectMeta{Namespace: name.Namespace, Name: name.Name},
+		Client:     client.CoordinationV1(),
 		LockConfig: resourcelock.ResourceLockConfig{Identity: fmt.Sprintf("garboard-reap-%08x", rand.Uint32())},
 	}}
 }
@@ -59,7 +60,9 @@ func (l *lease) hold(ctx context.Context, work func(held context.Context)) error
 		record.HolderIdentity, record.LeaseDurationSeconds = "", 1
 		// If this fails, the Lease runs out by itself.
 		_ = l.lock.Update(call, record)
-		l.released, l.longest, l.next = &record, max(l.longest, time.Since(asked)), time.Now().Add(shortPause)
+		l.released = &record
+		l.longest = max(l.longest, time.Since(asked))
+		l.next = time.Now().Add(shortPause)
 		if l.shared {
 			l.next = time.Now().Add(longPause)
 		}
@@ -87,16 +90,22 @@ func (l *lease) acquire(ctx context.Context) (ours resourcelock.LeaderElectionRe
 		}
 		found, raw, err := l.lock.Get(ctx)
 		now := metav1.Now()
-		ours, asked = resourcelock.LeaderElectionRecord{HolderIdentity: l.lock.Identity(), LeaseDurationSeconds: int(leaseTerm.Seconds()), AcquireTime: now, RenewTime: now}, now.Time
+		asked = now.Time
+		ours = resourcelock.LeaderElectionRecord{
+			HolderIdentity: l.lock.Identity(), LeaseDurationSeconds: int(leaseTerm.Seconds()),
+			AcquireTime: now, RenewTime: now,
+		}
 		if apierrors.IsNotFound(err) {
 			l.quiet, err = false, l.lock.Create(ctx, ours)
 		} else if err == nil {
 			if string(raw) != seen {
 				seen, seenSince = string(raw), asked
 			}
-			l.quiet = l.released != nil && found.LeaderTransitions == l.released.LeaderTransitions && found.HolderIdentity == ""
+			free := found.HolderIdentity == ""
+			l.quiet = free && l.released != nil && found.LeaderTransitions == l.released.LeaderTransitions
 			l.shared = l.shared || l.released != nil && !l.quiet
-			if found.HolderIdentity != "" && asked.Sub(seenSince) < max(leaseTerm, time.Duration(found.LeaseDurationSeconds+1)*time.Second) {
+			term := max(leaseTerm, time.Duration(found.LeaseDurationSeconds+1)*time.Second)
+			if !free && asked.Sub(seenSince) < term {
 				l.shared = true
 				continue
 			}

@@ -12,14 +12,16 @@ type gauges struct {
 
 func newGauges(registry prometheus.Registerer) *gauges {
 	gauge := func(name, help string, labels ...string) *prometheus.GaugeVec {
-		return promauto.With(registry).NewGaugeVec(prometheus.GaugeOpts{Name: "garboard_reap_" + name, Help: help}, append([]string{"policy"}, labels...))
+		options := prometheus.GaugeOpts{Name: "garboard_reap_" + name, Help: help}
+		return promauto.With(registry).NewGaugeVec(options, append([]string{"policy"}, labels...))
 	}
 	return &gauges{
 		used:      gauge("pool_used_addresses", "The entries of a whereabouts pool.", "pool_namespace", "pool"),
 		leaked:    gauge("pool_leaked_addresses", "Those of them that no pod uses.", "pool_namespace", "pool"),
 		capacity:  gauge("pool_capacity_addresses", "The addresses that it can hand out.", "pool_namespace", "pool"),
 		leftovers: gauge("leftovers", "What the last run found and left, with what is only reported.", "class"),
-		removals: promauto.With(registry).NewCounterVec(prometheus.CounterOpts{Name: "garboard_reap_removals_total", Help: "Attempts to remove a leftover."},
+		removals: promauto.With(registry).NewCounterVec(
+			prometheus.CounterOpts{Name: "garboard_reap_removals_total", Help: "Attempts to remove a leftover."},
 			[]string{"policy", "class", "outcome"}),
 	}
 }

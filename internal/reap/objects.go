@@ -22,7 +22,8 @@ const (
 	callLimit     = 35 * time.Second
 )
 
-// inParallel works on items for as long as more allows, and returns how many it has begun. Each worker begins at least one.
+// inParallel works on items for as long as more allows, and returns how many it has begun. Each worker begins at
+// least one.
 func inParallel(items []*Item, more func() bool, work func(*Item)) int {
 	var (
 		next    atomic.Int64
@@ -65,11 +66,7 @@ func (r *Reaper) removeObjects(ctx context.Context, items []*Item) {
 
 // changed says whether an error only means that the object is no longer the one that was judged.
 func changed(err error) bool {
-	if !apierrors.IsNotFound(err) && !apierrors.IsConflict(err) {
-		return false
-	}
-	_, admission := cluster.AdmitterIn(err.Error())
-	return !admission
+	return (apierrors.IsNotFound(err) || apierrors.IsConflict(err)) && !cluster.FromAdmission(err)
 }
 
 func (r *Reaper) announce(items []*Item, one, many string) {
@@ -84,8 +81,9 @@ func (r *Reaper) announce(items []*Item, one, many string) {
 
 // exactly deletes only the version that was judged. Without a policy a Job would orphan its pods.
 func exactly(object metav1.Object) metav1.DeleteOptions {
+	uid, version := object.GetUID(), object.GetResourceVersion()
 	return metav1.DeleteOptions{
-		Preconditions:     &metav1.Preconditions{UID: new(object.GetUID()), ResourceVersion: new(object.GetResourceVersion())},
+		Preconditions:     &metav1.Preconditions{UID: &uid, ResourceVersion: &version},
 		PropagationPolicy: new(metav1.DeletePropagationBackground),
 	}
 }
@@ -97,7 +95,8 @@ func (r *Reaper) removeObject(ctx context.Context, item *Item) error {
 	}
 	if slices.Contains(pod.Finalizers, batchv1.JobTrackingFinalizer) {
 		var err error
-		if pod, err = r.Client.RemoveFinalizers(ctx, pod, batchv1.JobTrackingFinalizer); err != nil || item.Class == leftover.TrackingFinalizer {
+		pod, err = r.Client.RemoveFinalizers(ctx, pod, batchv1.JobTrackingFinalizer)
+		if err != nil || item.Class == leftover.TrackingFinalizer {
 			return err
 		}
 	}

@@ -16,14 +16,16 @@ func (r *Reaper) read(ctx context.Context) (*cluster.Snapshot, error) {
 	reading := r.Client.NewReading()
 	reading.Trim = trim
 	if r.Filter.Wants(v1alpha1.Addresses) {
-		if err := reading.Read(ctx, cluster.Scope{Kind: cluster.Pool}, cluster.Scope{Kind: cluster.Reservation}); err != nil {
+		err := reading.Read(ctx, cluster.Scope{Kind: cluster.Pool}, cluster.Scope{Kind: cluster.Reservation})
+		if err != nil {
 			return nil, err
 		}
 	}
 	var pods, rest []cluster.Scope
 	if pools := reading.Pools.All(); len(pools)+len(reading.Reservations.All()) > 0 {
 		// A pod in any namespace may be using an address.
-		pods, rest = []cluster.Scope{{Kind: cluster.Pod}}, []cluster.Scope{{Kind: cluster.Node}, {Kind: cluster.SlicePool}, {Kind: cluster.NetworkAttachment}}
+		pods = []cluster.Scope{{Kind: cluster.Pod}}
+		rest = []cluster.Scope{{Kind: cluster.Node}, {Kind: cluster.SlicePool}, {Kind: cluster.NetworkAttachment}}
 		for _, pool := range pools {
 			rest = append(rest, cluster.Scope{Kind: cluster.Lease, Namespace: pool.Namespace})
 		}
@@ -42,7 +44,9 @@ func (r *Reaper) read(ctx context.Context) (*cluster.Snapshot, error) {
 		if !reading.Pods.Full(namespace) {
 			pods = append(pods, cluster.Scope{Kind: cluster.Pod, Namespace: namespace})
 		}
-		rest = append(rest, cluster.Scope{Kind: cluster.Job, Namespace: namespace}, cluster.Scope{Kind: cluster.CronJob, Namespace: namespace})
+		rest = append(rest,
+			cluster.Scope{Kind: cluster.Job, Namespace: namespace},
+			cluster.Scope{Kind: cluster.CronJob, Namespace: namespace})
 	}
 	if err := reading.Read(ctx, pods...); err != nil {
 		return nil, err
@@ -56,7 +60,8 @@ func trim(object metav1.Object) {
 	switch o := object.(type) {
 	case *corev1.Pod:
 		o.Spec = corev1.PodSpec{HostNetwork: o.Spec.HostNetwork}
-		for _, containers := range [][]corev1.ContainerStatus{o.Status.InitContainerStatuses, o.Status.ContainerStatuses} {
+		status := &o.Status
+		for _, containers := range [][]corev1.ContainerStatus{status.InitContainerStatuses, status.ContainerStatuses} {
 			for at, container := range containers {
 				containers[at] = corev1.ContainerStatus{State: container.State}
 			}

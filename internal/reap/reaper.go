@@ -1,4 +1,4 @@
-// Package reap removes what finished work has left behind. The command line and the ReapPolicy kind share its engine.
+// Package reap removes what finished work has left behind. The command line and ReapPolicies share its engine.
 package reap
 
 import (
@@ -39,7 +39,8 @@ type Item struct {
 }
 
 func (i *Item) settle(outcome Outcome, err error) {
-	if i.Outcome = outcome; err == nil {
+	i.Outcome = outcome
+	if err == nil {
 		return
 	}
 	i.Outcome, i.Error = Failed, err.Error()
@@ -105,14 +106,20 @@ func (r *Reaper) Look(ctx context.Context) (Report, error) {
 		return Report{}, err
 	}
 	found, seen := leftover.Find(s, r.Filter), map[string]time.Time{}
-	report := Report{Leftovers: []*Item{}, Reported: orEmpty(found.Reported), Pools: orEmpty(found.Pools), Skipped: orEmpty(found.Skipped)}
+	report := Report{
+		Leftovers: []*Item{},
+		Reported:  orEmpty(found.Reported),
+		Pools:     orEmpty(found.Pools),
+		Skipped:   orEmpty(found.Skipped),
+	}
 	// Doctor may reason from part of a cluster. A removal needs all that could speak against it.
 	partial := slices.ContainsFunc(found.Skipped, func(skipped leftover.Skipped) bool {
 		return skipped.What == v1alpha1.Addresses && !skipped.NotInstalled
 	})
 	for _, kind := range []*cluster.Kind{cluster.SlicePool, cluster.Lease} {
 		if coverage := s.Coverage(kind); coverage.Lacking != "" && !coverage.Unserved {
-			partial, report.Skipped = true, append(report.Skipped, leftover.Skipped{What: v1alpha1.Addresses, Why: coverage.Lacking})
+			partial = true
+			report.Skipped = append(report.Skipped, leftover.Skipped{What: v1alpha1.Addresses, Why: coverage.Lacking})
 		}
 	}
 	for _, l := range found.Leftovers {
@@ -125,7 +132,8 @@ func (r *Reaper) Look(ctx context.Context) (Report, error) {
 			since = cmp.Or(r.firstSeen[l.Identity], s.Now)
 			seen[l.Identity] = since
 		}
-		report.Leftovers = append(report.Leftovers, &Item{Leftover: l, Behind: l.Behind, Due: metav1.NewTime(since.Add(r.MinAge)), Outcome: Found})
+		due := metav1.NewTime(since.Add(r.MinAge))
+		report.Leftovers = append(report.Leftovers, &Item{Leftover: l, Behind: l.Behind, Due: due, Outcome: Found})
 	}
 	r.firstSeen, report.readAt = seen, s.Now
 	return report, nil
@@ -138,9 +146,16 @@ func (r *Reaper) Remove(ctx context.Context, report *Report, limit int) {
 	var objects, addresses []*Item
 	// Addresses come first, since pods may be waiting for them.
 	rank := func(item *Item) int {
-		return slices.Index([]bool{!r.failed[item.Identity] && item.Claim != nil, !r.failed[item.Identity], true}, true)
+		switch {
+		case r.failed[item.Identity]:
+			return 2
+		case item.Claim == nil:
+			return 1
+		}
+		return 0
 	}
-	for _, item := range slices.SortedStableFunc(slices.Values(report.Leftovers), func(a, b *Item) int { return rank(a) - rank(b) }) {
+	byRank := func(a, b *Item) int { return rank(a) - rank(b) }
+	for _, item := range slices.SortedStableFunc(slices.Values(report.Leftovers), byRank) {
 		switch {
 		case item.Outcome != Found || item.Due.After(report.readAt):
 		case limit > 0 && len(objects)+len(addresses) >= limit:

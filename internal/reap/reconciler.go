@@ -51,7 +51,10 @@ type reconciler struct {
 
 // Register adds the controller of ReapPolicies to a manager.
 func Register(m manager.Manager, live *cluster.Client) error {
-	c := &reconciler{Client: m.GetClient(), live: m.GetAPIReader(), cluster: live, events: m.GetEventRecorder("garboard"), gauges: newGauges(metrics.Registry), reapers: map[string]*Reaper{}}
+	c := &reconciler{
+		Client: m.GetClient(), live: m.GetAPIReader(), cluster: live, events: m.GetEventRecorder("garboard"),
+		gauges: newGauges(metrics.Registry), reapers: map[string]*Reaper{},
+	}
 	return builder.ControllerManagedBy(m).
 		For(&v1alpha1.ReapPolicy{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		WithOptions(controller.Options{ReconciliationTimeout: 15 * time.Minute}).
@@ -74,7 +77,8 @@ func (c *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		err    error
 	)
 	failure := "InvalidSpec"
-	if r.Filter, err = leftover.NewFilter(policy.Spec.ReapFilter); err == nil {
+	r.Filter, err = leftover.NewFilter(policy.Spec.ReapFilter)
+	if err == nil {
 		failure = "CannotObserve"
 		report, err = r.Look(ctx)
 	}
@@ -87,7 +91,8 @@ func (c *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	policy.Status.ObservedGeneration = policy.Generation
 	if err != nil {
 		c.gauges.forget(policy.Name, false)
-		condition.Setter{Conditions: &policy.Status.Conditions, Generation: policy.Generation}.Set(v1alpha1.Degraded, true, failure, err.Error())
+		conditions := condition.Setter{Conditions: &policy.Status.Conditions, Generation: policy.Generation}
+		conditions.Set(v1alpha1.Degraded, true, failure, err.Error())
 	} else {
 		c.gauges.set(policy.Name, report)
 		describe(policy, report)
@@ -102,11 +107,14 @@ func (c *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 }
 
 // whileUnchanged ends a run whose policy is changed or deleted, since that may withdraw the consent.
-func (c *reconciler) whileUnchanged(ctx context.Context, policy *v1alpha1.ReapPolicy) (context.Context, context.CancelFunc) {
+func (c *reconciler) whileUnchanged(
+	ctx context.Context, policy *v1alpha1.ReapPolicy,
+) (context.Context, context.CancelFunc) {
 	ctx, stop := context.WithCancel(ctx)
 	check := func() {
 		var now v1alpha1.ReapPolicy
-		if c.Get(ctx, client.ObjectKey{Name: policy.Name}, &now) != nil || now.UID != policy.UID || now.Generation != policy.Generation {
+		err := c.Get(ctx, client.ObjectKey{Name: policy.Name}, &now)
+		if err != nil || now.UID != policy.UID || now.Generation != policy.Generation {
 			stop()
 		}
 	}
@@ -125,7 +133,8 @@ func describe(policy *v1alpha1.ReapPolicy, report Report) {
 			failures = append(failures, item.Name()+": "+item.Error)
 		}
 		if item.Outcome == Found || item.Outcome == Failed {
-			if status.Examples = appendFew(status.Examples, item.Leftover); !slices.Contains(behind, item.Behind) {
+			status.Examples = appendFew(status.Examples, item.Leftover)
+			if !slices.Contains(behind, item.Behind) {
 				behind = append(behind, item.Behind)
 			}
 		}
@@ -144,7 +153,8 @@ func describe(policy *v1alpha1.ReapPolicy, report Report) {
 	set := condition.Setter{Conditions: &status.Conditions, Generation: policy.Generation}.Set
 	switch {
 	case status.Leftovers > 0:
-		set(conditionClean, false, "LeftoversFound", plaintext.Count(status.Leftovers, "leftover")+". Behind this is "+strings.Join(behind, ", and "))
+		message := plaintext.Count(status.Leftovers, "leftover") + ". Behind this is " + strings.Join(behind, ", and ")
+		set(conditionClean, false, "LeftoversFound", message)
 	case len(report.Blind()) > 0:
 		set(conditionClean, false, "CannotObserve", "not all could be looked at")
 	default:
@@ -177,12 +187,19 @@ func (c *reconciler) announce(ctx context.Context, policy, before *v1alpha1.Reap
 		}
 	}
 	for class, names := range removed {
-		c.events.Eventf(policy, nil, corev1.EventTypeNormal, string(class), plaintext.Clip("remove "+names[0], 128), "%s", plaintext.Note("removed "+plaintext.Some(names)))
+		action, note := plaintext.Clip("remove "+names[0], 128), plaintext.Note("removed "+plaintext.Some(names))
+		c.events.Eventf(policy, nil, corev1.EventTypeNormal, string(class), action, "%s", note)
 	}
-	for name, bad := range map[string]metav1.ConditionStatus{conditionClean: metav1.ConditionFalse, v1alpha1.Degraded: metav1.ConditionTrue} {
-		was, is := meta.FindStatusCondition(before.Status.Conditions, name), meta.FindStatusCondition(policy.Status.Conditions, name)
+	badStates := map[string]metav1.ConditionStatus{
+		conditionClean:    metav1.ConditionFalse,
+		v1alpha1.Degraded: metav1.ConditionTrue,
+	}
+	for name, bad := range badStates {
+		was := meta.FindStatusCondition(before.Status.Conditions, name)
+		is := meta.FindStatusCondition(policy.Status.Conditions, name)
 		if is != nil && is.Status == bad && (was == nil || was.Reason != is.Reason) {
-			c.events.Eventf(policy, nil, corev1.EventTypeWarning, is.Reason, "observe", "%s", plaintext.Note(is.Message))
+			note := plaintext.Note(is.Message)
+			c.events.Eventf(policy, nil, corev1.EventTypeWarning, is.Reason, "observe", "%s", note)
 		}
 	}
 }

@@ -12,7 +12,8 @@ import (
 const (
 	// lookPause keeps a long wait from reading the cluster anew for each leftover that comes of age.
 	lookPause = 30 * time.Second
-	// lastLooks are for what a removal uncovers, such as the pods of a Job, and bound a run in a cluster that keeps leaking.
+	// lastLooks is how many more looks a run takes for what its removals uncover, such as the pods of a Job. It ends
+	// a run in a cluster that keeps leaking.
 	lastLooks = 3
 )
 
@@ -27,8 +28,9 @@ func (r *Reaper) Run(ctx context.Context) (Report, error) {
 	for late := 0; ; {
 		look.Leftovers = merge(&total, items, look.Leftovers, horizon)
 		touched := total.Count(Removed, Failed)
-		if r.Cap > 0 && touched >= r.Cap || late > lastLooks {
-			total.Capped = total.Capped || r.Cap > 0 && touched >= r.Cap && total.Count(Found) > 0
+		atCap := r.Cap > 0 && touched >= r.Cap
+		if atCap || late > lastLooks {
+			total.Capped = total.Capped || atCap && total.Count(Found) > 0
 			return total, nil
 		}
 		before := look.Count(Found)
@@ -57,7 +59,8 @@ func (r *Reaper) Run(ctx context.Context) (Report, error) {
 // lookAgain rides out an API server's restart, so that the wait so far is not lost.
 func (r *Reaper) lookAgain(ctx context.Context) (look Report, err error) {
 	for end := time.Now().Add(2 * time.Minute); ; time.Sleep(time.Second) {
-		if look, err = r.Look(ctx); !cluster.Passing(err) || ctx.Err() != nil || time.Now().After(end) {
+		look, err = r.Look(ctx)
+		if !cluster.Passing(err) || ctx.Err() != nil || time.Now().After(end) {
 			return look, err
 		}
 		r.Progress(err.Error(), true)
@@ -77,7 +80,9 @@ func merge(total *Report, items map[string]*Item, seen []*Item, horizon time.Tim
 		case known == nil && item.Due.After(horizon), known != nil && known.Outcome != Spared:
 			continue
 		case known == nil:
-			known, items[item.Identity], total.Leftovers = item, item, append(total.Leftovers, item)
+			known = item
+			items[item.Identity] = item
+			total.Leftovers = append(total.Leftovers, item)
 		}
 		*known = *item
 		open = append(open, known)
@@ -95,8 +100,12 @@ func (r *Reaper) waitForAge(ctx context.Context, look Report) {
 		}
 	}
 	pause := min(max(first.Sub(look.readAt), lookPause), last.Sub(look.readAt)) - r.Client.Now().Sub(look.readAt)
-	text := fmt.Sprintf("waiting until %s for %s to be %s old", last.Local().Format(time.TimeOnly), plaintext.Count(len(look.Leftovers), "leftover"), r.MinAge)
-	for end := time.Now().Add(max(pause, 100*time.Millisecond)); time.Now().Before(end) && ctx.Err() == nil; time.Sleep(100 * time.Millisecond) {
+	text := fmt.Sprintf("waiting until %s for %s to be %s old",
+		last.Local().Format(time.TimeOnly), plaintext.Count(len(look.Leftovers), "leftover"), r.MinAge)
+	const tick = 100 * time.Millisecond
+	end := time.Now().Add(max(pause, tick))
+	for time.Now().Before(end) && ctx.Err() == nil {
 		r.Progress(text, true)
+		time.Sleep(tick)
 	}
 }

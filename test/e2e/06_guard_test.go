@@ -90,7 +90,8 @@ func (e staticEtcd) guard() {
 func (e staticEtcd) awaitGuards(ready int) {
 	e.t.Helper()
 	e.await(fmt.Sprintf("%d/3 2 2 %[1]d", ready), "get", "quorumguard/etcd", "pdb/etcd-guard", "-o",
-		"jsonpath={.items[0].status.ready} {.items[0].status.minAvailable} {.items[1].spec.minAvailable} {.items[1].status.currentHealthy}")
+		"jsonpath={.items[0].status.ready} {.items[0].status.minAvailable} "+
+			"{.items[1].spec.minAvailable} {.items[1].status.currentHealthy}")
 }
 
 func (e staticEtcd) kubectlDrain(node, timeout string) harness.Result {
@@ -99,7 +100,8 @@ func (e staticEtcd) kubectlDrain(node, timeout string) harness.Result {
 
 // watchGuards fails the test if a node ever has two. It returns how many have been made or removed so far.
 func (e staticEtcd) watchGuards() (comingsAndGoings func() int) {
-	changes, err := e.Client().Watch(context.Background(), &corev1.PodList{}, client.InNamespace(e.name), client.HasLabels{guard.Label})
+	changes, err := e.Client().Watch(context.Background(), &corev1.PodList{},
+		client.InNamespace(e.name), client.HasLabels{guard.Label})
 	harness.Must(e.t, err)
 	var (
 		watching sync.WaitGroup
@@ -111,7 +113,13 @@ func (e staticEtcd) watchGuards() (comingsAndGoings func() int) {
 		for change := range changes.ResultChan() {
 			if pod, isPod := change.Object.(*corev1.Pod); isPod && change.Type != watch.Modified {
 				count.Add(1)
-				if onNode[pod.Spec.NodeName] += map[watch.EventType]int{watch.Added: 1, watch.Deleted: -1}[change.Type]; onNode[pod.Spec.NodeName] > 1 || pod.Spec.NodeName == drained {
+				switch change.Type {
+				case watch.Added:
+					onNode[pod.Spec.NodeName]++
+				case watch.Deleted:
+					onNode[pod.Spec.NodeName]--
+				}
+				if onNode[pod.Spec.NodeName] > 1 || pod.Spec.NodeName == drained {
 					e.t.Errorf("%s has %d guards", pod.Spec.NodeName, onNode[pod.Spec.NodeName])
 				}
 			}
@@ -171,7 +179,8 @@ func (e staticEtcd) kubectlDrains() {
 	e.await("MemberMissing", "get", "quorumguard/etcd")
 	e.kubectlDrain("node-1", "2s").Exits(1, "disruption budget")
 	e.kubectlDrain("node-2", "2s").Exits(1, "disruption budget")
-	wantVerdict(e.t, e.Garboard("drain", "node-1", "--fail-fast", "-o", "json"), v1alpha1.Blocked, classify.QuorumAtRisk, "the member on node-3 is out")
+	wantVerdict(e.t, e.Garboard("drain", "node-1", "--fail-fast", "-o", "json"),
+		v1alpha1.Blocked, classify.QuorumAtRisk, "the member on node-3 is out")
 	e.kubectlDrain("node-3", "1m").OK("evicted")
 	harness.Must(e.t, e.nodes[2].SetStaticPod("etcd", e.manifest(e.nodes[2])))
 	uncordonAll(e.Cluster)
@@ -181,11 +190,13 @@ func (e staticEtcd) kubectlDrains() {
 func (e staticEtcd) changeImage(comingsAndGoings func() int) {
 	const other = testbed.Registry + "/garboard:other"
 	for _, node := range e.bed.First(testbed.Nodes) {
-		harness.Run(e.t, node.Command("ctr", "--namespace", "k8s.io", "images", "tag", "--force", testbed.GarboardImage, other)).OK()
+		tag := node.Command("ctr", "--namespace", "k8s.io", "images", "tag", "--force", testbed.GarboardImage, other)
+		harness.Run(e.t, tag).OK()
 	}
 	before := comingsAndGoings()
 	e.Garboard("install", "--image", other).OK()
-	e.await(strings.Repeat(other+" ", 3), "get", "pods", "-l", guard.Label, "-o", "jsonpath={range .items[*]}{.spec.containers[0].image} {end}")
+	images := "jsonpath={range .items[*]}{.spec.containers[0].image} {end}"
+	e.await(strings.Repeat(other+" ", 3), "get", "pods", "-l", guard.Label, "-o", images)
 	e.kubectl("wait", "quorumguard/etcd", "--for=condition=Progressing=false", "--timeout=2m").OK()
 	e.awaitGuards(3)
 	if comingsAndGoings() != before {
@@ -206,12 +217,16 @@ func (e staticEtcd) keepWriting() {
 	writing.Go(func() {
 		for failures := 0; e.t.Context().Err() == nil; time.Sleep(100 * time.Millisecond) {
 			ctx, cancel := context.WithTimeout(context.Background(), time.Second)
-			if _, err := etcd.Put(ctx, "k", "v"); err == nil {
+			_, err := etcd.Put(ctx, "k", "v")
+			cancel()
+			if err == nil {
 				failures = 0
-			} else if failures++; failures == 6 {
+				continue
+			}
+			failures++
+			if failures == 6 {
 				e.t.Errorf("etcd has lost its quorum: %v", err)
 			}
-			cancel()
 		}
 	})
 }
@@ -230,18 +245,22 @@ kill -STOP "$member"
 		pid, _, err := e.bed.Process("--name=" + node.Name())
 		harness.Must(e.t, errors.Join(err, os.WriteFile(log+"."+node.Name(), fmt.Append(nil, pid), 0o600)))
 	}
-	rolling := []string{"drain", "node-1", "node-2", "node-3", "--timeout=2m", "-o", "json", "--", "sh", "-c", work, log}
+	rolling := []string{
+		"drain", "node-1", "node-2", "node-3", "--timeout=2m", "-o", "json", "--", "sh", "-c", work, log,
+	}
 	stopped := harness.Decode[drain.Report](e.Garboard(rolling...).Exits(1, "exit status 7", "stopped at node-2"))
 	wantCordoned(e.Cluster, "node-2")
 	wantVerdict(e.t, e.Garboard("drain", "node-3", "--dry-run", "-o", "json"), v1alpha1.Blocked, classify.QuorumTurn)
 
 	resumed := harness.Decode[drain.Report](e.Garboard(rolling...).OK())
 	worked, err := os.ReadFile(log)
-	if got := fmt.Sprint(stopped.NotStarted, resumed.AlreadyDone, strings.Fields(string(worked)), err); got != "[node-3] [node-1] [node-1 node-2 node-2 node-3] <nil>" {
+	got := fmt.Sprint(stopped.NotStarted, resumed.AlreadyDone, strings.Fields(string(worked)), err)
+	if got != "[node-3] [node-1] [node-1 node-2 node-2 node-3] <nil>" {
 		e.t.Errorf("not started, resumed after, and worked on: %s", got)
 	}
 	wantCordoned(e.Cluster)
-	if left := e.Kubectl("get", "nodes", "-o", "jsonpath={.items[*].metadata.annotations}").OK().Stdout; strings.Contains(left, `"garboard.dev/`) {
+	left := e.Kubectl("get", "nodes", "-o", "jsonpath={.items[*].metadata.annotations}").OK().Stdout
+	if strings.Contains(left, `"garboard.dev/`) {
 		e.t.Errorf("the nodes keep %s", left)
 	}
 	e.awaitGuards(3)
@@ -254,14 +273,20 @@ func (e staticEtcd) removal() {
 	}
 	e.t.Log("What a newer operator has made and recorded goes.")
 	uid := e.kubectl("get", "quorumguard/etcd", "-o", "jsonpath={.metadata.uid}").OK().Stdout
-	e.apply(`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: "garboard:prune:configmaps", labels: {garboard.dev/installed: prune}},
-  rules: [{apiGroups: [""], resources: [configmaps], verbs: [list, delete]}]}`, fmt.Sprintf(`{apiVersion: v1, kind: ConfigMap, metadata: {name: novelty, labels: {%s: etcd},
-  ownerReferences: [{apiVersion: garboard.dev/v1alpha1, kind: QuorumGuard, name: etcd, uid: %s, controller: true}]}}`, guard.Label, uid))
-	e.kubectl("patch", "quorumguard/etcd", "--subresource=status", "--type=json", "-p", `[{"op": "add", "path": "/status/inventory/-", "value": {"group": "", "kind": "ConfigMap"}}]`).OK()
+	role := `{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole,
+  metadata: {name: "garboard:prune:configmaps", labels: {garboard.dev/installed: prune}},
+  rules: [{apiGroups: [""], resources: [configmaps], verbs: [list, delete]}]}`
+	novelty := fmt.Sprintf(`{apiVersion: v1, kind: ConfigMap, metadata: {name: novelty, labels: {%s: etcd},
+  ownerReferences: [{apiVersion: garboard.dev/v1alpha1, kind: QuorumGuard, name: etcd, uid: %s, controller: true}]}}`,
+		guard.Label, uid)
+	e.apply(role, novelty)
+	recorded := `[{"op": "add", "path": "/status/inventory/-", "value": {"group": "", "kind": "ConfigMap"}}]`
+	e.kubectl("patch", "quorumguard/etcd", "--subresource=status", "--type=json", "-p", recorded).OK()
 	e.await("No resources found", "get", "configmaps", "-l", guard.Label)
 
 	e.t.Log("So does everything, when the operator has no guard any more, and when it is uninstalled.")
-	for _, command := range [][]string{{"install", "--image", testbed.GarboardImage, "--components=controlplane"}, {"uninstall"}} {
+	withoutGuard := []string{"install", "--image", testbed.GarboardImage, "--components=controlplane"}
+	for _, command := range [][]string{withoutGuard, {"uninstall"}} {
 		e.Garboard(command...).OK("removed QuorumGuard etcd")
 		nothingLeft()
 		e.Kubectl("wait", "crd/quorumguards.garboard.dev", "--for=delete", "--timeout=1m").OK()

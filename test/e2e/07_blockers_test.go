@@ -62,15 +62,18 @@ var blockerCases = map[string]blockerCase{
 		s.awaitReady(1)
 		return func() {
 			s.blocked(classify.BudgetNeverAllows, "strict")
-			held := s.drain(drained, "--timeout=7s", "--force", "--force-delete", "--disable-eviction", "--consent-for=never/other")
-			if wantVerdict(s.T, held, v1alpha1.Blocked, classify.BudgetNeverAllows); strings.Count(held.Stderr, classify.BudgetNeverAllows) != 1 {
+			held := s.drain(drained,
+				"--timeout=7s", "--force", "--force-delete", "--disable-eviction", "--consent-for=never/other")
+			wantVerdict(s.T, held, v1alpha1.Blocked, classify.BudgetNeverAllows)
+			if strings.Count(held.Stderr, classify.BudgetNeverAllows) != 1 {
 				s.T.Errorf("want the blocker said once, got %s", held)
 			}
 			wantVerdict(s.T, s.drain(drained, "--disable-eviction"), v1alpha1.Drained, classify.BudgetNeverAllows)
 		}
 	},
 	"overlap": func(_ testbed.Bed, s space) func() {
-		s.apply(s.workload("Deployment", 1, podSpec("", only(drained))), budget("one", "minAvailable: 0"), budget("two", "minAvailable: 0"))
+		s.apply(s.workload("Deployment", 1, podSpec("", only(drained))),
+			budget("one", "minAvailable: 0"), budget("two", "minAvailable: 0"))
 		s.awaitReady(1)
 		return func() { s.blocked(classify.OverlappingBudgets, "one and two") }
 	},
@@ -81,7 +84,8 @@ var blockerCases = map[string]blockerCase{
 			harness.Eventually(s.T, func() error {
 				return s.drain(drained, "--dry-run").Ended(1, classify.UnreadyUnderBrokenBudget)
 			})
-			wantVerdict(s.T, s.drain(drained, "--fail-fast"), v1alpha1.Blocked, classify.UnreadyUnderBrokenBudget, "exit code 3")
+			wantVerdict(s.T, s.drain(drained, "--fail-fast"),
+				v1alpha1.Blocked, classify.UnreadyUnderBrokenBudget, "exit code 3")
 		}
 	},
 	"nowhere": func(_ testbed.Bed, s space) func() {
@@ -95,13 +99,23 @@ var blockerCases = map[string]blockerCase{
 		s.awaitReady(1)
 		return func() {
 			s.blocked(classify.BarePod)
-			wantVerdict(s.T, s.drain(drained, "--force", "--fail-fast"), v1alpha1.Blocked, classify.Finalizer, "example.test/keep")
+			wantVerdict(s.T, s.drain(drained, "--force", "--fail-fast"),
+				v1alpha1.Blocked, classify.Finalizer, "example.test/keep")
 			var thawed atomic.Bool
-			s.Webhook("frozen.example.test", s.name, "UPDATE", "pods", func(*admissionv1.AdmissionRequest) string { return map[bool]string{false: "frozen"}[thawed.Load()] })
-			harness.Eventually(s.T, func() error { return s.kubectl("label", "pod/held", "a=b", "--dry-run=server").Ended(1, "frozen") })
-			wantVerdict(s.T, s.drain(drained, "--remove-finalizer=example.test/keep", "--fail-fast"), v1alpha1.Blocked, classify.FinalizerUnremovable, "frozen.example.test")
+			s.Webhook("frozen.example.test", s.name, "UPDATE", "pods", func(*admissionv1.AdmissionRequest) string {
+				if thawed.Load() {
+					return ""
+				}
+				return "frozen"
+			})
+			harness.Eventually(s.T, func() error {
+				return s.kubectl("label", "pod/held", "a=b", "--dry-run=server").Ended(1, "frozen")
+			})
+			wantVerdict(s.T, s.drain(drained, "--remove-finalizer=example.test/keep", "--fail-fast"),
+				v1alpha1.Blocked, classify.FinalizerUnremovable, "frozen.example.test")
 			thawed.Store(true)
-			wantVerdict(s.T, s.drain(drained, "--remove-finalizer=example.test/keep"), v1alpha1.Drained, classify.Finalizer)
+			wantVerdict(s.T, s.drain(drained, "--remove-finalizer=example.test/keep"),
+				v1alpha1.Drained, classify.Finalizer)
 		}
 	},
 	"tolerant": func(_ testbed.Bed, s space) func() {
@@ -109,13 +123,15 @@ var blockerCases = map[string]blockerCase{
 		s.awaitReady(1)
 		return func() {
 			s.blocked(classify.ToleratesCordon, "Deployment tolerant/app")
-			wantVerdict(s.T, s.drain(drained, "--leave-returning"), v1alpha1.DrainedWithLeftovers, classify.ToleratesCordon)
+			wantVerdict(s.T, s.drain(drained, "--leave-returning"),
+				v1alpha1.DrainedWithLeftovers, classify.ToleratesCordon)
 		}
 	},
 	"refusing": func(_ testbed.Bed, s space) func() {
 		s.apply(s.workload("Deployment", 1, podSpec("", only(drained))))
 		var real atomic.Int32
-		s.Webhook("refusing.example.test", s.name, "CREATE", "pods/eviction", func(request *admissionv1.AdmissionRequest) string {
+		const hook = "refusing.example.test"
+		s.Webhook(hook, s.name, "CREATE", "pods/eviction", func(request *admissionv1.AdmissionRequest) string {
 			if !*request.DryRun {
 				real.Add(1)
 			}
@@ -123,10 +139,12 @@ var blockerCases = map[string]blockerCase{
 		})
 		s.awaitReady(1)
 		return func() {
-			if wantVerdict(s.T, s.drain(drained, "--dry-run=server"), v1alpha1.Blocked, classify.WebhookRefuses); real.Load() != 0 {
+			wantVerdict(s.T, s.drain(drained, "--dry-run=server"), v1alpha1.Blocked, classify.WebhookRefuses)
+			if real.Load() != 0 {
 				s.T.Error("the webhook took the dry run for an eviction")
 			}
-			if shown := s.drain(drained, "--fail-fast", "-o", "text").Exits(1, classify.WebhookRefuses, "refusing.example.test", "today"); strings.Contains(shown.String(), "\x1b") {
+			shown := s.drain(drained, "--fail-fast", "-o", "text").Exits(1, classify.WebhookRefuses, hook, "today")
+			if strings.Contains(shown.String(), "\x1b") {
 				s.T.Errorf("the webhook's words reached the terminal as they were: %q", shown)
 			}
 		}
@@ -136,7 +154,8 @@ var blockerCases = map[string]blockerCase{
 		s.Webhook("down.example.test", s.name, "CREATE", "pods/eviction", nil)
 		s.awaitReady(1)
 		return func() {
-			wantVerdict(s.T, s.drain(drained, "--timeout=10s"), v1alpha1.Blocked, classify.WebhookDown, "down.example.test")
+			wantVerdict(s.T, s.drain(drained, "--timeout=10s"),
+				v1alpha1.Blocked, classify.WebhookDown, "down.example.test")
 		}
 	},
 	// The webhook holds the eviction until the pod has a successor of the same name elsewhere.
@@ -176,28 +195,38 @@ var blockerCases = map[string]blockerCase{
 			s.blocked(classify.NonWorkloadOwner, "CatalogSource catalog/community")
 			freezeShim(s.T, bed, "100001")
 			evidence := s.T.TempDir()
-			wantVerdict(s.T, s.drain(drained, "--force", "--fail-fast", "--evidence-dir", evidence), v1alpha1.Blocked, classify.OverdueOnReadyNode, "the kubelet on "+drained, "CatalogSource")
-			for file, phrase := range map[string]string{"pod.yaml": "deletionTimestamp", "events.yaml": "Killing", "kubelet.log": "catalog/registry"} {
+			wantVerdict(s.T, s.drain(drained, "--force", "--fail-fast", "--evidence-dir", evidence),
+				v1alpha1.Blocked, classify.OverdueOnReadyNode, "the kubelet on "+drained, "CatalogSource")
+			phrases := map[string]string{
+				"pod.yaml": "deletionTimestamp", "events.yaml": "Killing", "kubelet.log": "catalog/registry",
+			}
+			for file, phrase := range phrases {
 				paths, _ := filepath.Glob(filepath.Join(evidence, "*", file))
 				if content, _ := os.ReadFile(strings.Join(paths, "")); !strings.Contains(string(content), phrase) {
 					s.T.Errorf("want %q in %s, of %v", phrase, file, paths)
 				}
 			}
-			wantVerdict(s.T, s.drain(drained, "--skip-wait-for-delete-timeout=10"), v1alpha1.DrainedWithLeftovers, classify.OverdueOnReadyNode)
-			wantVerdict(s.T, s.drain(drained, "--force-delete", "--consent-for=catalog/registry"), v1alpha1.Drained, classify.OverdueOnReadyNode)
-			s.Kubectl("get", "node", drained, "-o", "jsonpath={.metadata.annotations}").OK("force-deleted.garboard.dev/", "catalog/registry")
+			wantVerdict(s.T, s.drain(drained, "--skip-wait-for-delete-timeout=10"),
+				v1alpha1.DrainedWithLeftovers, classify.OverdueOnReadyNode)
+			wantVerdict(s.T, s.drain(drained, "--force-delete", "--consent-for=catalog/registry"),
+				v1alpha1.Drained, classify.OverdueOnReadyNode)
+			annotations := s.Kubectl("get", "node", drained, "-o", "jsonpath={.metadata.annotations}")
+			annotations.OK("force-deleted.garboard.dev/", "catalog/registry")
 		}
 	},
 }
 
 // catalogSource makes one, and returns the metadata of a pod that it owns and does not control.
 func (s space) catalogSource() string {
-	s.apply(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: catalogsources.operators.coreos.com}, spec: {group: operators.coreos.com,
-  scope: Namespaced, names: {kind: CatalogSource, plural: catalogsources}, versions: [{name: v1alpha1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}}`)
+	s.apply(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition,
+  metadata: {name: catalogsources.operators.coreos.com},
+  spec: {group: operators.coreos.com, scope: Namespaced, names: {kind: CatalogSource, plural: catalogsources},
+  versions: [{name: v1alpha1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}}`)
 	s.kubectl("wait", "crd/catalogsources.operators.coreos.com", "--for=condition=Established").OK()
 	s.apply("{apiVersion: operators.coreos.com/v1alpha1, kind: CatalogSource, metadata: {name: community}}")
 	uid := s.kubectl("get", "catalogsource/community", "-o", "jsonpath={.metadata.uid}").OK().Stdout
-	return fmt.Sprintf("ownerReferences: [{apiVersion: operators.coreos.com/v1alpha1, kind: CatalogSource, name: community, uid: %s, controller: false}],", uid)
+	return fmt.Sprintf("ownerReferences: [{apiVersion: operators.coreos.com/v1alpha1, kind: CatalogSource, "+
+		"name: community, uid: %s, controller: false}],", uid)
 }
 
 // freezeShim stops the runtime's shim of the pod that has an argument, until the test ends.
@@ -220,7 +249,8 @@ func TestADeadNodeNeedsFencing(t *testing.T) {
 		cluster.Kubectl("wait", "node", drained, "--for=condition=Ready", "--timeout=2m").OK()
 		uncordonAll(cluster)
 	})
-	wantVerdict(t, s.drain(drained, "--force-delete", "--fail-fast"), v1alpha1.Blocked, classify.NodeUnreachable, "needs fencing", "StatefulSet would start a second copy")
+	wantVerdict(t, s.drain(drained, "--force-delete", "--fail-fast"),
+		v1alpha1.Blocked, classify.NodeUnreachable, "needs fencing", "StatefulSet would start a second copy")
 	cluster.Kubectl("taint", "node", drained, "node.kubernetes.io/out-of-service=nodeshutdown:NoExecute").OK()
 	wantVerdict(t, s.drain(drained), v1alpha1.Drained, "")
 }

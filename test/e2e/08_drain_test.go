@@ -65,7 +65,8 @@ func TestADrainRidesOutAnAPIServerRestartAndSeesALatePod(t *testing.T) {
 func TestANodeDrainHasTheVerdictAsItsStatus(t *testing.T) {
 	s := heldSpace(t, "declared")
 	request := func(name, spec string) harness.Result {
-		return s.Apply("---\n{apiVersion: garboard.dev/v1alpha1, kind: NodeDrain, metadata: {name: " + name + "}, spec: {" + spec + "}}")
+		return s.Apply("---\n{apiVersion: garboard.dev/v1alpha1, kind: NodeDrain, " +
+			"metadata: {name: " + name + "}, spec: {" + spec + "}}")
 	}
 	t.Cleanup(func() { s.Kubectl("delete", "nodedrains", "--all").OK() })
 	request("bad", "node: node-1, timeout: soon").Exits(1, "spec.timeout")
@@ -88,7 +89,8 @@ func TestANodeDrainHasTheVerdictAsItsStatus(t *testing.T) {
 	s.Kubectl("delete", "pods", "--all", "-n", install.DefaultNamespace).OK()
 	s.kubectl("scale", "deployment/app", "--replicas=2").OK()
 	s.Kubectl("wait", "nodedrain/second", "--for=condition=Drained", "--timeout=2m").OK()
-	if s.Kubectl(began...).OK().Stdout != before || !strings.Contains(s.Kubectl("describe", "nodedrain/second").OK().Stdout, "evicted declared/app-") {
+	described := s.Kubectl("describe", "nodedrain/second").OK().Stdout
+	if s.Kubectl(began...).OK().Stdout != before || !strings.Contains(described, "evicted declared/app-") {
 		t.Errorf("it began at %s, and is now %s", before, s.Kubectl("describe", "nodedrain/second"))
 	}
 	s.Kubectl("delete", "nodedrain/second").OK()

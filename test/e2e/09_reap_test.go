@@ -31,9 +31,13 @@ func withWhereabouts(t *testing.T) (testbed.Bed, harness.Cluster) {
 	node, cni := bed.Node(4), cluster.Whereabouts()
 	cluster.Kubectl("taint", "node", node.Name(), "whereabouts:NoSchedule").OK()
 	// containerd repeats a delete when it collects the sandbox, so those of some pods are lost for good.
-	harness.Must(t, node.SetFile("/usr/lib/cni/whereabouts", "#!/bin/sh\ncase $CNI_COMMAND$CNI_ARGS in DEL*K8S_POD_NAME=lost-*) exit ;; esac\nexec "+cni.Program+"\n"))
-	harness.Must(t, node.SetFile("/etc/cni/net.d/05-whereabouts.conflist", fmt.Sprintf(`{"cniVersion": "1.0.0", "name": "small", "plugins": [{"type": "ptp",
-  "ipam": {%s, "range": "10.201.4.240/29", "range_start": "10.201.4.242", "range_end": "10.201.4.244", "gateway": "10.201.4.241"}}]}`, cni.Settings)))
+	wrapper := "#!/bin/sh\ncase $CNI_COMMAND$CNI_ARGS in DEL*K8S_POD_NAME=lost-*) exit ;; esac\n" +
+		"exec " + cni.Program + "\n"
+	harness.Must(t, node.SetFile("/usr/lib/cni/whereabouts", wrapper))
+	config := fmt.Sprintf(`{"cniVersion": "1.0.0", "name": "small", "plugins": [{"type": "ptp",
+  "ipam": {%s, "range": "10.201.4.240/29", "range_start": "10.201.4.242", "range_end": "10.201.4.244",
+  "gateway": "10.201.4.241"}}]}`, cni.Settings)
+	harness.Must(t, node.SetFile("/etc/cni/net.d/05-whereabouts.conflist", config))
 	t.Cleanup(func() {
 		harness.Must(t, node.SetFile("/etc/cni/net.d/05-whereabouts.conflist", ""))
 		cluster.Kubectl("taint", "node", node.Name(), "whereabouts-").OK()
@@ -47,13 +51,15 @@ func forgetAddresses(c harness.Cluster) {
 }
 
 func (s space) names(kinds string, selectors ...string) []string {
-	return strings.Fields(s.kubectl(append([]string{"get", kinds, "-o", "jsonpath={.items[*].metadata.name}"}, selectors...)...).OK().Stdout)
+	args := append([]string{"get", kinds, "-o", "jsonpath={.items[*].metadata.name}"}, selectors...)
+	return strings.Fields(s.kubectl(args...).OK().Stdout)
 }
 
 // reap returns the names of the objects, or else the addresses, that have an outcome.
 func (s space) reap(code int, outcome reap.Outcome, flags ...string) (names []string) {
 	s.T.Helper()
-	for _, item := range harness.Decode[reap.Report](s.Garboard(append([]string{"reap", "-n", s.name, "-o", "json"}, flags...)...).Exits(code)).Leftovers {
+	args := append([]string{"reap", "-n", s.name, "-o", "json"}, flags...)
+	for _, item := range harness.Decode[reap.Report](s.Garboard(args...).Exits(code)).Leftovers {
 		if item.Outcome == outcome {
 			names = append(names, cmp.Or(item.Address, item.Object.Name))
 		}
@@ -70,17 +76,21 @@ func wantSame(t testing.TB, what string, got, want []string) {
 
 // cronJob runs once a day, some hours from now, until it is made to.
 func cronJob(name, settings, spec string) string {
-	return fmt.Sprintf(`{apiVersion: batch/v1, kind: CronJob, metadata: {name: %s}, spec: {%s schedule: "0 %d * * *", timeZone: Etc/UTC,
-  jobTemplate: {spec: {template: {metadata: {labels: {cron: %[1]s}}, spec: %[4]s}}}}}`, name, settings, (time.Now().UTC().Hour()+12)%24, spec)
+	return fmt.Sprintf(`{apiVersion: batch/v1, kind: CronJob, metadata: {name: %s},
+  spec: {%s schedule: "0 %d * * *", timeZone: Etc/UTC,
+  jobTemplate: {spec: {template: {metadata: {labels: {cron: %[1]s}}, spec: %[4]s}}}}}`,
+		name, settings, (time.Now().UTC().Hour()+12)%24, spec)
 }
 
 // runCron has the real controller start a run now, by moving the schedule to a minute that has just passed.
 func (s space) runCron(name string, run int) {
 	s.T.Helper()
 	at := time.Now().UTC().Add(time.Duration(run-30) * time.Minute)
-	s.kubectl("patch", "cronjob", name, "--type=merge", "-p", fmt.Sprintf(`{"spec": {"schedule": "%d %d * * *"}}`, at.Minute(), at.Hour())).OK()
+	schedule := fmt.Sprintf(`{"spec": {"schedule": "%d %d * * *"}}`, at.Minute(), at.Hour())
+	s.kubectl("patch", "cronjob", name, "--type=merge", "-p", schedule).OK()
 	if run == 0 {
-		s.kubectl("patch", "cronjob", name, "--subresource=status", "--type=merge", "-p", fmt.Sprintf(`{"status": {"lastScheduleTime": %q}}`, at.Add(-time.Hour).Format(time.RFC3339))).OK()
+		status := fmt.Sprintf(`{"status": {"lastScheduleTime": %q}}`, at.Add(-time.Hour).Format(time.RFC3339))
+		s.kubectl("patch", "cronjob", name, "--subresource=status", "--type=merge", "-p", status).OK()
 	}
 	// A change of the schedule alone waits for its next time.
 	s.kubectl("annotate", "--overwrite", "cronjob", name, fmt.Sprint("run=", run)).OK()
@@ -142,11 +152,13 @@ func TestLeakedAddressesAreFreedAndPodsStart(t *testing.T) {
 	s, spec := newSpace(cluster, "leaky"), podSpec("", onSmallPool)
 	s.apply(s.pod("live", "", spec))
 	s.awaitReady(1)
-	live, leaked := s.kubectl("get", "pod/live", "-o", "jsonpath={.status.podIP}").OK().Stdout, s.leak("lost-1", "lost-2")
+	live := s.kubectl("get", "pod/live", "-o", "jsonpath={.status.podIP}").OK().Stdout
+	leaked := s.leak("lost-1", "lost-2")
 	s.apply(s.pod("waiting", "", spec))
 	s.await("Could not allocate IP", "get", "events")
 
-	s.Kubectl("create", "clusterrole", "blind", "--verb=get,list,patch,delete,create,update", "--resource=pods,jobs,cronjobs,ippools,overlappingrangeipreservations,nodeslicepools,leases").OK()
+	s.Kubectl("create", "clusterrole", "blind", "--verb=get,list,patch,delete,create,update",
+		"--resource=pods,jobs,cronjobs,ippools,overlappingrangeipreservations,nodeslicepools,leases").OK()
 	s.Kubectl("create", "clusterrolebinding", "blind", "--clusterrole=blind", "--user=blind").OK()
 	t.Cleanup(func() { s.Kubectl("delete", "clusterrole/blind", "clusterrolebinding/blind").OK() })
 	s.Garboard("reap", "--apply", "--min-age=0", "--as=blind").Exits(2, "nodes is forbidden")
@@ -154,26 +166,32 @@ func TestLeakedAddressesAreFreedAndPodsStart(t *testing.T) {
 	wantSame(t, "freed", s.reap(0, reap.Removed, "--apply", "--min-age=2s"), leaked)
 	s.awaitReady(2)
 	started := s.kubectl("get", "pod/waiting", "-o", "jsonpath={.status.podIP}").OK().Stdout
-	wantSame(t, "reserved", space{cluster, "kube-system"}.names("overlappingrangeipreservations"), []string{live, started})
+	reserved := space{cluster, "kube-system"}.names("overlappingrangeipreservations")
+	wantSame(t, "reserved", reserved, []string{live, started})
 
 	t.Log("A policy only reports, until its mode says otherwise.")
 	s.leak("lost-3")
-	s.Apply("---\n{apiVersion: garboard.dev/v1alpha1, kind: ReapPolicy, metadata: {name: all}, spec: {minAge: 1s, interval: 1s}}").OK()
+	s.Apply("---\n{apiVersion: garboard.dev/v1alpha1, kind: ReapPolicy, " +
+		"metadata: {name: all}, spec: {minAge: 1s, interval: 1s}}").OK()
 	t.Cleanup(func() { s.Kubectl("delete", "reappolicy/all").OK() })
 	s.Await("Report 1 0", "get", "reappolicy/all", "-o", "jsonpath={.spec.mode} {.status.leftovers} {.status.removed}")
-	s.Await(`garboard_reap_pool_leaked_addresses{policy="all",pool="`+smallPool+`",pool_namespace="kube-system"} 1`, operatorMetrics(cluster)...)
+	s.Await(`garboard_reap_pool_leaked_addresses{policy="all",pool="`+smallPool+`",pool_namespace="kube-system"} 1`,
+		operatorMetrics(cluster)...)
 	s.Kubectl("patch", "reappolicy/all", "--type=merge", "-p", `{"spec": {"mode": "Apply"}}`).OK()
 	s.Await("Apply 0 1", "get", "reappolicy/all", "-o", "jsonpath={.spec.mode} {.status.leftovers} {.status.removed}")
 	s.Await("removed 10.201.4.", "describe", "reappolicy/all")
-	s.Await(`garboard_reap_removals_total{class="LeakedAddress",outcome="Removed",policy="all"} 1`, operatorMetrics(cluster)...)
+	s.Await(`garboard_reap_removals_total{class="LeakedAddress",outcome="Removed",policy="all"} 1`,
+		operatorMetrics(cluster)...)
 	s.kubectl("delete", "pods", "--all").OK()
 }
 
 // operatorMetrics are kubectl's arguments for those of the operator that acts.
 func operatorMetrics(c harness.Cluster) []string {
-	holder := c.Kubectl("get", "lease/garboard-operator", "-n", install.DefaultNamespace, "-o", "jsonpath={.spec.holderIdentity}").OK().Stdout
+	holder := c.Kubectl("get", "lease/garboard-operator", "-n", install.DefaultNamespace,
+		"-o", "jsonpath={.spec.holderIdentity}").OK().Stdout
 	leader, _, _ := strings.Cut(holder, "_")
-	return []string{"get", "--raw", fmt.Sprintf("/api/v1/namespaces/%s/pods/%s:8080/proxy/metrics", install.DefaultNamespace, leader)}
+	path := fmt.Sprintf("/api/v1/namespaces/%s/pods/%s:8080/proxy/metrics", install.DefaultNamespace, leader)
+	return []string{"get", "--raw", path}
 }
 
 func TestAWebhookThatHoldsATrackingFinalizerIsNamed(t *testing.T) {
@@ -183,14 +201,21 @@ func TestAWebhookThatHoldsATrackingFinalizerIsNamed(t *testing.T) {
 	s.apply(s.pod("probe", "", podSpec("", "schedulerName: none,")))
 	s.Webhook("frozen.example.test", s.name, "UPDATE", "pods", func(request *admissionv1.AdmissionRequest) string {
 		// The Job controller stays held, so that the removal is ours.
-		return map[bool]string{false: "frozen"}[thawed.Load() && !strings.Contains(request.UserInfo.Username, "controller")]
+		if thawed.Load() && !strings.Contains(request.UserInfo.Username, "controller") {
+			return ""
+		}
+		return "frozen"
 	})
-	harness.Eventually(t, func() error { return s.kubectl("label", "pod/probe", "a=b", "--dry-run=server").Ended(1, "frozen") })
-	s.apply("{apiVersion: batch/v1, kind: Job, metadata: {name: work}, spec: {template: {spec: " + podSpec("", "restartPolicy: Never, schedulerName: none,") + "}}}")
+	harness.Eventually(t, func() error {
+		return s.kubectl("label", "pod/probe", "a=b", "--dry-run=server").Ended(1, "frozen")
+	})
+	unscheduled := podSpec("", "restartPolicy: Never, schedulerName: none,")
+	s.apply("{apiVersion: batch/v1, kind: Job, metadata: {name: work}, spec: {template: {spec: " + unscheduled + "}}}")
 	s.await("work-", "get", "pods")
 	s.kubectl("delete", "job/work").OK()
 	s.await("Terminating", "get", "pods")
-	s.Garboard("reap", "-n", s.name, "--apply", "--min-age=0").Exits(1, "TrackingFinalizer", "held up by frozen.example.test")
+	refused := s.Garboard("reap", "-n", s.name, "--apply", "--min-age=0")
+	refused.Exits(1, "TrackingFinalizer", "held up by frozen.example.test")
 	thawed.Store(true)
 	s.Garboard("reap", "-n", s.name, "--apply", "--min-age=0").OK("removed")
 	wantSame(t, "pods", s.names("pods"), []string{"probe"})

@@ -48,8 +48,15 @@ func newRuntimeStandIn(t *testing.T, name string) *runtimeStandIn {
 
 // attach makes a pod, which is still starting, and gives it its addresses.
 func (r *runtimeStandIn) attach(name, ipam string) (harness.Sandbox, []string, error) {
-	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: corev1.PodSpec{SchedulerName: "none", Containers: []corev1.Container{{Name: "main", Image: "none"}}}}
-	sandbox := harness.Sandbox{ID: fmt.Sprint("sandbox", r.sandboxes.Add(1)), Namespace: r.name, Pod: name, Node: "node-1", IPAM: ipam}
+	pod := &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Name: name},
+		Spec: corev1.PodSpec{
+			SchedulerName: "none", Containers: []corev1.Container{{Name: "main", Image: "none"}},
+		},
+	}
+	sandbox := harness.Sandbox{
+		ID: fmt.Sprint("sandbox", r.sandboxes.Add(1)), Namespace: r.name, Pod: name, Node: "node-1", IPAM: ipam,
+	}
 	if _, err := r.api.CoreV1().Pods(r.name).Create(context.Background(), pod, metav1.CreateOptions{}); err != nil {
 		return sandbox, nil, err
 	}
@@ -60,8 +67,11 @@ func (r *runtimeStandIn) attach(name, ipam string) (harness.Sandbox, []string, e
 // run annotates a pod as Multus does, and has it running.
 func (r *runtimeStandIn) run(name string, addresses []string) error {
 	networks, _ := json.Marshal([]cluster.Network{{Name: "net", Interface: "net1", IPs: addresses}})
-	patch := fmt.Appendf(nil, `{"metadata": {"annotations": {"k8s.v1.cni.cncf.io/network-status": %q}}, "status": {"phase": "Running"}}`, networks)
-	_, err := r.api.CoreV1().Pods(r.name).Patch(context.Background(), name, types.MergePatchType, patch, metav1.PatchOptions{}, "status")
+	patch := fmt.Appendf(nil,
+		`{"metadata": {"annotations": {"k8s.v1.cni.cncf.io/network-status": %q}}, "status": {"phase": "Running"}}`,
+		networks)
+	pods := r.api.CoreV1().Pods(r.name)
+	_, err := pods.Patch(context.Background(), name, types.MergePatchType, patch, metav1.PatchOptions{}, "status")
 	return err
 }
 
@@ -78,7 +88,8 @@ func (r *runtimeStandIn) leak(name, ipam string) []string {
 // holders lists the pod of each entry, and of each reservation.
 func (r *runtimeStandIn) holders() (entries, reservations []string, _ error) {
 	reading := r.api.NewReading()
-	err := reading.Read(context.Background(), cluster.Scope{Kind: cluster.Pool}, cluster.Scope{Kind: cluster.Reservation})
+	scopes := []cluster.Scope{{Kind: cluster.Pool}, {Kind: cluster.Reservation}}
+	err := reading.Read(context.Background(), scopes...)
 	for _, pool := range reading.Pools.All() {
 		for _, entry := range pool.Spec.Allocations {
 			entries = append(entries, strings.TrimPrefix(entry.Pod, r.name+"/"))
@@ -101,17 +112,21 @@ func (r *runtimeStandIn) wantHolders(pods ...string) {
 func TestEachKindOfPoolLosesOnlyItsLeaks(t *testing.T) {
 	r := newRuntimeStandIn(t, "pools")
 	r.Apply(`---
-{apiVersion: whereabouts.cni.cncf.io/v1alpha1, kind: NodeSlicePool, metadata: {name: sliced-net, namespace: kube-system}, spec: {range: 10.40.0.0/16, sliceSize: /24},
+{apiVersion: whereabouts.cni.cncf.io/v1alpha1, kind: NodeSlicePool,
+  metadata: {name: sliced-net, namespace: kube-system}, spec: {range: 10.40.0.0/16, sliceSize: /24},
   status: {allocations: [{nodeName: node-1, sliceRange: 10.40.4.0/24}]}}`).OK()
 	var live, leaked []string
 	for name, ipam := range map[string]string{
-		"plain": `"range": "10.10.0.0/16", "range_start": "10.10.1.5"`, "named": `"network_name": "blue-net", "range": "10.10.0.0/16", "range_start": "10.10.1.5"`,
-		"six": `"network_name": "blue-net", "range": "fd00::/64", "range_start": "fd00::ffff"`, "dual": `"ipRanges": [{"range": "10.30.0.0/24"}, {"range": "fd30::/120"}]`,
+		"plain":  `"range": "10.10.0.0/16", "range_start": "10.10.1.5"`,
+		"named":  `"network_name": "blue-net", "range": "10.10.0.0/16", "range_start": "10.10.1.5"`,
+		"six":    `"network_name": "blue-net", "range": "fd00::/64", "range_start": "fd00::ffff"`,
+		"dual":   `"ipRanges": [{"range": "10.30.0.0/24"}, {"range": "fd30::/120"}]`,
 		"sliced": `"network_name": "sliced-net", "range": "10.40.0.0/16", "node_slice_size": "/24"`,
 	} {
 		_, addresses, err := r.attach(name, ipam)
 		harness.Must(t, errors.Join(err, r.run(name, addresses)))
-		live, leaked = append(live, slices.Repeat([]string{name}, len(addresses))...), append(leaked, r.leak(name+"-gone", ipam)...)
+		live = append(live, slices.Repeat([]string{name}, len(addresses))...)
+		leaked = append(leaked, r.leak(name+"-gone", ipam)...)
 	}
 	const other = `"range": "10.50.0.0/24"`
 	_, _, err := r.attach("starting", other)
@@ -119,7 +134,8 @@ func TestEachKindOfPoolLosesOnlyItsLeaks(t *testing.T) {
 
 	t.Log("A release before 0.8 records no interface, and gives a recreated pod a second entry.")
 	leaked = append(leaked, r.leak("db-0", other)...)
-	r.Kubectl("patch", "-n", "kube-system", "ippool/10.50.0.0-24", "--type=json", "-p", `[{"op": "remove", "path": "/spec/allocations/2/ifname"}]`).OK()
+	r.Kubectl("patch", "-n", "kube-system", "ippool/10.50.0.0-24", "--type=json",
+		"-p", `[{"op": "remove", "path": "/spec/allocations/2/ifname"}]`).OK()
 	_, addresses, err := r.attach("db-0", other)
 	harness.Must(t, errors.Join(err, r.run("db-0", addresses)))
 
@@ -158,7 +174,8 @@ func TestAReaperKilledAfterAnyWriteIsFinishedByTheNext(t *testing.T) {
 		survived := reaper.Wait().Code == 0
 		cut.Close()
 		r.Garboard("reap", "--apply", "--min-age=0").OK()
-		if r.wantHolders("live"); survived {
+		r.wantHolders("live")
+		if survived {
 			// The Lease twice, two reservations and the pool.
 			if allowed < 5 {
 				t.Errorf("it needed only %d writes", allowed)
@@ -181,7 +198,8 @@ func TestAnEagerReaperFreesNoLiveAddress(t *testing.T) {
 		for random := rand.New(rand.NewPCG(5, 5)); ctx.Err() == nil; {
 			reaper := r.StartGarboard("reap", "--apply", "--min-age=0", "--only=addresses", "-o", "json")
 			if random.IntN(8) == 0 {
-				time.AfterFunc(time.Duration(random.IntN(500))*time.Millisecond, func() { _ = reaper.Cmd.Process.Kill() })
+				life := time.Duration(random.IntN(500)) * time.Millisecond
+				time.AfterFunc(life, func() { _ = reaper.Cmd.Process.Kill() })
 			}
 			if ended := reaper.Wait(); ended.Code < 0 {
 				kills.Add(1)
@@ -192,7 +210,8 @@ func TestAnEagerReaperFreesNoLiveAddress(t *testing.T) {
 	})
 	life := func(name string, random *rand.Rand) error {
 		sandbox, addresses, err := r.attach(name, ipam)
-		if calls.Add(1); err != nil {
+		calls.Add(1)
+		if err != nil {
 			return err
 		}
 		if other, taken := inUse.LoadOrStore(addresses[0], name); taken {
@@ -201,8 +220,11 @@ func TestAnEagerReaperFreesNoLiveAddress(t *testing.T) {
 		time.Sleep(time.Duration(random.IntN(100)) * time.Millisecond)
 		err = r.run(name, addresses)
 		time.Sleep(time.Duration(random.IntN(300)) * time.Millisecond)
-		if entries, reservations, readErr := r.holders(); errors.Join(err, readErr) != nil || !slices.Contains(entries, name) || !slices.Contains(reservations, name) {
-			return fmt.Errorf("%s lives, and the entries are %v, the reservations %v: %w", name, entries, reservations, errors.Join(err, readErr))
+		entries, reservations, readErr := r.holders()
+		err = errors.Join(err, readErr)
+		if err != nil || !slices.Contains(entries, name) || !slices.Contains(reservations, name) {
+			return fmt.Errorf("%s lives, and the entries are %v, the reservations %v: %w",
+				name, entries, reservations, err)
 		}
 		inUse.Delete(addresses[0])
 		// Half the deletes are lost.
@@ -228,7 +250,9 @@ func TestAnEagerReaperFreesNoLiveAddress(t *testing.T) {
 	reaping.Wait()
 	r.Garboard("reap", "--apply", "--min-age=0").OK()
 	r.wantHolders()
-	if t.Logf("%d adds and deletes, %d leaks freed among them, %d reapers killed", calls.Load(), freed.Load(), kills.Load()); freed.Load() == 0 {
+	t.Logf("%d adds and deletes, %d leaks freed among them, %d reapers killed",
+		calls.Load(), freed.Load(), kills.Load())
+	if freed.Load() == 0 {
 		t.Error("the reaper had no part in it")
 	}
 }

@@ -40,7 +40,8 @@ func BenchmarkDrain(b *testing.B) {
 				harness.Must(b, api.DeleteAllOf(b.Context(), &corev1.Pod{}, client.InNamespace(s.name), onNode))
 				harness.Eventually(b, func() error {
 					var left corev1.PodList
-					if err := api.List(b.Context(), &left, client.InNamespace(s.name), onNode, client.Limit(1)); err != nil || len(left.Items) > 0 {
+					err := api.List(b.Context(), &left, client.InNamespace(s.name), onNode, client.Limit(1))
+					if err != nil || len(left.Items) > 0 {
 						return cmp.Or(err, errors.New("pods are left"))
 					}
 					return nil

@@ -22,7 +22,12 @@ type stockMember struct {
 }
 
 func newStockMember(t *testing.T, name string) *stockMember {
-	return &stockMember{name: name, client: "http://" + harness.FreeAddress(t), peer: "http://" + harness.FreeAddress(t), guard: harness.FreeAddress(t)}
+	return &stockMember{
+		name:   name,
+		client: "http://" + harness.FreeAddress(t),
+		peer:   "http://" + harness.FreeAddress(t),
+		guard:  harness.FreeAddress(t),
+	}
 }
 
 func (m *stockMember) start(t *testing.T, etcd, state string, all ...*stockMember) {
@@ -31,9 +36,11 @@ func (m *stockMember) start(t *testing.T, etcd, state string, all ...*stockMembe
 		peers = append(peers, other.name+"="+other.peer)
 	}
 	metrics := "http://" + harness.FreeAddress(t)
-	m.process = exec.Command(etcd, "--name", m.name, "--data-dir", t.TempDir(), "--listen-client-urls", m.client, "--advertise-client-urls", m.client,
+	m.process = exec.Command(etcd, "--name", m.name, "--data-dir", t.TempDir(),
+		"--listen-client-urls", m.client, "--advertise-client-urls", m.client,
 		"--listen-peer-urls", m.peer, "--initial-advertise-peer-urls", m.peer, "--listen-metrics-urls", metrics,
-		"--initial-cluster", strings.Join(peers, ","), "--initial-cluster-state", state, "--strict-reconfig-check=false")
+		"--initial-cluster", strings.Join(peers, ","), "--initial-cluster-state", state,
+		"--strict-reconfig-check=false")
 	harness.Background(t, m.process)
 	_, port, _ := net.SplitHostPort(m.guard)
 	harness.Background(t, exec.Command(harness.Build(t, "cmd/garboard"), "guard", "--member", metrics, "--port", port))
@@ -47,7 +54,8 @@ func (m *stockMember) awaitGuard(t *testing.T, code int, phrase string) {
 			return err
 		}
 		defer response.Body.Close()
-		if body, _ := io.ReadAll(response.Body); response.StatusCode != code || !strings.Contains(string(body), phrase) {
+		body, _ := io.ReadAll(response.Body)
+		if response.StatusCode != code || !strings.Contains(string(body), phrase) {
 			return fmt.Errorf("want %d and %q, got %s: %s", code, phrase, response.Status, body)
 		}
 		return nil
@@ -57,7 +65,8 @@ func (m *stockMember) awaitGuard(t *testing.T, code int, phrase string) {
 func TestAGuardIsReadyOnlyForAVoterWithAQuorum(t *testing.T) {
 	t.Parallel()
 	// 3.4 has no /readyz.
-	for version, etcd := range map[string]string{"3.4": harness.Tool(t, "etcd"), "current": harness.Build(t, "test/stocketcd")} {
+	programs := map[string]string{"3.4": harness.Tool(t, "etcd"), "current": harness.Build(t, "test/stocketcd")}
+	for version, etcd := range programs {
 		t.Run(version, func(t *testing.T) {
 			t.Parallel()
 			first, second := newStockMember(t, "first"), newStockMember(t, "second")

@@ -85,9 +85,10 @@ func (j *judge) whyRefused(pod *corev1.Pod, a *Account) Blocker {
 		return j.neverAllows(pod, a)
 	case a.stale() || a.Status.DisruptionsAllowed < 0:
 		return Blocker{
-			Class: BudgetStale, WaitingCanHelp: a.Status.ObservedGeneration > 0 || j.age(a.CreationTimestamp) < settling,
-			Message: fmt.Sprintf("the disruption controller has not processed the budget %s since it changed", a.Name),
-			Next:    Say("if this lasts, see whether kube-controller-manager runs and leads"),
+			Class:          BudgetStale,
+			WaitingCanHelp: a.Status.ObservedGeneration > 0 || j.age(a.CreationTimestamp) < settling,
+			Message:        "the disruption controller has not processed the budget " + a.Name + " since it changed",
+			Next:           Say("if this lasts, see whether kube-controller-manager runs and leads"),
 		}
 	}
 	if sibling := j.siblingTrouble(a); sibling != nil {

@@ -103,7 +103,8 @@ func (j *judge) namespaceTerminating(pod *corev1.Pod) *Blocker {
 
 func terminatingNamespace(pod *corev1.Pod, since metav1.Time) Blocker {
 	return Blocker{
-		Class: NamespaceTerminating, Object: cluster.Namespace.Named("", pod.Namespace), Since: since, WaitingCanHelp: true,
+		Class: NamespaceTerminating, Object: cluster.Namespace.Named("", pod.Namespace),
+		Since: since, WaitingCanHelp: true,
 		Message: "its namespace is being deleted, which refuses evictions and removes the pod anyway",
 		Next:    Say("wait; if this lasts, see " + kubectl("", "describe", "namespace", pod.Namespace)),
 	}

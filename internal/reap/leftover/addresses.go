@@ -34,7 +34,10 @@ func (f *Findings) findAddresses(s *cluster.Snapshot, filter Filter) {
 		f.lacks(s, v1alpha1.Addresses, cluster.Pool)
 		return
 	}
-	c := &census{Snapshot: s, Findings: f, filter: filter, users: map[netip.Addr][]*corev1.Pod{}, entries: map[netip.Addr][]*Claim{}, forced: map[string]string{}}
+	c := &census{
+		Snapshot: s, Findings: f, filter: filter,
+		users: map[netip.Addr][]*corev1.Pod{}, entries: map[netip.Addr][]*Claim{}, forced: map[string]string{},
+	}
 	for _, kind := range []*cluster.Kind{cluster.Pool, cluster.Reservation, cluster.Pod, cluster.Node} {
 		f.lacks(s, v1alpha1.Addresses, kind)
 	}
@@ -49,7 +52,10 @@ func (f *Findings) findAddresses(s *cluster.Snapshot, filter Filter) {
 	c.findDuplicates()
 	configured := configuredBounds(s)
 	for _, pool := range c.pools {
-		use := v1alpha1.PoolUse{Namespace: pool.Namespace, Name: pool.Name, Range: pool.Spec.Range, Used: int64(len(pool.Spec.Allocations)), Leaked: leaked[pool]}
+		use := v1alpha1.PoolUse{
+			Namespace: pool.Namespace, Name: pool.Name, Range: pool.Spec.Range,
+			Used: int64(len(pool.Spec.Allocations)), Leaked: leaked[pool],
+		}
 		use.Capacity, use.CapacityKnown = pool.capacity(configured[pool.Range.Masked()])
 		f.Pools = append(f.Pools, use)
 	}
@@ -68,13 +74,20 @@ func (c *census) takeClaims() {
 			continue
 		}
 		c.pools = append(c.pools, pool)
-		for _, offset := range slices.SortedFunc(maps.Keys(object.Spec.Allocations), func(a, b string) int { return cmp.Or(len(a)-len(b), cmp.Compare(a, b)) }) {
+		for _, offset := range slices.SortedFunc(maps.Keys(object.Spec.Allocations), compareOffsets) {
+			entry := object.Spec.Allocations[offset]
 			address, valid := pool.address(offset)
 			if !valid {
-				c.add(Leftover{Class: UnreadableEntry, Object: cluster.Pool.Ref(pool), Pod: object.Spec.Allocations[offset].Pod, Reason: fmt.Sprintf("%q is no offset in its range", offset)})
+				c.add(Leftover{
+					Class: UnreadableEntry, Object: cluster.Pool.Ref(pool), Pod: entry.Pod,
+					Reason: fmt.Sprintf("%q is no offset in its range", offset),
+				})
 				continue
 			}
-			claim := &Claim{Pool: pool, In: cluster.Pool.Ref(pool), Offset: offset, Entry: object.Spec.Allocations[offset], Address: address, Lease: types.NamespacedName{Namespace: pool.Namespace, Name: pool.lease()}}
+			claim := &Claim{
+				Pool: pool, In: cluster.Pool.Ref(pool), Offset: offset, Entry: entry, Address: address,
+				Lease: types.NamespacedName{Namespace: pool.Namespace, Name: pool.lease()},
+			}
 			for _, r := range unpaired[holder{pool.Namespace, claim.Entry.Pod}] {
 				if pool.reserves(r.Name, address) {
 					claim.Reservation, paired[r] = r, true
@@ -90,8 +103,14 @@ func (c *census) takeClaims() {
 	}
 }
 
+// compareOffsets orders decimal numbers without parsing them.
+func compareOffsets(a, b string) int { return cmp.Or(len(a)-len(b), cmp.Compare(a, b)) }
+
 func (c *census) loneReservation(r *cluster.IPReservation) *Claim {
-	claim := &Claim{Reservation: r, Entry: cluster.Allocation{Pod: r.Spec.Pod}, Lease: types.NamespacedName{Namespace: r.Namespace, Name: sharedLease}}
+	claim := &Claim{
+		Reservation: r, Entry: cluster.Allocation{Pod: r.Spec.Pod},
+		Lease: types.NamespacedName{Namespace: r.Namespace, Name: sharedLease},
+	}
 	for _, address := range addressesNamed(r.Name) {
 		for _, pool := range c.pools {
 			if pool.Namespace == r.Namespace && pool.Range.Contains(address) && pool.reserves(r.Name, address) {
@@ -114,8 +133,10 @@ func (c *census) takeUsers() {
 	for _, node := range c.Nodes.All() {
 		for key, record := range cluster.ForcedFrom(node) {
 			if !record.Ended(node) {
-				c.forced[record.Pod] = fmt.Sprintf("a drain force-deleted %s from %s, where it may still run; once it does not, reboot or fence the node, or run `%s`",
-					cmp.Or(record.Pod, "a pod"), node.Name, plaintext.Command("kubectl", "annotate", "node", node.Name, key+"-"))
+				release := plaintext.Kubectl("", "annotate", "node", node.Name, key+"-")
+				c.forced[record.Pod] = fmt.Sprintf("a drain force-deleted %s from %s, where it may still run; "+
+					"once it does not, reboot or fence the node, or run %s",
+					cmp.Or(record.Pod, "a pod"), node.Name, release)
 			}
 		}
 	}
@@ -137,11 +158,13 @@ func (c *census) judge(claim *Claim) bool {
 		return false
 	}
 	pod := c.Pods.Get(name.Namespace, name.Name)
-	if l.Reason = claim.leak(pod, object); l.Reason == "" || pod == nil && !c.Pods.Absent(name.Namespace, name.Name) {
+	l.Reason = claim.leak(pod, object)
+	if l.Reason == "" || pod == nil && !c.Pods.Absent(name.Namespace, name.Name) {
 		return false
 	}
 	if user := c.otherUser(claim, pod); user != nil {
-		l.Class, l.Reason = AddressHeld, fmt.Sprintf("%s, but %s uses the address with no entry of its own; recreate that pod", l.Reason, cluster.Key(user))
+		l.Class = AddressHeld
+		l.Reason += ", but " + cluster.Key(user) + " uses the address with no entry of its own; recreate that pod"
 	} else if why := cmp.Or(c.forced[claim.Entry.Pod], c.forced[""]); why != "" {
 		l.Class, l.Reason = AddressHeld, why
 	}
@@ -172,7 +195,7 @@ func (c *census) picks(claim *Claim, name types.NamespacedName, pod *corev1.Pod)
 	return c.filter.picks(pod)
 }
 
-// otherUser is a live pod that would lose its address. One with its own entry for it, in another network, would not.
+// otherUser returns a live pod that would lose its address. A pod with its own entry in another network would not.
 func (c *census) otherUser(claim *Claim, named *corev1.Pod) *corev1.Pod {
 	addresses := []netip.Addr{claim.Address}
 	if claim.Pool == nil && !claim.Address.IsValid() {
@@ -181,7 +204,10 @@ func (c *census) otherUser(claim *Claim, named *corev1.Pod) *corev1.Pod {
 	for _, address := range addresses {
 		for _, user := range c.users[address] {
 			elsewhere := func(own *Claim) bool {
-				return own.Entry.Pod == cluster.Key(user) && own.Pool != claim.Pool && (claim.Pool != nil || !own.Pool.reserves(claim.Reservation.Name, address))
+				if own.Entry.Pod != cluster.Key(user) || own.Pool == claim.Pool {
+					return false
+				}
+				return claim.Pool != nil || !own.Pool.reserves(claim.Reservation.Name, address)
 			}
 			if user != named && !slices.ContainsFunc(c.entries[address], elsewhere) {
 				return user
@@ -211,10 +237,12 @@ func (c *census) findDuplicates() {
 				sharing = append(sharing, pods...)
 			}
 		}
-		if slices.Sort(sharing); at >= 0 && len(sharing) > 0 {
+		slices.Sort(sharing)
+		if at >= 0 && len(sharing) > 0 {
 			c.add(Leftover{
 				Class: DuplicateAddress, Object: cluster.Pool.Ref(c.pools[at]), Address: address.String(),
-				Reason: "the live pods " + plaintext.Some(slices.Compact(sharing)) + " all have it; recreate all but one",
+				Reason: fmt.Sprintf("the live pods %s all have it; recreate all but one",
+					plaintext.Some(slices.Compact(sharing))),
 			})
 		}
 	}

@@ -61,7 +61,8 @@ type span struct{ from, to int64 }
 
 func size(prefix netip.Prefix) int64 { return 1 << min(prefix.Addr().BitLen()-prefix.Bits(), 53) }
 
-// capacity counts the addresses that any of the pool's configurations can hand out. The first and last of a range never are.
+// capacity counts the addresses that any of the pool's configurations can hand out. The first and the last address
+// of a range are never handed out.
 func (p *Pool) capacity(configured []bounds) (count int64, known bool) {
 	whole := span{1, max(size(p.Range)-1, 1)}
 	var spans []span

@@ -44,7 +44,11 @@ func (c *Claim) Stands(pool *cluster.IPPool) bool {
 
 // StillLeaked judges again from the pod and the pool as they are now. pod is nil if it has gone.
 func (c *Claim) StillLeaked(pod *corev1.Pod, pool *cluster.IPPool) bool {
-	return c.Stands(pool) && (pod == nil) == (c.PodUID == "") && (pod == nil || pod.UID == c.PodUID) && c.leak(pod, pool) != ""
+	samePod := c.PodUID == ""
+	if pod != nil {
+		samePod = c.PodUID != "" && pod.UID == c.PodUID
+	}
+	return samePod && c.Stands(pool) && c.leak(pod, pool) != ""
 }
 
 // leak says why a claim is leaked, or nothing. A pod that is pending, terminating or unannotated keeps its addresses.
@@ -75,8 +79,11 @@ func (c *Claim) leak(pod *corev1.Pod, pool *cluster.IPPool) string {
 
 // endedByKubelet is false for a pod that Kubernetes has only declared failed, as on a node that it has lost.
 func endedByKubelet(pod *corev1.Pod) bool {
-	return cluster.PodCondition(pod, corev1.DisruptionTarget).Reason != "DeletionByPodGC" && pod.Status.Reason != "NodeLost" &&
-		!slices.ContainsFunc(cluster.Containers(pod), func(container corev1.ContainerStatus) bool { return container.State.Running != nil })
+	if cluster.PodCondition(pod, corev1.DisruptionTarget).Reason == "DeletionByPodGC" {
+		return false
+	}
+	running := func(container corev1.ContainerStatus) bool { return container.State.Running != nil }
+	return pod.Status.Reason != "NodeLost" && !slices.ContainsFunc(cluster.Containers(pod), running)
 }
 
 func parseAddresses(texts ...string) (addresses []netip.Addr) {

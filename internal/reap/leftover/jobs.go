@@ -37,9 +37,12 @@ func (f *Findings) findJobs(s *cluster.Snapshot, filter Filter) {
 		if ttl, expired := pastTTL(job, s.Now); expired && (!over || ttl.Since.Before(l.Since)) {
 			l, over = ttl, true
 		}
+		if !over || !filter.picks(job) || cronJobKeeps(s, job) {
+			continue
+		}
 		// A Job's pods go with it, so all that could keep one must be known.
 		pods := podsOf[job.UID]
-		if !over || !filter.picks(job) || !s.Pods.Full(job.Namespace) || cronJobKeeps(s, job) || slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return Kept(pod) }) {
+		if !s.Pods.Full(job.Namespace) || slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return Kept(pod) }) {
 			continue
 		}
 		l.Object, l.Target = cluster.Job.Ref(job), job
@@ -70,7 +73,8 @@ func cronJobKeeps(s *cluster.Snapshot, job *batchv1.Job) bool {
 // ending is the condition that makes a Job finished. Its counters, and the conditions that come before, do not.
 func ending(job *batchv1.Job) (batchv1.JobCondition, bool) {
 	for _, condition := range job.Status.Conditions {
-		if (condition.Type == batchv1.JobComplete || condition.Type == batchv1.JobFailed) && condition.Status == corev1.ConditionTrue {
+		final := condition.Type == batchv1.JobComplete || condition.Type == batchv1.JobFailed
+		if final && condition.Status == corev1.ConditionTrue {
 			return condition, true
 		}
 	}
@@ -84,7 +88,8 @@ func pastTTL(job *batchv1.Job, now time.Time) (Leftover, bool) {
 	}
 	ttl := time.Duration(*job.Spec.TTLSecondsAfterFinished) * time.Second
 	expiry := end.LastTransitionTime.Add(ttl)
-	return Leftover{Class: JobPastTTL, Since: expiry, Reason: fmt.Sprintf("it finished more than its TTL of %s ago", ttl)}, !expiry.After(now)
+	reason := fmt.Sprintf("it finished more than its TTL of %s ago", ttl)
+	return Leftover{Class: JobPastTTL, Since: expiry, Reason: reason}, !expiry.After(now)
 }
 
 // pastHistory works the limits out as the CronJob controller does.

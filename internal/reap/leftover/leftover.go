@@ -49,14 +49,34 @@ type Cause struct {
 }
 
 var (
-	collector = Cause{"the garbage collector", "see that kube-controller-manager runs without --enable-garbage-collector=false, and look in its log for an API or conversion webhook that it cannot sync"}
-	lostDEL   = Cause{"whereabouts", "its CNI delete was lost, as in an API outage or a node's crash, and it never tries again; a ReapPolicy frees such addresses as they come"}
-	causes    = map[Class]Cause{
+	collector = Cause{
+		Behind: "the garbage collector",
+		Cure: "see that kube-controller-manager runs without --enable-garbage-collector=false, " +
+			"and look in its log for an API or conversion webhook that it cannot sync",
+	}
+	lostDEL = Cause{
+		Behind: "whereabouts",
+		Cure: "its CNI delete was lost, as in an API outage or a node's crash, and it never tries again; " +
+			"a ReapPolicy frees such addresses as they come",
+	}
+	causes = map[Class]Cause{
 		FinishedPod: collector, UnfinishedPod: collector, LeakedAddress: lostDEL, LeakedReservation: lostDEL,
-		JobPastHistory:    {"the CronJob controller", "see that kube-controller-manager leads, and that --controllers has cronjob"},
-		JobPastTTL:        {"the TTL-after-finished controller", "see that kube-controller-manager leads, and that --controllers has ttl-after-finished"},
-		OrphanedPod:       {"whatever deletes the Jobs", "give it a propagation policy, since the API orphans a Job's pods by default"},
-		TrackingFinalizer: {"the Job controller", "look in kube-controller-manager's log for a webhook that rejects its updates of pods"},
+		JobPastHistory: {
+			Behind: "the CronJob controller",
+			Cure:   "see that kube-controller-manager leads, and that --controllers has cronjob",
+		},
+		JobPastTTL: {
+			Behind: "the TTL-after-finished controller",
+			Cure:   "see that kube-controller-manager leads, and that --controllers has ttl-after-finished",
+		},
+		OrphanedPod: {
+			Behind: "whatever deletes the Jobs",
+			Cure:   "give it a propagation policy, since the API orphans a Job's pods by default",
+		},
+		TrackingFinalizer: {
+			Behind: "the Job controller",
+			Cure:   "look in kube-controller-manager's log for a webhook that rejects its updates of pods",
+		},
 	}
 )
 
@@ -126,11 +146,13 @@ func NewFilter(spec v1alpha1.ReapFilter) (Filter, error) {
 func (f Filter) Wants(target v1alpha1.ReapTarget) bool { return f.Only == "" || f.Only == target }
 
 func (f Filter) inNamespace(name string) bool {
-	return (len(f.Namespaces) == 0 || slices.Contains(f.Namespaces, name)) && !slices.Contains(f.ExcludeNamespaces, name)
+	included := len(f.Namespaces) == 0 || slices.Contains(f.Namespaces, name)
+	return included && !slices.Contains(f.ExcludeNamespaces, name)
 }
 
 func (f Filter) picks(object metav1.Object) bool {
-	return f.inNamespace(object.GetNamespace()) && !Kept(object) && (f.selector == nil || f.selector.Matches(labels.Set(object.GetLabels())))
+	selected := f.selector == nil || f.selector.Matches(labels.Set(object.GetLabels()))
+	return selected && f.inNamespace(object.GetNamespace()) && !Kept(object)
 }
 
 // Kept says whether an object has opted out.
@@ -170,8 +192,10 @@ func (f *Findings) add(l Leftover) {
 // lacks notes a kind that is not held in full in some namespaces, or with none given in the whole cluster.
 func (f *Findings) lacks(s *cluster.Snapshot, target v1alpha1.ReapTarget, kind *cluster.Kind, namespaces ...string) {
 	coverage := s.Coverage(kind)
-	if coverage.Full("") || len(namespaces) > 0 && !slices.ContainsFunc(namespaces, func(name string) bool { return !coverage.Full(name) }) {
+	partial := func(namespace string) bool { return !coverage.Full(namespace) }
+	if coverage.Full("") || len(namespaces) > 0 && !slices.ContainsFunc(namespaces, partial) {
 		return
 	}
-	f.Skipped = append(f.Skipped, Skipped{target, cmp.Or(coverage.Lacking, "not all "+kind.Resource+" are known"), coverage.Unserved})
+	why := cmp.Or(coverage.Lacking, "not all "+kind.Resource+" are known")
+	f.Skipped = append(f.Skipped, Skipped{What: target, Why: why, NotInstalled: coverage.Unserved})
 }

@@ -19,7 +19,9 @@ func JobName(pod *corev1.Pod) (name string, ofJob bool) {
 	}
 	name = cmp.Or(pod.Labels[batchv1.JobNameLabel], pod.Labels["job-name"])
 	// Anyone may have called a label job-name.
-	return name, len(pod.OwnerReferences) == 0 && cmp.Or(pod.Labels[batchv1.JobNameLabel], pod.Labels[batchv1.ControllerUidLabel], pod.Labels["controller-uid"]) != ""
+	proof := cmp.Or(
+		pod.Labels[batchv1.JobNameLabel], pod.Labels[batchv1.ControllerUidLabel], pod.Labels["controller-uid"])
+	return name, len(pod.OwnerReferences) == 0 && proof != ""
 }
 
 func (f *Findings) judgePod(s *cluster.Snapshot, pod *corev1.Pod) {
@@ -28,8 +30,7 @@ func (f *Findings) judgePod(s *cluster.Snapshot, pod *corev1.Pod) {
 		return
 	}
 	owner, job := cluster.Job.Controller(pod), s.Jobs.Get(pod.Namespace, name)
-	// A Job adopts an orphan that its selector matches.
-	if job != nil && (owner != nil && !cluster.SameUID(job.UID, owner.UID) || owner == nil && !cluster.Selects(job.Spec.Selector, pod.Labels)) {
+	if job != nil && !belongsTo(pod, job) {
 		job = nil
 	}
 	l := Leftover{Object: cluster.Pod.Ref(pod), Target: pod, Since: finishedAt(pod)}
@@ -37,26 +38,39 @@ func (f *Findings) judgePod(s *cluster.Snapshot, pod *corev1.Pod) {
 	switch {
 	case job != nil:
 		end, finished := ending(job)
-		if !tracked || !finished || Kept(job) || cronJobKeeps(s, job) || ptr.Deref(job.Spec.ManagedBy, batchv1.JobControllerName) != batchv1.JobControllerName {
+		builtIn := ptr.Deref(job.Spec.ManagedBy, batchv1.JobControllerName) == batchv1.JobControllerName
+		if !tracked || !finished || !builtIn || Kept(job) || cronJobKeeps(s, job) {
 			return
 		}
-		l.Class, l.Since, l.Reason = TrackingFinalizer, latest(l.Since, end.LastTransitionTime.Time), "its Job "+name+" has finished, and it still has the tracking finalizer"
+		l.Class, l.Since = TrackingFinalizer, latest(l.Since, end.LastTransitionTime.Time)
+		l.Reason = "its Job " + name + " has finished, and it still has the tracking finalizer"
 	case pod.DeletionTimestamp != nil && tracked:
-		l.Class, l.Since = TrackingFinalizer, pod.DeletionTimestamp.Add(-time.Duration(ptr.Deref(pod.DeletionGracePeriodSeconds, 0))*time.Second)
+		grace := time.Duration(ptr.Deref(pod.DeletionGracePeriodSeconds, 0)) * time.Second
+		l.Class, l.Since = TrackingFinalizer, pod.DeletionTimestamp.Add(-grace)
 		l.Reason = "it is deleted, and held by the tracking finalizer of a Job that has gone"
 	case pod.DeletionTimestamp != nil, len(pod.OwnerReferences) > 1:
 		return
 	case owner == nil && cluster.Finished(pod):
 		l.Class, l.Reason = OrphanedPod, "it has finished, and was orphaned by its Job "+name
 	case owner == nil:
-		l.Class, l.Reason = RunningOrphan, "it was orphaned by its Job "+name+" and has not finished, which may be meant"
+		l.Class = RunningOrphan
+		l.Reason = "it was orphaned by its Job " + name + " and has not finished, which may be meant"
 	case cluster.Finished(pod):
 		l.Class, l.Reason = FinishedPod, "it has finished, and its Job "+name+" has gone"
 	default:
 		// Nothing shows when the Job went.
-		l.Class, l.Since, l.Reason = UnfinishedPod, time.Time{}, "its Job "+name+" has gone, as when a CronJob replaces a run; it is deleted gracefully"
+		l.Class, l.Since = UnfinishedPod, time.Time{}
+		l.Reason = "its Job " + name + " has gone, as when a CronJob replaces a run; it is deleted gracefully"
 	}
 	f.add(l)
+}
+
+// belongsTo says whether a pod is a Job's own, or an orphan that the Job will adopt because its selector matches.
+func belongsTo(pod *corev1.Pod, job *batchv1.Job) bool {
+	if owner := cluster.Job.Controller(pod); owner != nil {
+		return cluster.SameUID(job.UID, owner.UID)
+	}
+	return cluster.Selects(job.Spec.Selector, pod.Labels)
 }
 
 // finishedAt is the last sign of life, since a pod has no field for its end.

@@ -34,10 +34,14 @@ func newPool(s *cluster.Snapshot, object *cluster.IPPool) (*Pool, error) {
 		return nil, fmt.Errorf("its name does not follow from its range %s", parsed)
 	}
 	// The slice of a node that has gone is in no NodeSlicePool, but the CNI has left a Lease of its name.
-	p := &Pool{IPPool: object, Range: parsed, prefix: prefix, sliced: s.Leases.Get(object.Namespace, object.Name) != nil}
+	hasLease := s.Leases.Get(object.Namespace, object.Name) != nil
+	p := &Pool{IPPool: object, Range: parsed, prefix: prefix, sliced: hasLease}
 	for _, network := range s.SlicePools.In(object.Namespace) {
 		for _, slice := range network.Status.Allocations {
-			p.sliced = p.sliced || slice.Range == object.Spec.Range && slice.Node != "" && (prefix == slice.Node || prefix == network.Name+"-"+slice.Node)
+			namedForNode := slice.Node != "" && (prefix == slice.Node || prefix == network.Name+"-"+slice.Node)
+			if namedForNode && slice.Range == object.Spec.Range {
+				p.sliced = true
+			}
 		}
 	}
 	return p, nil

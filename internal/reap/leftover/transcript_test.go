@@ -28,7 +28,10 @@ func TestTranscripts(t *testing.T) {
 			for _, arg := range d.CmdArgs {
 				given[arg.Key] = arg.Vals
 			}
-			spec := v1alpha1.ReapFilter{ExcludeNamespaces: given["exclude"], Selector: strings.Join(given["selector"], ",")}
+			spec := v1alpha1.ReapFilter{
+				ExcludeNamespaces: given["exclude"],
+				Selector:          strings.Join(given["selector"], ","),
+			}
 			for _, kind := range cluster.Kinds {
 				if slices.Contains(given["partial"], kind.Resource) {
 					*s.Coverage(kind) = cluster.Coverage{}
@@ -72,12 +75,20 @@ func show(found leftover.Findings) string {
 
 // No text in a pool, a reservation, an annotation or a CNI configuration frees the address of a pending pod.
 func FuzzFind(f *testing.F) {
-	f.Add("blue-fd00---64", "fd00::/64", "65536", "blue-fd00--1-0", `[{"ips": ["fd00::1"]}]`, `{"ipam": {"type": "whereabouts", "network_name": "blue", "range": "fd00::1-fd00::9/64", "exclude": ["fd00::/8"]}}`)
-	f.Add("10.0.0.0-24", "10.0.0.0/24", "9223372036854775807", "10.0.0.1", "{", `{"plugins": [{"ipam": {"type": "whereabouts", "ipRanges": [{"range": "10.0.0.0/24", "range_end": "::"}]}}]}`)
+	f.Add("blue-fd00---64", "fd00::/64", "65536", "blue-fd00--1-0", `[{"ips": ["fd00::1"]}]`,
+		`{"ipam": {"type": "whereabouts", "network_name": "blue",
+		"range": "fd00::1-fd00::9/64", "exclude": ["fd00::/8"]}}`)
+	f.Add("10.0.0.0-24", "10.0.0.0/24", "9223372036854775807", "10.0.0.1", "{",
+		`{"plugins": [{"ipam": {"type": "whereabouts", "ipRanges": [{"range": "10.0.0.0/24", "range_end": "::"}]}}]}`)
 	f.Fuzz(func(t *testing.T, name, span, offset, reserved, annotation, config string) {
-		s := clustertest.Parse(t, "Pod a/p {status: {phase: Pending}}\nIPPool k/x\nReservation k/x {spec: {podref: a/p}}\nNetworkAttachmentDefinition a/x")
+		s := clustertest.Parse(t, `
+Pod a/p {status: {phase: Pending}}
+IPPool k/x
+Reservation k/x {spec: {podref: a/p}}
+NetworkAttachmentDefinition a/x`)
 		pool := s.Pools.All()[0]
-		pool.Name, pool.Spec.Range, pool.Spec.Allocations = name, span, map[string]cluster.Allocation{offset: {Pod: "a/p"}}
+		pool.Name, pool.Spec.Range = name, span
+		pool.Spec.Allocations = map[string]cluster.Allocation{offset: {Pod: "a/p"}}
 		s.Reservations.All()[0].Name, s.NetworkDefinitions.All()[0].Spec.Config = reserved, config
 		s.Pods.All()[0].Annotations = map[string]string{"k8s.v1.cni.cncf.io/network-status": annotation}
 		found := leftover.Find(s, leftover.Filter{})
