@@ -1,19 +1,54 @@
-package controlplane
+// Package client declares what commands need of a control plane, and holds what its two
+// implementations share. The packages local and hosted below it implement it.
+package client
 
 import (
-	"fmt"
-	"slices"
-	"strings"
+	"context"
 	"time"
 
 	"github.com/garboard/garboard/api/v1alpha1"
+	"github.com/garboard/garboard/internal/controlplane/backup"
+	"github.com/garboard/garboard/internal/controlplane/plan"
 )
 
-// Edit changes a spec.
+// Plane is one control plane, which need not exist yet. No method waits for a change to be rolled out.
+type Plane interface {
+	Ref() plan.Ref
+	// Where says where the plane's data is.
+	Where() string
+	// HasData says whether there is anything that a restore would replace.
+	HasData(ctx context.Context) (bool, error)
+	Status(ctx context.Context) (StatusReport, error)
+	// Logs calls show with each selected line.
+	Logs(ctx context.Context, query LogQuery, show func(instance, line string)) error
+	// Kubeconfig returns a self-contained kubeconfig for the admin.
+	Kubeconfig(ctx context.Context) ([]byte, error)
+	// KubeconfigPath is a file in which that is kept valid. It is empty if there is none.
+	KubeconfigPath() string
+
+	// Up creates or starts the plane, with an edit of its spec. It returns the spec's generation.
+	Up(ctx context.Context, edit Edit) (generation int64, err error)
+	// Change edits the spec of a plane that is up.
+	Change(ctx context.Context, edit Edit) (generation int64, err error)
+	// Forecast returns the steps that an edit would lead to, and changes nothing.
+	Forecast(ctx context.Context, edit Edit) ([]plan.Step, error)
+	// Down stops the plane and keeps its data. Delete removes the data too.
+	Down(ctx context.Context) error
+	Delete(ctx context.Context) error
+
+	// BackupSource asks the members directly, so it needs neither a supervisor nor an operator.
+	BackupSource(ctx context.Context) (backup.Source, error)
+	// OpenBackups opens the backups on a PersistentVolumeClaim beside the plane.
+	OpenBackups(ctx context.Context, claim string) (backup.Store, error)
+	// Restore returns when the plane has switched to the backup, and says where what it replaced is kept.
+	Restore(ctx context.Context, from *backup.Verified, options RestoreOptions) (setAside string, err error)
+}
+
+// Edit changes a spec. It may be called more than once.
 type Edit func(*v1alpha1.ControlPlaneSpec)
 
-// Account is a plane with its status, and the steps that have been taken lately, where those are known.
-type Account struct {
+// StatusReport is a plane with its status, and the steps that have been taken lately, where those are known.
+type StatusReport struct {
 	Plane  v1alpha1.ControlPlane `json:"plane"`
 	Events []Event               `json:"events,omitempty"`
 }
@@ -24,42 +59,12 @@ type Event struct {
 	Text string    `json:"text"`
 }
 
-const (
-	// SupervisorLog selects the steps that were taken, and AllLogs every instance.
-	SupervisorLog = "supervisor"
-	AllLogs       = "all"
-	// LogTime is the layout of a time in the log of steps.
-	LogTime = "2006-01-02T15:04:05.000Z07:00"
-)
-
-// LogQuery selects log lines.
-type LogQuery struct {
-	// Of is an instance, a part, SupervisorLog or AllLogs.
-	Of string
-	// Tail is how many of the last lines of each log to begin with. Below zero it is all.
-	Tail   int
-	Follow bool
-}
-
-// Selects says whether an instance's log is wanted.
-func (q LogQuery) Selects(name string) bool {
-	return q.Of == AllLogs || name == q.Of || strings.HasSuffix(name, "-"+q.Of) && q.Of == "gateway" ||
-		strings.TrimRight(name, "0123456789") == q.Of+"-"
-}
-
-// NoneOf is the error of a query that selects none of a plane's logs.
-func (q LogQuery) NoneOf(plane string, names []string) error {
-	return fmt.Errorf("%s has no log of %q; it has: %s", plane, q.Of, strings.Join(slices.Sorted(slices.Values(names)), ", "))
-}
-
-// Address puts a plane's name, and where it is, into the advice of the pure code, which knows neither.
-func Address(advice, name, namespace string) string {
-	which := " " + name
-	if namespace != "" {
-		which += " --hosted -n " + namespace
+// Sleep returns false if ctx ends first.
+func Sleep(ctx context.Context, pause time.Duration) bool {
+	select {
+	case <-time.After(pause):
+		return true
+	case <-ctx.Done():
+		return false
 	}
-	return strings.NewReplacer(
-		"`garboard recover`", "`garboard recover"+which+"`", "`garboard restore`", "`garboard restore"+which+"`",
-		"`garboard restore --from", "`garboard restore"+which+" --from",
-	).Replace(advice)
 }

@@ -43,6 +43,9 @@ func (r *backupRunner) reset() {
 	*r = backupRunner{}
 }
 
+// ErrNoBackupSource is the error of a plane that cannot be backed up now.
+var ErrNoBackupSource = errors.New("no etcd member is running with its data")
+
 // SnapshotOf reads the data of the best member. It first compares the members that are in sync, and
 // passes over one that the others outvote. addresses has the address of every backup source.
 func SnapshotOf(
@@ -50,7 +53,7 @@ func SnapshotOf(
 ) (backup.Snapshot, error) {
 	sources := o.BackupSources()
 	if len(sources) == 0 {
-		return backup.Snapshot{}, errors.New("no etcd member is running with its data")
+		return backup.Snapshot{}, ErrNoBackupSource
 	}
 	inSync := map[string]control.Address{}
 	for _, m := range sources {

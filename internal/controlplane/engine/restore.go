@@ -34,7 +34,10 @@ func (p *pass) followRestoreToken(ctx context.Context, token string) error {
 	}
 	if p.checkRestore(request) != nil {
 		p.plane.LastRestore = state.RestoreResult{Token: token, Cancelled: true}
-		return nil
+		if err := p.save(ctx); err != nil {
+			return err
+		}
+		return p.Store.DeleteRestoreRequest(ctx, token)
 	}
 	return p.beginRestore(ctx, request)
 }
@@ -88,7 +91,7 @@ func (p *pass) switchToRestore(ctx context.Context) error {
 	staged := p.keys[restore.KeyGeneration]
 	sameKeys := p.active != nil && maps.EqualFunc(p.active.bundle, staged.bundle, slices.Equal)
 	if len(p.observed.Members) > 0 || !sameKeys {
-		if err := p.Store.SetAside(ctx, state.SetAsideName(restore.Token), p.plane.Keyring.Active()); err != nil {
+		if err := p.Store.SetAside(ctx, state.SetAsideName(restore.Token), p.plane.WithoutRestore()); err != nil {
 			return err
 		}
 	}

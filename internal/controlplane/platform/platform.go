@@ -66,8 +66,8 @@ type Store interface {
 	StageKeys(ctx context.Context, generation int, keys pki.Bundle) error
 	// SettleKeys moves the active generation to where users expect it, and deletes retired staged ones.
 	SettleKeys(ctx context.Context, keyring pki.Keyring) error
-	// SetAside keeps a copy of the stored state, and of as much of a generation of keys as is left.
-	SetAside(ctx context.Context, name string, generation int) error
+	// SetAside keeps a state under a name, with as much of its active keys as is left.
+	SetAside(ctx context.Context, name string, plane *state.Plane) error
 	// RestoreRequest returns what `garboard restore` has left for a token, or nil.
 	RestoreRequest(ctx context.Context, token string) (*state.RestoreRequest, error)
 	DeleteRestoreRequest(ctx context.Context, token string) error

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/garboard/garboard/api/v1alpha1"
+	"github.com/garboard/garboard/internal/controlplane/spec"
 	"github.com/garboard/garboard/internal/kubebin"
 )
 
@@ -23,6 +24,14 @@ type Local struct {
 	// Foreground means that whoever started the supervisor also starts it again.
 	Foreground bool      `json:"foreground,omitempty"`
 	Ports      PortBlock `json:"ports"`
+}
+
+// Submit replaces the document's spec, and counts a new generation if that changes it.
+func (l *Local) Submit(s v1alpha1.ControlPlaneSpec) {
+	if !spec.Equal(l.Document.Spec, s) {
+		l.Document.Spec = s
+		l.Document.Generation++
+	}
 }
 
 // PortBlock is the range of ports that a local plane has for life.

@@ -1,6 +1,8 @@
 package state
 
 import (
+	"encoding/json"
+	"slices"
 	"time"
 
 	"github.com/garboard/garboard/api/v1alpha1"
@@ -33,6 +35,15 @@ type RestoreRequest struct {
 	FormatVersion int `json:"formatVersion"`
 	Restore
 	Keys pki.Bundle `json:"keys"`
+}
+
+// DecodeRestoreRequest returns nil unless the content is a request with the token.
+func DecodeRestoreRequest(encoded []byte, token string) *RestoreRequest {
+	var request RestoreRequest
+	if json.Unmarshal(encoded, &request) != nil || request.Token != token {
+		return nil
+	}
+	return &request
 }
 
 // RestoreResult is how a restore ended.
@@ -68,6 +79,19 @@ func (p *Plane) CancelRestore() {
 	p.LastRestore = RestoreResult{Token: p.Restore.Token, Cancelled: true}
 	p.Keyring.Activate(p.Keyring.Active())
 	p.Restore = nil
+}
+
+// WithoutRestore returns a copy of the state as it would be if the pending restore had never begun.
+func (p *Plane) WithoutRestore() *Plane {
+	before := *p
+	before.Keyring = slices.Clone(p.Keyring)
+	before.Instances = p.Where(func(i Instance) bool { return i.Role != plan.Staged })
+	before.CancelRestore()
+	if p.Local != nil {
+		before.Local = new(*p.Local)
+		before.Local.Submit(p.Spec)
+	}
+	return &before
 }
 
 // SwitchToRestore makes the plane the one in the backup. It is a single change of state, so that

@@ -1,0 +1,75 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/garboard/garboard/internal/controlplane/backup"
+	"github.com/garboard/garboard/internal/controlplane/engine"
+	"github.com/garboard/garboard/internal/controlplane/etcdadmin"
+	"github.com/garboard/garboard/internal/controlplane/pki"
+	"github.com/garboard/garboard/internal/controlplane/plan"
+	"github.com/garboard/garboard/internal/controlplane/state"
+	"github.com/garboard/garboard/internal/member/control"
+)
+
+// statusLimit allows for a port-forward through a distant API server.
+const statusLimit = 10 * time.Second
+
+// Route is how a command reaches a plane's members.
+type Route struct {
+	AddressOf func(state.Instance) control.Address
+	// ServerName is expected in the members' certificates. If it is empty, the host that is called is.
+	ServerName string
+	// Dial is nil for plain TCP.
+	Dial control.Dial
+}
+
+func (r Route) connect(bundle pki.Bundle) (*etcdadmin.Admin, error) {
+	keys, err := bundle.Parse()
+	if err != nil {
+		return nil, err
+	}
+	return etcdadmin.New(keys, r.ServerName, r.Dial)
+}
+
+// BackupSource asks each member how it is, and returns a source that reads from the best.
+func (r Route) BackupSource(
+	ctx context.Context, ref plan.Ref, plane *state.Plane, bundle pki.Bundle,
+) (backup.Source, error) {
+	etcd, err := r.connect(bundle)
+	if err != nil {
+		return backup.Source{}, err
+	}
+	members := plane.Where(func(i state.Instance) bool { return i.Role == plan.Voter || i.Role == plan.Learner })
+	observed := plan.Observed{Members: make([]plan.Member, len(members))}
+	failures, addresses := make([]error, len(members)), map[string]control.Address{}
+	var asked sync.WaitGroup
+	for at, member := range members {
+		addresses[member.Name] = r.AddressOf(member)
+		asked.Go(func() {
+			ctx, cancel := context.WithTimeout(ctx, statusLimit)
+			defer cancel()
+			answer, err := etcd.Status(ctx, r.AddressOf(member))
+			seen := plan.Instance{Name: member.Name, Ready: answer.Ready}
+			observed.Members[at], failures[at] = engine.DescribeMember(member, seen, answer), err
+		})
+	}
+	asked.Wait()
+	if len(observed.BackupSources()) == 0 {
+		if failure := cmp.Or(failures...); failure != nil {
+			return backup.Source{}, fmt.Errorf("%w: %w", engine.ErrNoBackupSource, failure)
+		}
+		return backup.Source{}, engine.ErrNoBackupSource
+	}
+	return backup.Source{
+		Manifest: backup.Describe(ref, plane),
+		Keys:     bundle,
+		Snapshot: func(ctx context.Context) (backup.Snapshot, error) {
+			return engine.SnapshotOf(ctx, etcd, observed, addresses)
+		},
+	}, nil
+}

@@ -1,0 +1,61 @@
+package process
+
+import (
+	"time"
+
+	"github.com/garboard/garboard/api/v1alpha1"
+	"github.com/garboard/garboard/internal/controlplane/component"
+	"github.com/garboard/garboard/internal/controlplane/plan"
+	"github.com/garboard/garboard/internal/controlplane/state"
+	"github.com/garboard/garboard/internal/member/control"
+)
+
+// shutdownDelay is twice a gateway's probe timeout, which is the longest that it can take to notice.
+const shutdownDelay = 2 * time.Second
+
+// These files are in a gateway's working folder.
+const backendsFile, handOverSocket = "backends", "hand-over.sock"
+
+// AddressOf is where an instance listens.
+func AddressOf(i state.Instance) control.Address {
+	return control.Address{Host: loopback.String(), Port: i.Port}
+}
+
+// Site returns an instance's addresses and paths.
+func (p *Platform) Site(plane *state.Plane, i state.Instance) component.Site {
+	site := component.Site{
+		Name: i.Name, Address: loopback.String(), Port: i.Port, Hosts: []string{loopback.String(), "localhost", "::1"},
+	}
+	switch i.Part {
+	case plan.Gateway:
+		site.FrontsEtcd = i.Name == etcdGateway
+		site.GatewayFlags = []string{
+			"--listen=" + gatewayAddress(plane, i.Name).String(),
+			"--metrics-listen=" + AddressOf(i).Client(),
+			"--backends-file=" + backendsFile,
+			"--hand-over=" + handOverSocket,
+			"--keep-supervisor=" + p.folder.Dir,
+		}
+	case plan.Etcd:
+		if i.Name != "" {
+			site.DataDir, site.Seed = p.folder.dataDir(i.Name), string(i.Seed)
+			site.ClusterID, site.Join = plane.ClusterIDOf(i), plane.JoinList(i, AddressOf)
+		}
+	case plan.APIServer:
+		site.Advertise = plane.Endpoint.Resolved.String()
+		site.Hosts = append(site.Hosts, site.Advertise)
+		site.Etcd, site.ShutdownDelay = gatewayURL(plane, etcdGateway), shutdownDelay
+		site.AuditLog = p.folder.Path("audit", i.Name+".log")
+	default:
+		site.API = APIURL(plane)
+	}
+	return site
+}
+
+// Fingerprint makes the members and gateways roll when the plane's copy of Garboard is replaced.
+func (p *Platform) Fingerprint(_ v1alpha1.ControlPlaneSpec, part plan.Part) string {
+	if component.Of(part).Program == "" {
+		return p.build
+	}
+	return ""
+}
