@@ -64,6 +64,9 @@ func (f Folder) Serve(ctx context.Context, listen, caFile, certFile, keyFile str
 	return nil
 }
 
+// ClaimScheme begins the location of a backup on a PersistentVolumeClaim.
+const ClaimScheme = "claim://"
+
 // ServedFolder is the Store of a folder that is being served.
 type ServedFolder struct {
 	Client  *control.Client

@@ -72,7 +72,7 @@ func (d *Delivery) Run(ctx context.Context) error {
 			err, d.Plane.Ref().Command("status"))
 	}
 	if failed := d.Withdraw(context.WithoutCancel(ctx)); failed != nil {
-		return fmt.Errorf("%w; the restore could not be withdrawn, and expires in %s: %w", err, requestLife, failed)
+		return fmt.Errorf("%w; the restore could not be withdrawn: %w", err, failed)
 	}
 	return fmt.Errorf("%w; the restore is withdrawn, and nothing was changed", err)
 }

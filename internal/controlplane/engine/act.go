@@ -88,7 +88,7 @@ func (p *pass) create(part plan.Part) error {
 		i.Revision = p.desired.Parts[part].Revision
 	}
 	if _, known := p.plane.Revisions[i.Revision]; !known && part != plan.Etcd {
-		p.plane.Revisions[i.Revision] = specOfPart(p.plane.Spec, part)
+		p.plane.Revisions[i.Revision] = state.SpecOfPart(p.plane.Spec, part)
 	}
 	if err := p.Platform.Place(p.plane, &i); err != nil {
 		return err

@@ -21,7 +21,7 @@ const (
 	ReasonServing          = "Serving"
 	ReasonNoAPIServer      = "NoReadyAPIServer"
 	ReasonGatewayDown      = "GatewayDown"
-	ReasonNoEndpoint       = "NoEndpoint"
+	ReasonNoEndpoint       = platform.ReasonNoEndpoint
 	ReasonEtcdAlarm        = "EtcdAlarm"
 	ReasonHealthy          = "Healthy"
 	ReasonInstanceFailed   = "InstanceFailed"

@@ -68,7 +68,7 @@ func applyRollout(target *plan.Target, plane *state.Plane, part plan.Part) {
 
 // canRollBack says whether going back to an earlier spec would change anything, and is within the rules of skew.
 func canRollBack(plane *state.Plane, part plan.Part, earlier v1alpha1.ControlPlaneSpec) bool {
-	if spec.Equal(specOfPart(earlier, part), specOfPart(plane.Spec, part)) {
+	if spec.Equal(state.SpecOfPart(earlier, part), state.SpecOfPart(plane.Spec, part)) {
 		return false
 	}
 	from, to := kubeversion.Of(plane.Spec), kubeversion.Of(earlier)

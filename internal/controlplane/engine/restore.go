@@ -45,10 +45,10 @@ func (p *pass) followRestoreToken(ctx context.Context, token string) error {
 // checkRestore repeats the checks that the command has made, since anyone who may write the request may skip the command.
 func (p *pass) checkRestore(request *state.RestoreRequest) error {
 	if request.FormatVersion != state.FormatVersion {
-		return errors.New("the request is of another release")
+		return state.ErrRequestOfOtherRelease
 	}
 	_, badKeys := request.Keys.Parse()
-	return errors.Join(badKeys, request.Ledger.CheckEtcd(), CheckHosted(p.plane, request.Spec))
+	return errors.Join(badKeys, request.Ledger.CheckEtcd(), p.plane.CheckHosted(request.Spec))
 }
 
 func (p *pass) beginRestore(ctx context.Context, request *state.RestoreRequest) error {

@@ -178,6 +178,9 @@ type Notice struct {
 
 func (n Notice) Error() string { return n.Message }
 
+// ReasonNoEndpoint is that of a plane that cannot be reached at its address.
+const ReasonNoEndpoint = "NoEndpoint"
+
 // Effect says where a Notice shows.
 type Effect int
 

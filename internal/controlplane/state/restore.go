@@ -2,6 +2,8 @@ package state
 
 import (
 	"encoding/json"
+	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -36,6 +38,9 @@ type RestoreRequest struct {
 	Restore
 	Keys pki.Bundle `json:"keys"`
 }
+
+// ErrRequestOfOtherRelease is the error of a RestoreRequest in another format.
+var ErrRequestOfOtherRelease = errors.New("the restore was requested by another release of garboard; use the operator's")
 
 // DecodeRestoreRequest returns nil unless the content is a request with the token.
 func DecodeRestoreRequest(encoded []byte, token string) *RestoreRequest {
@@ -72,6 +77,15 @@ func (p *Plane) AwaitsRestore(submitted v1alpha1.ControlPlaneSpec) bool {
 		return p.Restore.Token == token
 	}
 	return p.LastRestore.Cancelled && p.LastRestore.Token == token
+}
+
+// CheckRestoreWithdrawal refuses to give up the restore of a plane that would then start empty.
+func (p *Plane) CheckRestoreWithdrawal(ref plan.Ref) error {
+	if p.ClusterID != "" {
+		return nil
+	}
+	return fmt.Errorf("a restore of %s is not complete, and the plane has no other data; run `%s` again, or `%s`",
+		ref.Name, ref.Command("restore"), ref.Command("delete"))
 }
 
 // CancelRestore gives up the pending restore. The planner then discards its staged member.

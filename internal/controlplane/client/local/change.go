@@ -2,7 +2,6 @@ package local
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/garboard/garboard/api/v1alpha1"
 	"github.com/garboard/garboard/internal/controlplane/client"
@@ -51,9 +50,8 @@ func (p *Plane) edited(ctx context.Context, plane *state.Plane, edit client.Edit
 	base := plane.Local.Document.Spec
 	// A restore holds the lifecycle lock until it switches, so this one's command has died.
 	if plane.RestoreAsked(base.Requests.Restore) || plane.AwaitsRestore(base) {
-		if plane.ClusterID == "" {
-			return base, fmt.Errorf("a restore of %s was interrupted; run `%s` again, or `%s`",
-				p.folder.Name, p.Ref().Command("restore"), p.Ref().Command("delete"))
+		if err := plane.CheckRestoreWithdrawal(p.Ref()); err != nil {
+			return base, err
 		}
 		base = plane.Spec
 	}

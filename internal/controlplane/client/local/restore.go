@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"runtime"
 	"time"
@@ -132,8 +131,8 @@ func (p *Plane) withdraw(ctx context.Context, request *state.RestoreRequest, exi
 		}
 	}
 	err := (&process.Store{Folder: p.folder}).Update(ctx, func(plane *state.Plane) error {
-		if plane.ClusterID == "" {
-			return fmt.Errorf("the plane has no other data to go back to; run `%s` again", p.Ref().Command("restore"))
+		if err := plane.CheckRestoreWithdrawal(p.Ref()); err != nil {
+			return err
 		}
 		plane.Local.Submit(plane.Spec)
 		return nil

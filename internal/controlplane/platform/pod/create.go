@@ -1,0 +1,137 @@
+package pod
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"strconv"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/garboard/garboard/api/v1alpha1"
+	"github.com/garboard/garboard/internal/controlplane/pki"
+	"github.com/garboard/garboard/internal/controlplane/plan"
+	"github.com/garboard/garboard/internal/controlplane/platform/pod/objects"
+	"github.com/garboard/garboard/internal/controlplane/spec"
+	"github.com/garboard/garboard/internal/controlplane/state"
+	"github.com/garboard/garboard/internal/owned"
+)
+
+// InvalidSpecError is a fault of a new plane that only a change to its ControlPlane fixes.
+type InvalidSpecError struct{ error }
+
+// createState stores the keys and initial state of a new plane. It fails if volumes exist and no
+// restore is requested, because new keys could not decrypt the Secrets on those volumes.
+func (s *Store) createState(ctx context.Context, submitted v1alpha1.ControlPlaneSpec) (*corev1.Secret, error) {
+	plane := state.New(spec.Inherit(submitted, spec.Defaults))
+	plane.Hosted = &state.Hosted{Owner: s.owner}
+	if err := plane.CheckNew(); err != nil {
+		return nil, InvalidSpecError{err}
+	}
+	request, err := s.RestoreRequest(ctx, submitted.Requests.Restore)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.inheritClaims(ctx, plane, request != nil); err != nil {
+		return nil, err
+	}
+	if plane.Hosted.UserID, err = s.chooseUser(ctx); err != nil {
+		return nil, err
+	}
+	keys, err := pki.NewBundle(time.Now())
+	if err != nil {
+		return nil, err
+	}
+	if request != nil {
+		if request.FormatVersion != state.FormatVersion {
+			return nil, InvalidSpecError{state.ErrRequestOfOtherRelease}
+		}
+		keys, plane.Endpoint = request.Keys, request.Endpoint
+	}
+
+	err = s.Client.Create(ctx, &corev1.Secret{ObjectMeta: s.Unowned(objects.SuffixKeys), Data: keys})
+	if client.IgnoreAlreadyExists(err) != nil {
+		return nil, err
+	}
+	encoded, err := plane.Encode()
+	if err != nil {
+		return nil, err
+	}
+	secret := &corev1.Secret{ObjectMeta: s.Unowned(objects.SuffixState), Data: map[string][]byte{stateKey: encoded}}
+	return secret, s.Client.Create(ctx, secret)
+}
+
+// inheritClaims records the claims of a plane whose state is lost as former members, which a restore sets aside.
+func (s *Store) inheritClaims(ctx context.Context, plane *state.Plane, restoring bool) error {
+	var claims corev1.PersistentVolumeClaimList
+	if err := s.Live.List(ctx, &claims, s.Everything()...); err != nil {
+		return err
+	}
+	for _, claim := range claims.Items {
+		name := claim.Labels[objects.LabelInstance]
+		number, notAMember := strconv.Atoi(strings.TrimPrefix(name, string(plan.Etcd)+"-"))
+		switch {
+		case !restoring && claim.DeletionTimestamp != nil:
+			return plan.Later("waiting for the deletion of " + claim.Name + ", a PersistentVolumeClaim of an earlier plane")
+		case !restoring:
+			return fmt.Errorf("the PersistentVolumeClaim %s exists and the Secret %s does not; "+
+				"to start an empty plane, delete the claim; to keep the data, put the Secret back",
+				claim.Name, s.Of(objects.SuffixState))
+		case notAMember == nil:
+			plane.Created[plan.Etcd] = max(plane.Created[plan.Etcd], number)
+			plane.Instances = append(plane.Instances, state.Instance{Name: name, Part: plan.Etcd, Role: plan.Removed})
+		}
+	}
+	return nil
+}
+
+// chooseUser returns zero on OpenShift, which assigns one. The official images would otherwise run as root.
+func (s *Store) chooseUser(ctx context.Context) (int64, error) {
+	var namespace corev1.Namespace
+	if err := s.Live.Get(ctx, client.ObjectKey{Name: s.Namespace}, &namespace); err != nil {
+		return 0, err
+	}
+	if _, assigned := namespace.Annotations["openshift.io/sa.scc.uid-range"]; assigned {
+		return 0, nil
+	}
+	return 20_000 + rand.Int64N(40_000), nil
+}
+
+// Erase deletes the claims and Secrets that outlive a ControlPlane, apart from its backups.
+// The state goes last, so that a half-erased plane cannot start empty.
+func (h Host) Erase(ctx context.Context) error {
+	var claims corev1.PersistentVolumeClaimList
+	if err := h.Live.List(ctx, &claims, h.Everything()...); err != nil {
+		return err
+	}
+	secrets := SecretMetadataList()
+	if err := h.Live.List(ctx, secrets, h.Everything()...); err != nil {
+		return err
+	}
+	var first, last []client.Object
+	for _, claim := range claims.Items {
+		first = append(first, &claim)
+	}
+	for _, secret := range secrets.Items {
+		switch object := (&corev1.Secret{ObjectMeta: secret.ObjectMeta}); {
+		case secret.Name == h.Of(objects.SuffixState):
+			last = append(last, object)
+		case h.outlivesPlane(object):
+			first = append(first, object)
+		}
+	}
+	for _, object := range append(first, last...) {
+		if err := owned.Delete(ctx, h.Client, object); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (h Host) outlivesPlane(secret *corev1.Secret) bool {
+	isKeys := strings.TrimRight(secret.Name, "-0123456789") == h.Of(objects.SuffixKeys)
+	return isKeys || secret.Name == h.Of(objects.SuffixRestore) || secret.Labels[objects.LabelSetAside] != ""
+}

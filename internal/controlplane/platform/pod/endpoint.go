@@ -1,0 +1,173 @@
+package pod
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net"
+	"net/netip"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/garboard/garboard/internal/controlplane/plan"
+	"github.com/garboard/garboard/internal/controlplane/platform"
+	"github.com/garboard/garboard/internal/controlplane/platform/pod/objects"
+	"github.com/garboard/garboard/internal/controlplane/state"
+)
+
+const resolveInterval = time.Minute
+
+// Expose maintains the API's Service, and records the addresses that it has been given.
+func (p *Platform) Expose(ctx context.Context, plane *state.Plane) error {
+	b := p.builder(plane)
+	p.recordKinds(b)
+	service := &corev1.Service{}
+	err := p.get(ctx, p.Key(objects.SuffixAPI), service)
+	if client.IgnoreNotFound(err) != nil {
+		p.unexposed = err
+		return err
+	}
+	missing, wanted := err != nil, b.APIService()
+	due, refused := p.isDue(ctx, plane, wanted)
+	switch {
+	case missing:
+		refused = p.createService(ctx, b)
+	case due:
+		refused = p.apply(ctx, wanted)
+	}
+	if missing || due && refused == nil {
+		if err := p.Live.Get(ctx, p.Key(objects.SuffixAPI), service); err != nil {
+			p.unexposed = cmp.Or(refused, err)
+			return p.unexposed
+		}
+	}
+	p.unexposed = nil
+	if service.Spec.Type == corev1.ServiceTypeClusterIP && plane.Exposure() != corev1.ServiceTypeClusterIP {
+		p.unexposed = cmp.Or(refused, errors.New("the Service "+service.Name+" is not a "+string(plane.Exposure())))
+	}
+	p.recordService(plane, service)
+	p.resolver.resolve(ctx, plane)
+	return refused
+}
+
+// createService creates as much of the Service as the cluster allows, and returns why that is not all.
+// The plane's own pods need the Service, and its addresses are kept only while it exists.
+func (p *Platform) createService(ctx context.Context, b objects.Builder) error {
+	// The state changes only when a Service has been created, by what that one has.
+	trial := *b.Plane
+	b.Plane = &trial
+	create := func(build func() *corev1.Service) error {
+		err := p.keep(ctx, b.Plane, build())
+		if refuses(err, "spec.clusterIP") && trial.Endpoint.ClusterIP != "" {
+			// Another Service has the address now. The API servers roll to a new one.
+			trial.Endpoint.ClusterIP = ""
+			err = p.keep(ctx, b.Plane, build())
+		}
+		return err
+	}
+	asTrial := func() *corev1.Service { return b.APIService() }
+	refused := create(asTrial)
+	if refused == nil || !apierrors.IsInvalid(refused) && !apierrors.IsForbidden(refused) {
+		return refused
+	}
+	if refuses(refused, "spec.ports") {
+		switch asked := trial.Spec.Endpoint.NodePort; {
+		case asked == 0 && trial.Endpoint.FromBackup:
+			// No client of this plane knows the port yet, so any will do.
+			trial.Endpoint.NodePort = 0
+			return create(asTrial)
+		case asked != 0 && trial.Endpoint.NodePort != 0:
+			trial.Spec.Endpoint.NodePort = 0
+			if create(asTrial) == nil {
+				return refused
+			}
+		}
+	}
+	// If this is refused too, the first refusal is the one to act on.
+	_ = create(b.InternalService)
+	return refused
+}
+
+// refuses says whether the API server has refused a field, or one whose path begins so.
+func refuses(err error, field string) bool {
+	status, ok := errors.AsType[*apierrors.StatusError](err)
+	if !ok || status.ErrStatus.Details == nil {
+		return false
+	}
+	return slices.ContainsFunc(status.ErrStatus.Details.Causes, func(cause metav1.StatusCause) bool {
+		return strings.HasPrefix(cause.Field, field)
+	})
+}
+
+func (p *Platform) recordService(plane *state.Plane, service *corev1.Service) {
+	e := &plane.Endpoint
+	e.ClusterIP, e.FromBackup = service.Spec.ClusterIP, false
+	// A port that is taken for now stays the plane's address.
+	if p.unexposed == nil && len(service.Spec.Ports) > 0 {
+		e.NodePort = service.Spec.Ports[0].NodePort
+	}
+	if ingress := service.Status.LoadBalancer.Ingress; len(ingress) > 0 {
+		e.Balancer = cmp.Or(ingress[0].IP, ingress[0].Hostname)
+	}
+	if host, _ := plane.HostPort(); host == "" && plane.Exposure() == corev1.ServiceTypeNodePort {
+		e.NodeAddress = p.nodes.firstAddress()
+	}
+	p.balancerPending = service.Spec.Type == corev1.ServiceTypeLoadBalancer && len(service.Status.LoadBalancer.Ingress) == 0
+}
+
+// endpointNotices says why the endpoint does not work, even if an API server is ready.
+func (p *Platform) endpointNotices(plane *state.Plane) []platform.Notice {
+	unreachable := func(why string) []platform.Notice {
+		return []platform.Notice{{Effect: platform.Unreachable, Reason: platform.ReasonNoEndpoint, Message: why}}
+	}
+	host, _ := plane.HostPort()
+	switch {
+	case p.unexposed != nil:
+		return unreachable(p.unexposed.Error())
+	case host == "" || p.balancerPending && plane.Spec.Endpoint.Host == "":
+		return unreachable("waiting for the Service " + p.Of(objects.SuffixAPI) + " to get an address outside the cluster")
+	}
+	for _, server := range plane.Of(plan.APIServer) {
+		pod := p.pods[server.Name]
+		if pod != nil && IsReady(pod) && !slices.Contains(strings.Fields(pod.Annotations[objects.AnnotationHosts]), host) {
+			return unreachable("waiting for API servers whose certificate has " + host)
+		}
+	}
+	return nil
+}
+
+// resolver finds the IP address behind a plane's host name.
+type resolver struct {
+	host string
+	at   time.Time
+}
+
+// resolve keeps the recorded address for as long as the name leads there, or nowhere.
+func (r *resolver) resolve(ctx context.Context, plane *state.Plane) {
+	host, _ := plane.HostPort()
+	e := &plane.Endpoint
+	if address, err := netip.ParseAddr(host); err == nil {
+		e.Resolved = address
+		return
+	}
+	if host == "" || host == r.host && time.Since(r.at) < resolveInterval {
+		return
+	}
+	r.host, r.at = host, time.Now()
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	family := "ip4"
+	if primary, _, _ := strings.Cut(plane.Spec.Networking.ServiceCIDR, ","); strings.Contains(primary, ":") {
+		family = "ip6"
+	}
+	addresses, _ := net.DefaultResolver.LookupNetIP(ctx, family, host)
+	if len(addresses) > 0 && !slices.ContainsFunc(addresses, func(a netip.Addr) bool { return a.Unmap() == e.Resolved }) {
+		e.Resolved = addresses[0].Unmap()
+	}
+}

@@ -1,0 +1,79 @@
+package objects
+
+import (
+	"slices"
+	"time"
+
+	"github.com/garboard/garboard/api/v1alpha1"
+	"github.com/garboard/garboard/internal/controlplane/component"
+	"github.com/garboard/garboard/internal/controlplane/plan"
+	"github.com/garboard/garboard/internal/controlplane/state"
+	"github.com/garboard/garboard/internal/member/control"
+)
+
+// MemberPort is an etcd member's client port.
+const MemberPort = 2379
+
+const (
+	gatewayMetricsPort = 2382
+	controllerPort     = 10257
+
+	filesDir  = "/etc/garboard"
+	volumeDir = "/var/lib/garboard"
+	// shutdownDelay is for every kube-proxy to learn that an API server's pod is going.
+	shutdownDelay = 5 * time.Second
+)
+
+// Layout is a platform.Layout of pods.
+type Layout struct {
+	Names
+	// Image is Garboard's own.
+	Image string
+}
+
+// Site returns an instance's addresses and paths inside its pod.
+func (l Layout) Site(plane *state.Plane, i state.Instance) component.Site {
+	site := component.Site{Name: i.Name, Address: "0.0.0.0"}
+	switch i.Part {
+	case plan.Etcd:
+		site.Port, site.Hosts = MemberPort, []string{l.Of(i.Name), l.Of(SuffixEtcd), "127.0.0.1"}
+		site.DataDir = volumeDir + "/etcd"
+		site.ClusterID, site.Join, site.Seed = "$(CLUSTER_ID)", "$(JOIN)", "$(SEED)"
+	case plan.APIServer:
+		site.Port, site.Hosts, site.Advertise = state.APIPort, l.apiHosts(plane), plane.Endpoint.ClusterIP
+		site.Etcd, site.ShutdownDelay, site.AuditLog = state.HTTPS("127.0.0.1", MemberPort), shutdownDelay, "-"
+	default:
+		site.Port, site.Hosts = controllerPort, []string{"localhost"}
+		site.API = state.HTTPS(plane.Endpoint.ClusterIP, state.APIPort)
+	}
+	return site
+}
+
+// Fingerprint covers a part's images, placement and resources.
+func (l Layout) Fingerprint(s v1alpha1.ControlPlaneSpec, part plan.Part) string {
+	placement := s.Pods
+	placement.Resources = nil
+	inputs := []string{Digest(placement), Digest(s.Pods.Resources[string(part)])}
+	if part == plan.Etcd || part == plan.APIServer {
+		inputs = append(inputs, l.Image)
+	}
+	if program := component.Of(part).Program; program != "" {
+		inputs = append(inputs, component.Image(s, program))
+	}
+	return Digest(inputs)
+}
+
+// MemberAddress is a member's Service, by which its peers know it for life. Its pod has the same name.
+func (n Names) MemberAddress(member state.Instance) control.Address {
+	return control.Address{Host: n.Of(member.Name), Port: MemberPort}
+}
+
+// apiHosts are the names for the API servers' certificate, besides the extra ones in the spec.
+func (n Names) apiHosts(plane *state.Plane) []string {
+	service, e := n.Of(SuffixAPI), plane.Endpoint
+	hosts := []string{
+		service, service + "." + n.Namespace, service + "." + n.Namespace + ".svc", "localhost", "127.0.0.1",
+		e.ClusterIP, e.NodeAddress, e.Balancer, plane.Spec.Endpoint.Host,
+	}
+	return slices.DeleteFunc(hosts, func(host string) bool { return host == "" })
+}

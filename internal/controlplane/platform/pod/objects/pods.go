@@ -1,0 +1,138 @@
+package objects
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/garboard/garboard/internal/controlplane/component"
+	"github.com/garboard/garboard/internal/controlplane/plan"
+	"github.com/garboard/garboard/internal/controlplane/platform"
+	"github.com/garboard/garboard/internal/controlplane/state"
+	"github.com/garboard/garboard/internal/gateway"
+)
+
+// stagedPart labels a member that is being restored, so that no Service or rule for the plane's members matches it.
+const stagedPart = "restore"
+
+// PodMeta is the part of a pod that is kept up to date while it runs.
+func (b Builder) PodMeta(i state.Instance) metav1.ObjectMeta {
+	meta := b.Owned(i.Name)
+	meta.Labels[LabelPart], meta.Labels[LabelInstance] = string(i.Part), i.Name
+	meta.Annotations = map[string]string{}
+	if i.Part != plan.Etcd {
+		return meta
+	}
+	meta.Labels[LabelVoter] = strconv.FormatBool(i.CountsAsVoter())
+	if i.Role == plan.Staged {
+		meta.Labels[LabelPart] = stagedPart
+	}
+	// A member of an abandoned cluster keeps that cluster's ID, or it could found another.
+	if i.Role != plan.Removed {
+		meta.Annotations[annotationClusterID] = b.Plane.ClusterIDOf(i)
+		meta.Annotations[annotationJoin] = b.Plane.JoinList(i, b.MemberAddress)
+		meta.Annotations[annotationSeed] = string(i.Seed)
+	}
+	return meta
+}
+
+// Pod runs an instance. Its main container is named after the part, and its files are in a Secret of its own name.
+func (b Builder) Pod(i state.Instance, launch platform.Launch) *corev1.Pod {
+	pods := launch.Spec.Pods
+	pod := &corev1.Pod{ObjectMeta: b.PodMeta(i), Spec: podSpec(pods, b.Plane.Hosted.UserID, b.Of(i.Name))}
+	pod.Annotations[AnnotationRevision], pod.Annotations[AnnotationTerm] = launch.Revision, launch.Term.String()
+	pod.Spec.Affinity = b.affinity(i)
+
+	main := container(i.Part, b.Image, launch.Args)
+	if resources, given := pods.Resources[string(i.Part)]; given {
+		main.Resources = resources
+	}
+	if row := component.Of(i.Part); row.Program != "" {
+		main.Image, main.Command = component.Image(launch.Spec, row.Program), []string{"/usr/local/bin/" + row.Program}
+		main.Args = component.Literal(launch.Args)
+		main.ReadinessProbe = probe(controllerPort, row.ReadyPath, 2, 3)
+		main.LivenessProbe = probe(controllerPort, "/healthz", 10, 6)
+	}
+	switch i.Part {
+	case plan.Etcd:
+		b.fitMember(pod, &main, i)
+	case plan.APIServer:
+		b.fitAPIServer(pod, &main)
+	}
+	pod.Spec.Containers = []corev1.Container{main}
+	return pod
+}
+
+func (b Builder) fitMember(pod *corev1.Pod, main *corev1.Container, member state.Instance) {
+	fromAnnotation := func(variable, name string) corev1.EnvVar {
+		field := &corev1.ObjectFieldSelector{FieldPath: "metadata.annotations['" + name + "']"}
+		return corev1.EnvVar{Name: variable, ValueFrom: &corev1.EnvVarSource{FieldRef: field}}
+	}
+	main.Env = []corev1.EnvVar{
+		fromAnnotation("CLUSTER_ID", annotationClusterID),
+		fromAnnotation("JOIN", annotationJoin),
+		fromAnnotation("SEED", annotationSeed),
+	}
+	const controlPort = MemberPort + 2
+	main.ReadinessProbe, main.LivenessProbe = probe(controlPort, "/readyz", 1, 2), probe(controlPort, "/livez", 5, 4)
+	mountClaim(pod, main, b.Of(member.Name))
+}
+
+// fitAPIServer gives the server a gateway to etcd as a sidecar, which the kubelet stops last.
+func (b Builder) fitAPIServer(pod *corev1.Pod, main *corev1.Container) {
+	pod.Annotations[AnnotationHosts] = strings.Join(b.apiHosts(b.Plane), " ")
+	main.StartupProbe = probe(state.APIPort, "/readyz", 1, 300)
+	main.ReadinessProbe = probe(state.APIPort, gateway.ReadyPath, 1, 3)
+	main.LivenessProbe = probe(state.APIPort, gateway.LivePath, 5, 6)
+	// The official binary has this as a file capability, and cannot be started without it.
+	main.SecurityContext.Capabilities.Add = []corev1.Capability{"NET_BIND_SERVICE"}
+
+	authority, certificate, key := component.EtcdClientFiles()
+	sidecar := container(plan.Gateway, b.Image, []string{
+		"gateway", fmt.Sprint("--listen=", MemberPort), fmt.Sprint("--metrics-listen=:", gatewayMetricsPort),
+		"--backends-seed=" + b.MemberAddress(state.Instance{Name: SuffixEtcd}).Control(),
+		"--ca-file=" + authority, "--cert-file=" + certificate, "--key-file=" + key,
+	})
+	sidecar.RestartPolicy = new(corev1.ContainerRestartPolicyAlways)
+	sidecar.LivenessProbe = probe(gatewayMetricsPort, "/livez", 5, 3)
+	sidecar.LivenessProbe.HTTPGet.Scheme = corev1.URISchemeHTTP
+	pod.Spec.InitContainers, pod.Spec.TerminationGracePeriodSeconds = []corev1.Container{sidecar}, new(int64(75))
+}
+
+// affinity spreads a part over zones and nodes. Members must not share a node, and the scheduler
+// counts a pod that is terminating, as it does a learner. A staged member may go anywhere.
+func (b Builder) affinity(i state.Instance) *corev1.Affinity {
+	apart := func(topology string) corev1.PodAffinityTerm {
+		selector := &metav1.LabelSelector{MatchLabels: b.Selector(i.Part)}
+		return corev1.PodAffinityTerm{TopologyKey: topology, LabelSelector: selector}
+	}
+	rules := &corev1.PodAntiAffinity{PreferredDuringSchedulingIgnoredDuringExecution: []corev1.WeightedPodAffinityTerm{
+		{Weight: 100, PodAffinityTerm: apart(corev1.LabelTopologyZone)},
+		{Weight: 50, PodAffinityTerm: apart(corev1.LabelHostname)},
+	}}
+	affinity := &corev1.Affinity{PodAntiAffinity: rules}
+	if i.Part != plan.Etcd || i.Role == plan.Staged {
+		return affinity
+	}
+	rules.RequiredDuringSchedulingIgnoredDuringExecution = []corev1.PodAffinityTerm{apart(corev1.LabelHostname)}
+	if i.Node != "" {
+		return affinity
+	}
+	// A member that is away may be able to return only to the node that it had.
+	var reserved []corev1.NodeSelectorRequirement
+	for _, other := range b.Plane.Of(plan.Etcd) {
+		if other.Node != "" && other.Role != plan.Staged {
+			reserved = append(reserved, corev1.NodeSelectorRequirement{
+				Key: metav1.ObjectNameField, Operator: corev1.NodeSelectorOpNotIn, Values: []string{other.Node},
+			})
+		}
+	}
+	if len(reserved) > 0 {
+		selector := &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchFields: reserved}}}
+		affinity.NodeAffinity = &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: selector}
+	}
+	return affinity
+}

@@ -1,0 +1,88 @@
+package reconciler
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/garboard/garboard/api/v1alpha1"
+	"github.com/garboard/garboard/internal/controlplane/engine"
+	"github.com/garboard/garboard/internal/controlplane/plan"
+	"github.com/garboard/garboard/internal/controlplane/platform/pod"
+	"github.com/garboard/garboard/internal/controlplane/platform/pod/objects"
+)
+
+const (
+	// A change that stands at one step for this long is looked at as seldom as a plane at rest.
+	eagerness    = 30 * time.Second
+	waitingPause = 250 * time.Millisecond
+	restingPause = 5 * time.Second
+)
+
+// tracked is a plane as of its last pass.
+type tracked struct {
+	uid    types.UID
+	store  *pod.Store
+	engine *engine.Engine
+	// status may be newer than the cache's.
+	status v1alpha1.ControlPlaneStatus
+	// step has been the planner's answer since a time. announced is the last step that got an Event.
+	step, announced plan.Step
+	since           time.Time
+}
+
+func newTracked(host pod.Host, document *v1alpha1.ControlPlane, options pod.Options) *tracked {
+	store := pod.NewStore(host, document.UID)
+	// Pods are called at their own addresses, which no certificate names.
+	network := engine.Network{MemberName: host.Of(objects.SuffixEtcd), ServerName: "kubernetes"}
+	return &tracked{uid: document.UID, store: store, status: document.Status, engine: engine.New(engine.Config{
+		Ref: plan.Ref(host.Names), Platform: pod.NewPlatform(host, document, options), Store: store,
+		Connect: network.Connect, Now: time.Now, Go: func(work func()) { go work() },
+	})}
+}
+
+// pass takes one step, and writes into the document's status how things stand, whatever fails.
+func (t *tracked) pass(ctx context.Context, document *v1alpha1.ControlPlane) (plan.Step, error) {
+	plane, err := t.store.Load(ctx, document.Spec)
+	if err != nil {
+		reportNotLoaded(document, err)
+		return plan.Step{}, err
+	}
+	step, err := t.engine.Pass(ctx, plane, document)
+	document.Status.Inventory = plane.Hosted.Inventory
+	return step, err
+}
+
+func reportNotLoaded(document *v1alpha1.ControlPlane, err error) {
+	now := time.Now()
+	switch {
+	case errors.As(err, &pod.InvalidSpecError{}):
+		engine.ReportFailure(document, engine.ReasonInvalidSpec, err, now)
+		engine.SetCondition(document, v1alpha1.Available, metav1.ConditionFalse, engine.ReasonInvalidSpec, err.Error(), now)
+	case errors.As(err, &plan.NotYet{}):
+		document.Status.ObservedGeneration = document.Generation
+		engine.SetCondition(document, v1alpha1.Available, metav1.ConditionFalse, string(plan.Starting), err.Error(), now)
+		engine.SetCondition(document, v1alpha1.Progressing, metav1.ConditionTrue, string(plan.Starting), err.Error(), now)
+		engine.SetCondition(document, v1alpha1.Degraded, metav1.ConditionFalse, string(plan.Starting), err.Error(), now)
+	default:
+		engine.ReportFailure(document, engine.ReasonCannotObserve, err, now)
+	}
+}
+
+func (t *tracked) pauseAfter(document *v1alpha1.ControlPlane, step plan.Step, err error) time.Duration {
+	repeated := step == t.step
+	if !repeated || t.since.IsZero() {
+		t.step, t.since = step, time.Now()
+	}
+	outcome, _ := engine.OutcomeOf(*document)
+	switch {
+	case step.Acts() && !repeated && err == nil:
+		return time.Millisecond
+	case (outcome == engine.Changing || err != nil) && time.Since(t.since) < eagerness:
+		return waitingPause
+	}
+	return restingPause
+}
