@@ -8,6 +8,7 @@ import (
 )
 
 // ControlPlane is one Kubernetes control plane: etcd, API servers, controller-managers and schedulers.
+// A field that is fixed can still be corrected while the status has the reason InvalidSpec.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
@@ -24,6 +25,10 @@ import (
 // +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
 // +kubebuilder:printcolumn:name=Message,type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Progressing")].message`
 // +kubebuilder:validation:XValidation:rule="self.metadata.name.matches('^[a-z]([-a-z0-9]{0,34}[a-z0-9])?$')",message="a name has up to 36 lower-case letters, digits and inner hyphens, and begins with a letter"
+// +kubebuilder:validation:XValidation:rule="!oldSelf.?spec.endpoint.host.hasValue() || self.?spec.endpoint.host.orValue(oldSelf.spec.endpoint.host) == oldSelf.spec.endpoint.host || !oldSelf.?status.conditions.hasValue() || oldSelf.status.conditions.exists(c, c.reason == 'InvalidSpec')",fieldPath=".spec.endpoint.host",message="it is fixed once set"
+// +kubebuilder:validation:XValidation:rule="!oldSelf.?spec.networking.serviceCIDR.hasValue() || self.?spec.networking.serviceCIDR.orValue(oldSelf.spec.networking.serviceCIDR) == oldSelf.spec.networking.serviceCIDR || !oldSelf.?status.conditions.hasValue() || oldSelf.status.conditions.exists(c, c.reason == 'InvalidSpec')",fieldPath=".spec.networking.serviceCIDR",message="it is fixed at creation"
+// +kubebuilder:validation:XValidation:rule="!oldSelf.?spec.networking.podCIDR.hasValue() || self.?spec.networking.podCIDR.orValue(oldSelf.spec.networking.podCIDR) == oldSelf.spec.networking.podCIDR || !oldSelf.?status.conditions.hasValue() || oldSelf.status.conditions.exists(c, c.reason == 'InvalidSpec')",fieldPath=".spec.networking.podCIDR",message="it is fixed at creation"
+// +kubebuilder:validation:XValidation:rule="!oldSelf.?spec.networking.dnsDomain.hasValue() || self.?spec.networking.dnsDomain.orValue(oldSelf.spec.networking.dnsDomain) == oldSelf.spec.networking.dnsDomain || !oldSelf.?status.conditions.hasValue() || oldSelf.status.conditions.exists(c, c.reason == 'InvalidSpec')",fieldPath=".spec.networking.dnsDomain",message="it is fixed at creation"
 type ControlPlane struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitzero"`
@@ -65,7 +70,7 @@ type ControlPlaneSpec struct {
 	EmulatedVersion string `json:"emulatedVersion,omitempty"`
 	// AvailabilityPolicy can be changed while the plane serves. Left out, it stays as it is, at first SingleReplica.
 	AvailabilityPolicy AvailabilityPolicy `json:"availabilityPolicy,omitempty"`
-	// Paused stops every change. What dies is still started again.
+	// Paused makes Garboard ignore changes to the spec. It still restarts instances that stop.
 	Paused bool `json:"paused,omitempty"`
 
 	// ImageRegistry replaces registry.k8s.io in the names of the Kubernetes images.
@@ -92,7 +97,7 @@ type ControlPlaneSpec struct {
 type Endpoint struct {
 	// Host is the name or address in kubeconfigs. Once set, it is fixed.
 	// +kubebuilder:validation:MaxLength=253
-	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="it is fixed once set"
+	// +kubebuilder:validation:Pattern=`^([A-Za-z0-9]([-A-Za-z0-9.]*[A-Za-z0-9])?|[0-9A-Fa-f.]*:[0-9A-Fa-f:.]*|)$`
 	Host string `json:"host,omitempty"`
 	// Listen is the IP address and port that a local plane's gateway binds. It is fixed at creation.
 	Listen string `json:"listen,omitempty"`
@@ -113,15 +118,12 @@ type Endpoint struct {
 type Networking struct {
 	// ServiceCIDR is the range of ClusterIP addresses, or one range of each family with a comma between.
 	// +kubebuilder:validation:MaxLength=253
-	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="it is fixed at creation"
 	ServiceCIDR string `json:"serviceCIDR,omitempty"`
 	// PodCIDR is the range from which each node gets its own, in the same form.
 	// +kubebuilder:validation:MaxLength=253
-	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="it is fixed at creation"
 	PodCIDR string `json:"podCIDR,omitempty"`
 	// DNSDomain is the suffix of Service names.
 	// +kubebuilder:validation:MaxLength=253
-	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="it is fixed at creation"
 	DNSDomain string `json:"dnsDomain,omitempty"`
 }
 
@@ -167,7 +169,7 @@ type Requests struct {
 	RotateCertificates string `json:"rotateCertificates,omitempty"`
 	// Recover rebuilds etcd from the survivor that is furthest ahead. While there is a quorum it does nothing.
 	Recover string `json:"recover,omitempty"`
-	// Restore is set by garboard restore, and does nothing without the Secret that that makes.
+	// Restore is set by garboard restore, and does nothing without the request that the command leaves.
 	Restore string `json:"restore,omitempty"`
 }
 

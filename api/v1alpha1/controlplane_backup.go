@@ -23,6 +23,7 @@ type S3 struct {
 	// CredentialsFile is a local plane's, in the form of ~/.aws/credentials. The default is the supervisor's environment, then that file.
 	CredentialsFile string `json:"credentialsFile,omitempty"`
 	// CredentialsSecret is a hosted plane's: a Secret beside it with AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.
+	// The Secret needs the label garboard.dev/backup-credentials=true.
 	CredentialsSecret string `json:"credentialsSecret,omitempty"`
 }
 

@@ -21,7 +21,6 @@ type ControlPlaneStatus struct {
 	// Warnings name what should be changed, although the plane works.
 	Warnings []string `json:"warnings,omitempty"`
 	// Endpoint is the URL of the Kubernetes API.
-	// +kubebuilder:validation:MaxLength=300
 	Endpoint string `json:"endpoint,omitempty"`
 	// Version is the Kubernetes version that has been rolled out.
 	Version string `json:"version,omitempty"`

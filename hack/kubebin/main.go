@@ -13,7 +13,7 @@ import (
 )
 
 func main() {
-	set, err := kubebin.Find(context.Background(), kubebin.Options{Version: append(os.Args, spec.DefaultVersion)[1], Progress: os.Stderr})
+	set, err := kubebin.Find(context.Background(), kubebin.Options{Version: append(os.Args, kubeversion.Default)[1], Progress: os.Stderr})
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -15,8 +15,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/garboard/garboard/internal/controlplane/backup"
-	"github.com/garboard/garboard/internal/controlplane/hosted"
 	"github.com/garboard/garboard/internal/controlplane/spec"
+	"github.com/garboard/garboard/internal/controlplane/client"
+	"github.com/garboard/garboard/internal/plaintext"
 )
 
 type backupResult struct {
@@ -25,6 +26,8 @@ type backupResult struct {
 	Revision int64     `json:"revision"`
 	Version  string    `json:"version"`
 	InSync   bool      `json:"inSync"`
+	Outvoted []string `json:"outvoted,omitempty"`
+	Doubt string `json:"doubt,omitempty"`
 }
 
 func newBackup() *cobra.Command {
@@ -32,25 +35,27 @@ func newBackup() *cobra.Command {
 		Use:   "backup [NAME] --to FILE",
 		Short: "Save a control plane's data, keys and spec in one file",
 		Long: `Save a control plane's data, keys and spec in one file, while it serves.
-The file is not encrypted, and whoever can read it owns the cluster.`,
+The file is not encrypted, and whoever can read it has full access to the cluster.`,
 		Example: "  garboard backup --to plane.tar\n  garboard backup --to s3://bucket/planes/",
 	}
 	to := cmd.Flags().String("to", "", "a file, a folder, s3://BUCKET/KEY, or - for standard output")
 	force := cmd.Flags().Bool("force", false, "replace a file that is there")
 	output := addOutputFlag(cmd)
 	requireFlags(cmd, "to")
-	return planeCommand(cmd, func(cmd *cobra.Command, plane controlPlane) error {
+	return planeCommand(cmd, func(cmd *cobra.Command, plane client.Plane) error {
 		ctx := cmd.Context()
 		if *to == "-" && (isTerminal(cmd.OutOrStdout()) || *output == outputJSON) {
 			return errors.New("--to - cannot go with -o json, or to a terminal")
 		}
-		source, err := plane.Source(ctx)
+		source, err := plane.BackupSource(ctx)
 		if err != nil {
 			return err
 		}
 		if *to == "-" {
 			manifest, err := source.Write(ctx, cmd.OutOrStdout())
-			warnUnlessInSync(cmd, manifest, err)
+			if err == nil {
+				warnAboutBackup(cmd, manifest)
+			}
 			return err
 		}
 		store, name, err := openLocation(ctx, plane, *to)
@@ -60,31 +65,44 @@ The file is not encrypted, and whoever can read it owns the cluster.`,
 		defer store.Close()
 		name = cmp.Or(name, source.FileName("manual", time.Now()))
 		// A store that cannot be listed may still be written to.
-		if names, _ := store.List(ctx); slices.Contains(names, name) && !*force {
+		if names, _ := store.List(ctx, name); slices.Contains(names, name) && !*force {
 			return fmt.Errorf("%s exists; add --force to replace it", store.Location(name))
 		}
 		manifest, err := source.Save(ctx, store, name)
-		if warnUnlessInSync(cmd, manifest, err); err != nil {
+		if err != nil {
 			return err
 		}
+		warnAboutBackup(cmd, manifest)
 		if *output == outputJSON {
-			return printJSON(cmd.OutOrStdout(), backupResult{store.Location(name), manifest.Time, manifest.Revision, manifest.Spec.Version, manifest.InSync})
+			return printJSON(cmd.OutOrStdout(), backupResult{
+				Location: store.Location(name), Time: manifest.Time, Revision: manifest.Revision,
+				Version: manifest.Spec.Version, InSync: manifest.InSync, Outvoted: manifest.Outvoted, Doubt: manifest.Doubt,
+			})
 		}
-		fmt.Fprintf(cmd.OutOrStdout(), "Control plane %s is saved in %s, at revision %d. The file holds its keys.\n", plane, store.Location(name), manifest.Revision)
+		fmt.Fprintf(cmd.OutOrStdout(), "Control plane %s is saved in %s, at revision %d. The file holds its keys.\n",
+			plane.Ref().Name, store.Location(name), manifest.Revision)
 		return nil
 	})
 }
 
-func warnUnlessInSync(cmd *cobra.Command, manifest backup.Manifest, failed error) {
-	if failed == nil && !manifest.InSync {
-		fmt.Fprintf(cmd.ErrOrStderr(), "Warning: etcd had no quorum, so writes after revision %d may be missing from the backup\n", manifest.Revision)
+func warnAboutBackup(cmd *cobra.Command, manifest backup.Manifest) {
+	warn := func(text string) { fmt.Fprintln(cmd.ErrOrStderr(), "Warning:", plaintext.Line(text)) }
+	if !manifest.InSync {
+		warn(fmt.Sprintf("etcd had no quorum, so writes after revision %d may be missing from the backup", manifest.Revision))
+	}
+	if len(manifest.Outvoted) > 0 {
+		warn(fmt.Sprintf("the data of %s differed from that of the other members, so the backup is from %s",
+			strings.Join(manifest.Outvoted, " and "), manifest.Member))
+	}
+	if manifest.Doubt != "" {
+		warn(fmt.Sprintf("the backup is from %s, and may be corrupt: %s", manifest.Member, manifest.Doubt))
 	}
 }
 
 var errLocation = errors.New("a backup's location is a file, s3://BUCKET/KEY, or with --hosted claim://CLAIM/FILE")
 
 // openLocation splits a location into a store and a file's name, which is empty for a folder.
-func openLocation(ctx context.Context, plane controlPlane, location string) (_ backup.Store, name string, _ error) {
+func openLocation(ctx context.Context, plane client.Plane, location string) (_ backup.Store, name string, _ error) {
 	scheme, rest, remote := strings.Cut(location, "://")
 	if !remote {
 		info, err := os.Stat(location)
@@ -103,7 +121,6 @@ func openLocation(ctx context.Context, plane controlPlane, location string) (_ b
 	if strings.Contains(rest, "/") {
 		rest, name = path.Split(rest)
 	}
-	inCluster, isHosted := plane.(*hosted.Plane)
 	switch scheme += "://"; {
 	case scheme == spec.S3Scheme:
 		keys, err := backup.OwnCredentials("")
@@ -112,8 +129,8 @@ func openLocation(ctx context.Context, plane controlPlane, location string) (_ b
 		}
 		store, err := backup.OpenS3(scheme+rest, backup.S3FromEnvironment(), keys)
 		return store, name, err
-	case scheme == hosted.ClaimScheme && isHosted:
-		store, err := inCluster.OpenClaim(ctx, strings.TrimSuffix(rest, "/"))
+	case scheme == backup.ClaimScheme:
+		store, err := plane.OpenBackups(ctx, strings.TrimSuffix(rest, "/"))
 		return store, name, err
 	}
 	return nil, "", errLocation

@@ -9,21 +9,25 @@ import (
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
+
+	"github.com/garboard/garboard/internal/controlplane/client"
 )
 
 func newDelete() *cobra.Command {
-	cmd := &cobra.Command{Use: "delete [NAME]", Short: "Stop a control plane and remove its data"}
+	cmd := &cobra.Command{Use: "delete [NAME]", Short: "Stop a control plane and delete its data"}
 	yes := cmd.Flags().BoolP("yes", "y", false, "do not ask")
-	return planeCommand(cmd, func(cmd *cobra.Command, plane controlPlane) error {
+	return planeCommand(cmd, func(cmd *cobra.Command, plane client.Plane) error {
 		if !*yes {
-			if err := confirm(cmd, fmt.Sprintf("This removes all the data and keys of %s, in %s, and leaves its backups", plane, plane.Where())); err != nil {
+			consequence := fmt.Sprintf("This deletes all the data and keys of %s, in %s, and keeps its backups",
+				plane.Ref().Name, plane.Where())
+			if err := confirm(cmd, consequence); err != nil {
 				return err
 			}
 		}
 		if err := plane.Delete(cmd.Context()); err != nil {
 			return err
 		}
-		fmt.Fprintf(cmd.OutOrStdout(), "Control plane %s is deleted.\n", plane)
+		fmt.Fprintf(cmd.OutOrStdout(), "Control plane %s is deleted.\n", plane.Ref().Name)
 		return nil
 	})
 }
@@ -33,7 +37,7 @@ func confirm(cmd *cobra.Command, consequence string) error {
 	if !term.IsTerminal(int(os.Stdin.Fd())) {
 		return errors.New(strings.ToLower(consequence[:1]) + consequence[1:] + "; add --yes to agree")
 	}
-	fmt.Fprintf(cmd.ErrOrStderr(), "%s. Go on? [y/N] ", consequence)
+	fmt.Fprintf(cmd.ErrOrStderr(), "%s. Continue? [y/N] ", consequence)
 	answers := make(chan string, 1)
 	go func() {
 		// An answer that cannot be read is no consent.

@@ -15,7 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/garboard/garboard/internal/cluster"
-	"github.com/garboard/garboard/internal/controlplane/local"
+	"github.com/garboard/garboard/internal/controlplane/platform/process"
 	"github.com/garboard/garboard/internal/drain"
 )
 
@@ -179,7 +179,7 @@ func (f *drainFlags) evidenceStore() drain.EvidenceStore {
 		return drain.EvidenceFolder(f.evidenceDir)
 	}
 	return func(ctx context.Context, pod *corev1.Pod, files map[string][]byte) (string, error) {
-		home, err := local.DefaultHome()
+		home, err := process.DefaultHome()
 		if err != nil {
 			return "", err
 		}

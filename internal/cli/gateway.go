@@ -6,9 +6,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/garboard/garboard/internal/controlplane/local"
 	"github.com/garboard/garboard/internal/footprint"
 	"github.com/garboard/garboard/internal/gateway"
+	"github.com/garboard/garboard/internal/controlplane/platform/process"
+	"github.com/garboard/garboard/internal/controlplane/supervisor"
 )
 
 func newGateway() *cobra.Command {
@@ -27,7 +28,7 @@ TLS passes through unopened. Give each API server a --shutdown-delay-duration of
 	flags.StringVar(&options.Listen, "listen", "", "HOST:PORT to listen on; a bare PORT is on 127.0.0.1, and :PORT on all interfaces")
 	backends := flags.StringSlice("backend", nil, "an API server's HOST:PORT; repeat it, or list several")
 	flags.StringVar(&options.MetricsListen, "metrics-listen", "", "HOST:PORT for /metrics, /livez and /readyz in plain HTTP (default none)")
-	flags.StringVar(&options.CAFile, "ca-file", "", "check the backends' certificates in probes against this authority")
+	flags.StringVar(&options.CAFile, "ca-file", "", "check the backends' certificates in probes against this CA")
 	flags.StringVar(&options.CertFile, "cert-file", "", "client certificate for probes, where anonymous ones are refused")
 	flags.StringVar(&options.KeyFile, "key-file", "", "that certificate's key")
 	flags.DurationVar(&options.Timing.Interval, "probe-interval", options.Timing.Interval, "pause between probes")
@@ -46,11 +47,11 @@ TLS passes through unopened. Give each API server a --shutdown-delay-duration of
 		}
 		log := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
 		if *keep != "" {
-			plane, err := local.PlaneAt(*keep)
+			folder, err := process.FolderAt(*keep)
 			if err != nil {
 				return err
 			}
-			go plane.KeepSupervisor(cmd.Context(), log)
+			go supervisor.Of(folder).Keep(cmd.Context(), log)
 		}
 		footprint.Shrink()
 		return gateway.Run(cmd.Context(), options, log)

@@ -66,6 +66,7 @@ func newInstall() *cobra.Command {
 	addComponentsFlag(cmd, &values.Components)
 	cmd.Flags().StringVar(&values.Image, "image", defaultImage(), "Garboard's image")
 	cmd.Flags().StringSliceVar(&values.ImagePullSecrets, "image-pull-secret", nil, "a Secret in the operator's namespace for pulling it")
+	addBackupEndpointsFlag(cmd, &values.BackupEndpoints)
 	cmd.Flags().IntVar(&values.Replicas, "replicas", values.Replicas, "the operator's pods, of which one acts")
 	cmd.Flags().BoolVar(&values.Alerts, "alerts", false, "add alert rules and a PodMonitor, for the Prometheus operator")
 	wait := cmd.Flags().Bool("wait", true, "wait until the operator is ready")
@@ -86,7 +87,8 @@ func newUninstall() *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		err := f.run(cmd, values, func(ctx context.Context, installer *install.Installer) error { return installer.Uninstall(ctx) })
 		if err == nil && !f.dryRun {
-			fmt.Fprintln(cmd.OutOrStdout(), "The operator is not installed now. What planes that are down have left stays, until `garboard delete NAME --hosted`.")
+			fmt.Fprintln(cmd.OutOrStdout(), "The operator is not installed now. "+
+				"Planes that are down keep their data until you run `garboard delete NAME --hosted`.")
 		}
 		return err
 	}

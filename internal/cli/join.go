@@ -8,13 +8,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/garboard/garboard/internal/controlplane/publish"
+	"github.com/garboard/garboard/internal/controlplane/client"
 )
 
 func newJoinCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "join-command [NAME]", Short: "Make a bootstrap token, and print the kubeadm command that joins a node"}
 	validity := cmd.Flags().Duration("ttl", 24*time.Hour, "how long the token lasts")
 	output := addOutputFlag(cmd)
-	return planeCommand(cmd, func(cmd *cobra.Command, plane controlPlane) error {
+	return planeCommand(cmd, func(cmd *cobra.Command, plane client.Plane) error {
 		if *validity <= 0 {
 			return errors.New("--ttl must be above zero")
 		}

@@ -10,7 +10,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/garboard/garboard/api/v1alpha1"
-	"github.com/garboard/garboard/internal/controlplane"
+	"github.com/garboard/garboard/internal/controlplane/client/local"
+	"github.com/garboard/garboard/internal/controlplane/engine"
+	"github.com/garboard/garboard/internal/plaintext"
 )
 
 func newList() *cobra.Command {
@@ -39,7 +41,7 @@ func newList() *cobra.Command {
 				Items:    append([]v1alpha1.ControlPlane{}, planes...),
 			}))
 		case len(planes) == 0 && namespace != nil && !*everywhere:
-			fmt.Fprintf(cmd.ErrOrStderr(), "There is no control plane in the namespace %s; -A lists all.\n", namespace)
+			fmt.Fprintf(cmd.ErrOrStderr(), "There is no control plane in the namespace %s; -A lists all.\n", namespace.Name)
 			return nil
 		case len(planes) == 0 && namespace != nil:
 			fmt.Fprintln(cmd.ErrOrStderr(), "There is no control plane yet; `garboard up --hosted` creates one.")
@@ -58,19 +60,31 @@ func newList() *cobra.Command {
 		for _, name := range unreadable {
 			rows = append(rows, []string{name, "Unreadable"})
 		}
+		warnIfStale(cmd, planes)
 		return errors.Join(err, printTable(cmd.OutOrStdout(), rows))
 	}
 	return cmd
 }
 
+// warnIfStale says once how old the states in a list are.
+func warnIfStale(cmd *cobra.Command, planes []v1alpha1.ControlPlane) {
+	for _, plane := range planes {
+		if hasNoOperator(plane.Status) {
+			_, message := engine.OutcomeOf(plane)
+			fmt.Fprintln(cmd.ErrOrStderr(), "Warning:", plaintext.Line(message))
+			return
+		}
+	}
+}
+
 // listLocal goes on past a plane that cannot be read, which must not hide the others.
 func listLocal(ctx context.Context) (planes []v1alpha1.ControlPlane, unreadable []string, _ error) {
-	all, failures := localPlanes()
-	for _, plane := range all {
-		if account, err := plane.Status(ctx); err != nil {
-			unreadable, failures = append(unreadable, plane.Name), errors.Join(failures, err)
+	folders, failures := localFolders()
+	for _, folder := range folders {
+		if report, err := local.Open(folder, local.Options{}).Status(ctx); err != nil {
+			unreadable, failures = append(unreadable, folder.Name), errors.Join(failures, err)
 		} else {
-			planes = append(planes, account.Plane)
+			planes = append(planes, report.Plane)
 		}
 	}
 	return planes, unreadable, failures
@@ -78,9 +92,13 @@ func listLocal(ctx context.Context) (planes []v1alpha1.ControlPlane, unreadable 
 
 func stateWord(status v1alpha1.ControlPlaneStatus) string {
 	switch available := meta.FindStatusCondition(status.Conditions, v1alpha1.Available); {
-	case available != nil && available.Reason == controlplane.ReasonDown:
+	case available != nil && available.Reason == engine.ReasonDown:
 		return "Down"
-	case available == nil || available.Status != metav1.ConditionTrue:
+	case available == nil || available.Status == metav1.ConditionFalse:
+		return "Unavailable"
+	case hasNoOperator(status):
+		return engine.ReasonNoOperator
+	case available.Status != metav1.ConditionTrue:
 		return "Unavailable"
 	case meta.IsStatusConditionTrue(status.Conditions, v1alpha1.Degraded):
 		return v1alpha1.Degraded

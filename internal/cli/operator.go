@@ -16,7 +16,8 @@ func newOperator() *cobra.Command {
 	var options operator.Options
 	flags, cluster := cmd.Flags(), addClusterFlags(cmd)
 	addComponentsFlag(cmd, &options.Components)
-	flags.StringVar(&options.Image, "image", "", "Garboard's image, for the pods that it makes")
+	flags.StringVar(&options.Image, "image", "", "Garboard's image, for the pods that it creates")
+	addBackupEndpointsFlag(cmd, (*[]string)(&options.BackupEndpoints))
 	flags.BoolVar(&options.LeaderElect, "leader-elect", true, "act only while holding a Lease in the namespace")
 	flags.StringVar(&options.MetricsListen, "metrics-listen", "127.0.0.1:8080", "HOST:PORT for /metrics in plain HTTP; 0 is none")
 	flags.StringVar(&options.HealthListen, "health-listen", "0", "HOST:PORT for /healthz and /readyz; 0 is none")
@@ -35,4 +36,9 @@ func newOperator() *cobra.Command {
 func addComponentsFlag(cmd *cobra.Command, chosen *[]string) {
 	cmd.Flags().StringSliceVar(chosen, "components", operator.Components, "the controllers, of: "+strings.Join(operator.Components, ", "))
 	completeFlag(cmd, "components", operator.Components...)
+}
+
+func addBackupEndpointsFlag(cmd *cobra.Command, allowed *[]string) {
+	cmd.Flags().StringSliceVar(allowed, "backup-endpoints", nil,
+		"URLs of the S3 services, besides Amazon's, to which hosted planes may back up; * allows all")
 }

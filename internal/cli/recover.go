@@ -12,37 +12,41 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/garboard/garboard/api/v1alpha1"
-	"github.com/garboard/garboard/internal/controlplane"
 	"github.com/garboard/garboard/internal/controlplane/plan"
 	"github.com/garboard/garboard/internal/plaintext"
+	"github.com/garboard/garboard/internal/controlplane/client"
+	"github.com/garboard/garboard/internal/controlplane/engine"
 )
 
 func newRecover() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "recover [NAME]",
-		Short: "Rebuild etcd from the best survivor after quorum is lost",
-		Long: `Rebuild etcd from the survivor that is furthest ahead, after quorum is lost.
-Writes that only the lost members held are gone for good. All old data is set aside.`,
+		Short: "Rebuild etcd from a surviving member after quorum is lost",
+		Long: `Rebuild etcd after quorum is lost, from the surviving member that has the latest data.
+A member whose write-ahead log is damaged counts as surviving if its database is whole.
+Writes that only the lost members held are missing afterwards. All old data is set aside.`,
 	}
 	yes := cmd.Flags().BoolP("yes", "y", false, "do not ask")
 	waiting := addWaitFlags(cmd)
-	return planeCommand(cmd, func(cmd *cobra.Command, plane controlPlane) error {
+	return planeCommand(cmd, func(cmd *cobra.Command, plane client.Plane) error {
 		loss, err := awaitLoss(cmd, plane, waiting.timeout)
 		if err != nil {
 			return err
 		}
 		if !*yes {
-			if err := confirm(cmd, "As it stands, "+plaintext.Line(loss)); err != nil {
+			if err := confirm(cmd, "The plane reports that "+plaintext.Line(loss)); err != nil {
 				return err
 			}
 		}
 		token := newToken()
-		if err := plane.Change(cmd.Context(), func(s *v1alpha1.ControlPlaneSpec) { s.Requests.Recover = token }); err != nil {
+		ask := func(s *v1alpha1.ControlPlaneSpec) { s.Requests.Recover = token }
+		if _, err := plane.Change(cmd.Context(), ask); err != nil {
 			return err
 		}
-		return waiting.finish(cmd, plane, func(document v1alpha1.ControlPlane) string {
-			return fmt.Sprintf("Control plane %s has a quorum again. %s\n", plane, plaintext.Line(lastRecovery(document.Status)))
-		})
+		return waiting.finish(cmd, plane, change{describe: func(document v1alpha1.ControlPlane) string {
+			return fmt.Sprintf("Control plane %s has a quorum again. %s\n",
+				document.Name, plaintext.Line(lastRecovery(document.Status)))
+		}})
 	})
 }
 
@@ -53,8 +57,8 @@ func lastRecovery(status v1alpha1.ControlPlaneStatus) string {
 	return "Last recovery: " + status.LastRecovery + "."
 }
 
-// awaitLoss returns the plane's account of its lost quorum, once that is certain and there is a survivor.
-func awaitLoss(cmd *cobra.Command, plane controlPlane, timeout time.Duration) (string, error) {
+// awaitLoss returns the plane's message on its lost quorum, once that is certain and there is a survivor.
+func awaitLoss(cmd *cobra.Command, plane client.Plane, timeout time.Duration) (string, error) {
 	shown := newProgress(cmd.ErrOrStderr())
 	defer shown.clear()
 	// Status can be some seconds behind, and a survivor may be starting.
@@ -70,20 +74,18 @@ func awaitLoss(cmd *cobra.Command, plane controlPlane, timeout time.Duration) (s
 		switch waited := time.Since(shown.began); {
 		case available.Reason == string(plan.QuorumLost) && survives:
 			return available.Message, nil
-		case available.Reason == controlplane.ReasonDown:
-			return "", fmt.Errorf("%s: %s", plane, available.Message)
+		case available.Reason == engine.ReasonDown:
+			return "", fmt.Errorf("%s: %s", plane.Ref().Name, available.Message)
 		case waited < settling:
 		case available.Reason == string(plan.QuorumLost):
 			return "", badAnswer{errors.New(available.Message)}
 		case available.Reason != string(plan.NoLeader):
-			return "", fmt.Errorf("%s has not lost its quorum, so nothing was changed: %s", plane, available.Message)
+			return "", fmt.Errorf("%s has not lost its quorum, so nothing was changed: %s", plane.Ref().Name, available.Message)
 		case timeout > 0 && waited > timeout:
 			return "", badAnswer{fmt.Errorf("nothing was changed, since most voters may yet come back: %s", available.Message)}
 		}
 		shown.waiting("waiting to be sure that quorum is lost: " + available.Message)
-		select {
-		case <-time.After(pollPause(report.Plane)):
-		case <-cmd.Context().Done():
+		if !client.Sleep(cmd.Context(), pollPause(report.Plane)) {
 			return "", badAnswer{errors.New("nothing was changed")}
 		}
 	}

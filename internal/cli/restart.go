@@ -7,10 +7,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/garboard/garboard/api/v1alpha1"
+	"github.com/garboard/garboard/internal/controlplane/client"
 )
 
 func newRestart() *cobra.Command {
-	cmd := &cobra.Command{Use: "restart [NAME]", Short: "Restart etcd and the Kubernetes parts with no failed request"}
+	cmd := &cobra.Command{Use: "restart [NAME]", Short: "Restart etcd and the Kubernetes components with no failed request"}
 	return requestCommand(cmd, func(r *v1alpha1.Requests) *string { return &r.Restart }, func(document v1alpha1.ControlPlane) string {
 		return fmt.Sprintf("Control plane %s has restarted.\n", document.Name)
 	})
@@ -19,12 +20,13 @@ func newRestart() *cobra.Command {
 // requestCommand makes a command put a new token in one of the spec's requests, and wait until that is done.
 func requestCommand(cmd *cobra.Command, request func(*v1alpha1.Requests) *string, describe func(v1alpha1.ControlPlane) string) *cobra.Command {
 	waiting := addWaitFlags(cmd)
-	return planeCommand(cmd, func(cmd *cobra.Command, plane controlPlane) error {
+	return planeCommand(cmd, func(cmd *cobra.Command, plane client.Plane) error {
 		token := newToken()
-		if err := plane.Change(cmd.Context(), func(s *v1alpha1.ControlPlaneSpec) { *request(&s.Requests) = token }); err != nil {
+		ask := func(s *v1alpha1.ControlPlaneSpec) { *request(&s.Requests) = token }
+		if _, err := plane.Change(cmd.Context(), ask); err != nil {
 			return err
 		}
-		return waiting.finish(cmd, plane, describe)
+		return waiting.finish(cmd, plane, change{describe: describe})
 	})
 }
 

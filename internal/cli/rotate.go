@@ -11,9 +11,9 @@ import (
 func newRotateCerts() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "rotate-certs [NAME]",
-		Short: "Give every part new certificates with no failed request",
-		Long: `Give every part, and the admin's kubeconfig, new certificates with no failed request.
-The authorities stay, so certificates that were issued before work until they expire.`,
+		Short: "Give every component new certificates with no failed request",
+		Long: `Give every component, and the admin's kubeconfig, new certificates with no failed request.
+The CAs stay, so certificates that were issued before work until they expire.`,
 	}
 	return requestCommand(cmd, func(r *v1alpha1.Requests) *string { return &r.RotateCertificates }, func(document v1alpha1.ControlPlane) string {
 		return fmt.Sprintf("Control plane %s has new certificates, until %s.\n", document.Name, moment(document.Status.CertificatesExpire))

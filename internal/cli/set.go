@@ -9,11 +9,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/garboard/garboard/api/v1alpha1"
-	"github.com/garboard/garboard/internal/controlplane"
-	"github.com/garboard/garboard/internal/controlplane/local"
 	"github.com/garboard/garboard/internal/controlplane/plan"
 	"github.com/garboard/garboard/internal/controlplane/spec"
 	"github.com/garboard/garboard/internal/plaintext"
+	"github.com/garboard/garboard/internal/controlplane/client"
+	"github.com/garboard/garboard/internal/controlplane/kubeversion"
 )
 
 func newSet() *cobra.Command {
@@ -22,27 +22,23 @@ func newSet() *cobra.Command {
 		Short: "Change a control plane while it serves",
 		Long: `Change a control plane's size or its version of Kubernetes while it serves.
 
-A backup is taken before a change of version. A minor upgrade can be rolled back for
-as long as it emulates the old version; --version with no --emulate, or --emulate none,
-finishes it for good.`,
+A backup is taken before a change of version. A minor upgrade can be rolled back
+while it emulates the old version. To finish the upgrade, which cannot be undone, give
+--emulate none, or --version without --emulate.`,
 		Example: `  garboard set --availability ha --dry-run
   garboard set --version 1.34.3 --emulate 1.33
   garboard set --emulate none`,
 	}
-	policy := addPolicyFlag(cmd, "SingleReplica (single) or HighlyAvailable (ha)")
-	version := cmd.Flags().String("version", "", "Kubernetes version, such as "+spec.DefaultVersion)
+	policy := addPolicyFlag(cmd)
+	version := cmd.Flags().String("version", "", "Kubernetes version, such as "+kubeversion.Default)
 	emulate := cmd.Flags().String("emulate", "", "run as this earlier minor version, such as 1.33, or none")
-	binaries := cmd.Flags().String("binaries", "", binariesUsage)
+	place := addPlaceFlags(cmd)
+	place.addBinariesFlag(cmd)
 	waiting := addWaitFlags(cmd)
 	dryRun := cmd.Flags().Bool("dry-run", false, "print the steps and change nothing")
-	return planeCommand(cmd, func(cmd *cobra.Command, plane controlPlane) error {
+	return place.command(cmd, func(cmd *cobra.Command, plane client.Plane) error {
 		if *policy == "" && *version == "" && *emulate == "" {
 			return errors.New("nothing to set: give --availability, --version or --emulate")
-		}
-		if here, isLocal := plane.(*local.Plane); isLocal {
-			here.Binaries = binarySource(cmd, *binaries)
-		} else if *binaries != "" {
-			return errors.New("--binaries is for local planes")
 		}
 		edit, err := releaseEdit(cmd.Context(), plane, *version, *emulate)
 		if err != nil {
@@ -59,17 +55,21 @@ finishes it for good.`,
 			}
 			return printForecast(cmd, *waiting.output, steps)
 		}
-		if err := plane.Change(cmd.Context(), both); err != nil {
+		generation, err := plane.Change(cmd.Context(), both)
+		if err != nil {
 			return err
 		}
-		return waiting.finish(cmd, plane, func(document v1alpha1.ControlPlane) string {
-			return fmt.Sprintf("Control plane %s is %s, with Kubernetes %s.\n", plane, document.Spec.AvailabilityPolicy, releases(document))
-		})
+		return waiting.finish(cmd, plane, change{edit: both, generation: generation, describe: describeSize})
 	})
 }
 
+func describeSize(document v1alpha1.ControlPlane) string {
+	return fmt.Sprintf("Control plane %s is %s, with Kubernetes %s.\n",
+		document.Name, document.Spec.AvailabilityPolicy, releases(document))
+}
+
 // releaseEdit always names the version, since a spec that names neither keeps its emulation.
-func releaseEdit(ctx context.Context, plane controlPlane, version, emulate string) (controlplane.Edit, error) {
+func releaseEdit(ctx context.Context, plane client.Plane, version, emulate string) (client.Edit, error) {
 	if version == "" && emulate == "" {
 		return func(*v1alpha1.ControlPlaneSpec) {}, nil
 	}
@@ -107,7 +107,9 @@ func printForecast(cmd *cobra.Command, format outputFormat, forecast []plan.Step
 			Steps []forecastStep `json:"steps"`
 		}{Steps: []forecastStep{}}
 		for _, step := range steps {
-			document.Steps = append(document.Steps, forecastStep(step))
+			document.Steps = append(document.Steps, forecastStep{
+				Action: step.Action, Part: step.Part, Name: step.Name, Reason: step.Reason, Message: step.Message,
+			})
 		}
 		return errors.Join(halted, printJSON(cmd.OutOrStdout(), document))
 	}

@@ -10,9 +10,9 @@ import (
 // policyFlag is the value of --availability. It is empty unless the flag was given.
 type policyFlag v1alpha1.AvailabilityPolicy
 
-func addPolicyFlag(cmd *cobra.Command, usage string) *policyFlag {
+func addPolicyFlag(cmd *cobra.Command) *policyFlag {
 	policy := new(policyFlag)
-	cmd.Flags().Var(policy, "availability", usage)
+	cmd.Flags().Var(policy, "availability", "SingleReplica (single) or HighlyAvailable (ha)")
 	completeFlag(cmd, "availability", "single", "ha", string(v1alpha1.SingleReplica), string(v1alpha1.HighlyAvailable))
 	return policy
 }

@@ -15,19 +15,19 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/garboard/garboard/api/v1alpha1"
-	"github.com/garboard/garboard/internal/controlplane/ledger"
-	"github.com/garboard/garboard/internal/controlplane/plan"
 	"github.com/garboard/garboard/internal/plaintext"
+	"github.com/garboard/garboard/internal/controlplane/client"
+	"github.com/garboard/garboard/internal/controlplane/kubeversion"
 )
 
 func newStatus() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "status [NAME]",
-		Short: "Show how a control plane is, and why",
-		Long:  "Show how a control plane is, and why. The exit code is 1 if it is not Available.",
+		Short: "Show the health of a control plane",
+		Long:  "Show the health of a control plane and of each instance. The exit code is 1 if it is not Available.",
 	}
 	output := addOutputFlag(cmd)
-	return planeCommand(cmd, func(cmd *cobra.Command, plane controlPlane) error {
+	return planeCommand(cmd, func(cmd *cobra.Command, plane client.Plane) error {
 		report, err := plane.Status(cmd.Context())
 		if err != nil {
 			return err
@@ -38,7 +38,7 @@ func newStatus() *cobra.Command {
 			err = printStatus(cmd.OutOrStdout(), report.Plane)
 		}
 		if err == nil && !meta.IsStatusConditionTrue(report.Plane.Status.Conditions, v1alpha1.Available) {
-			return badAnswer{errors.New(plane.String() + " is not available")}
+			return badAnswer{errors.New(plane.Ref().Name + " is not available")}
 		}
 		return err
 	})
@@ -51,13 +51,16 @@ func printStatus(out io.Writer, plane v1alpha1.ControlPlane) error {
 		fmt.Fprintf(out, "It can be rolled back as far as %s\n", plaintext.Line(status.HighestVersion))
 	}
 	if status.CertificatesExpire != nil {
-		fmt.Fprintf(out, "Certificates expire: %s, and are renewed well before\n", moment(status.CertificatesExpire))
+		fmt.Fprintf(out, "Certificates expire: %s, and are renewed automatically\n", moment(status.CertificatesExpire))
 	}
 	if last := status.LastBackup; last != nil {
 		fmt.Fprintf(out, "Last backup: %s, in %s\n", moment(&last.Time), plaintext.Line(last.Location))
 	}
 	if status.LastRecovery != "" {
 		fmt.Fprintln(out, plaintext.Line(lastRecovery(status)))
+	}
+	for _, warning := range status.Warnings {
+		fmt.Fprintln(out, "Warning:", plaintext.Line(warning))
 	}
 	fmt.Fprintln(out)
 
@@ -98,7 +101,8 @@ func printStatus(out io.Writer, plane v1alpha1.ControlPlane) error {
 
 // releases gives the one that has been rolled out, and the one that is wanted if that is another.
 func releases(plane v1alpha1.ControlPlane) string {
-	running, wanted := plan.Release{Version: plane.Status.Version, Emulated: plane.Status.EmulatedVersion}, ledger.ReleaseOf(plane.Spec)
+	running := kubeversion.Release{Version: plane.Status.Version, Emulated: plane.Status.EmulatedVersion}
+	wanted := kubeversion.Of(plane.Spec)
 	if running.Version == "" || running == wanted {
 		return plaintext.Line(wanted.String())
 	}

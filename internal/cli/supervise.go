@@ -3,20 +3,27 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/garboard/garboard/internal/controlplane/local"
 	"github.com/garboard/garboard/internal/footprint"
+	"github.com/garboard/garboard/internal/controlplane/platform/process"
+	"github.com/garboard/garboard/internal/controlplane/supervisor"
 )
 
 func newSupervise() *cobra.Command {
 	return &cobra.Command{
 		Use: "supervise DIR", Short: "Look after the control plane in a state folder", Hidden: true, Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			plane, err := local.PlaneAt(args[0])
+			folder, err := process.FolderAt(args[0])
 			if err != nil {
 				return err
 			}
+			handle := supervisor.Of(folder)
+			release, err := handle.Become()
+			if err != nil {
+				return err
+			}
+			defer release()
 			footprint.Shrink()
-			return plane.Supervise(cmd.Context())
+			return handle.Supervise(cmd.Context())
 		},
 	}
 }

@@ -11,7 +11,8 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/garboard/garboard/internal/controlplane/hosted"
+
+	"github.com/garboard/garboard/internal/kubeclient"
 )
 
 const (
@@ -34,7 +35,7 @@ type Installer struct {
 
 // New makes no request yet.
 func New(config *rest.Config, manifests Manifests, done, waiting func(string)) (*Installer, error) {
-	c, err := hosted.NewClient(config)
+	c, err := kubeclient.New(config)
 	return &Installer{client: c, manifests: manifests, done: done, waiting: waiting}, err
 }
 

@@ -21,6 +21,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/garboard/garboard/internal/operator"
+	"github.com/garboard/garboard/internal/controlplane/platform/pod"
 )
 
 // DefaultNamespace is the operator's.
@@ -34,6 +35,7 @@ type Values struct {
 	Image            string   `json:"image"`
 	ImagePullSecrets []string `json:"imagePullSecrets"`
 	Components       []string `json:"components"`
+	BackupEndpoints  []string `json:"backupEndpoints"`
 	Replicas         int      `json:"replicas"`
 	Alerts           bool     `json:"alerts"`
 }
@@ -82,8 +84,9 @@ func Render(namespace string, values Values) (Manifests, error) {
 	}
 	all := map[string]any{}
 	readDefaults(&all)
-	all["image"], all["imagePullSecrets"], all["components"], all["replicas"], all["alerts"] =
-		values.Image, values.ImagePullSecrets, values.Components, values.Replicas, values.Alerts
+	all["image"], all["imagePullSecrets"] = values.Image, values.ImagePullSecrets
+	all["components"], all["backupEndpoints"] = values.Components, values.BackupEndpoints
+	all["replicas"], all["alerts"] = values.Replicas, values.Alerts
 	scope := struct {
 		Values  map[string]any
 		Release struct{ Namespace string }
@@ -123,7 +126,7 @@ func (v Values) check(namespace string) error {
 	case v.Replicas < 0:
 		return errors.New("--replicas cannot be below zero")
 	}
-	return operator.CheckComponents(v.Components)
+	return errors.Join(operator.CheckComponents(v.Components), pod.BackupEndpoints(v.BackupEndpoints).Check())
 }
 
 func (m Manifests) has(kind string, object metav1.Object) bool {

@@ -29,6 +29,7 @@ const (
 // leader's snapshot already holds the entry, so it is never applied, and the joiner waits 6 s to try again.
 type clientServer struct {
 	grpc       *grpc.Server
+	listener net.Listener
 	endStreams context.CancelFunc
 }
 
@@ -50,7 +51,7 @@ func (m *member) openClientServer() (*clientServer, error) {
 	)
 	// Serve ends only by Stop, or when the listener is beyond use, which health checks then show.
 	go func() { _ = server.Serve(listener) }()
-	return &clientServer{grpc: server, endStreams: endStreams}, nil
+	return &clientServer{grpc: server, listener: listener, endStreams: endStreams}, nil
 }
 
 // close sends clients elsewhere, and finishes the calls that they have made.

@@ -145,6 +145,7 @@ func (m *member) run(stop context.Context, etcd *embed.Etcd) error {
 	defer cancel()
 	failed := make(chan error, 2)
 	go m.followLeadership(ctx)
+	go m.dismissClientsWhileIsolated(ctx)
 	m.data.purgeOldFiles(ctx, m.log)
 	go func() { failed <- m.serveClients(ctx) }()
 	go func() { failed <- m.compareWithPeers(ctx) }()

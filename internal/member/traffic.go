@@ -17,6 +17,8 @@ type traffic struct {
 	open     bool
 	drain    bool
 	stopping bool
+	// dismiss asks for the present clients to be sent away, while the port stays open for new ones.
+	dismiss bool
 	changed  chan struct{}
 }
 
@@ -42,6 +44,17 @@ func (t *traffic) requestDrain() {
 }
 
 func (t *traffic) requestResume() { t.update(func() { t.drain = false }) }
+
+func (t *traffic) requestDismissal() { t.update(func() { t.dismiss = true }) }
+
+// takeDismissal returns true once for each request.
+func (t *traffic) takeDismissal() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	dismiss := t.dismiss
+	t.dismiss = false
+	return dismiss
+}
 
 func (t *traffic) stop() {
 	t.update(func() { t.stopping = true })
@@ -75,6 +88,11 @@ func (m *member) serveClients(ctx context.Context) error {
 	var clients *clientServer
 	for {
 		drain, stopping := m.traffic.wanted()
+		if m.traffic.takeDismissal() && clients != nil && !drain {
+			clients.listener.Close()
+			go clients.close()
+			clients = nil
+		}
 		switch {
 		case drain:
 			if err := m.giveUpLeadership(ctx); err != nil {
@@ -116,4 +134,25 @@ func (m *member) sendClientsAway(ctx context.Context, clients *clientServer) {
 		m.log.Info("drained")
 	}
 	m.traffic.reached(control.Drained, false)
+}
+
+// isolationLimit is longer than an election, and than a second one after a split vote.
+const isolationLimit = 2 * time.Second
+
+// dismissClientsWhileIsolated sends clients away from a member that stays out of sync. Its failing
+// readiness keeps only new connections away, and the open ones would wait here for ever.
+func (m *member) dismissClientsWhileIsolated(ctx context.Context) {
+	for since := time.Now(); sleep(ctx, syncLimit/2); {
+		last := m.lastInSync.Load()
+		switch {
+		case last != nil && time.Since(*last) < 2*syncLimit:
+			since = *last
+		case m.catchUp(ctx) == nil:
+			since = time.Now()
+		case time.Since(since) > isolationLimit:
+			m.log.Warn("sending clients to other members, since this one is out of sync")
+			m.traffic.requestDismissal()
+			since = time.Now()
+		}
+	}
 }

@@ -23,10 +23,13 @@ import (
 
 	"github.com/garboard/garboard/api/v1alpha1"
 	"github.com/garboard/garboard/internal/cluster"
-	"github.com/garboard/garboard/internal/controlplane/hosted"
 	"github.com/garboard/garboard/internal/drain"
 	"github.com/garboard/garboard/internal/guard"
 	"github.com/garboard/garboard/internal/reap"
+	"github.com/garboard/garboard/internal/controlplane/platform/pod"
+	"github.com/garboard/garboard/internal/controlplane/platform/pod/objects"
+	"github.com/garboard/garboard/internal/controlplane/reconciler"
+	"github.com/garboard/garboard/internal/kubeclient"
 )
 
 // The components.
@@ -58,29 +61,38 @@ type Options struct {
 	Components []string
 	// Image is Garboard's own, for the pods that the operator makes.
 	Image string
+	BackupEndpoints pod.BackupEndpoints
 	// Namespace holds the Lease by which replicas choose the one that acts.
 	Namespace                   string
 	LeaderElect                 bool
 	MetricsListen, HealthListen string
 }
 
+func (o Options) forPlanes() reconciler.Options {
+	options := reconciler.Options{Options: pod.Options{Image: o.Image, BackupEndpoints: o.BackupEndpoints}}
+	if o.LeaderElect {
+		options.LeaseNamespace = o.Namespace
+	}
+	return options
+}
+
 // Run reconciles until ctx ends, or the lease is lost.
 func Run(ctx context.Context, config *rest.Config, options Options, log slog.Handler) error {
-	if err := CheckComponents(options.Components); err != nil {
+	if err := errors.Join(CheckComponents(options.Components), options.BackupEndpoints.Check()); err != nil {
 		return err
 	}
 	controllerlog.SetLogger(logr.FromSlogHandler(log))
 	klog.SetSlogLogger(slog.New(log))
-	ours, err := labels.Parse(hosted.LabelPlane)
+	ours, err := labels.Parse(objects.LabelPlane)
 	if err != nil {
 		return err
 	}
 	// The API server's own fairness does the limiting.
 	config.QPS = -1
 	m, err := manager.New(config, manager.Options{
-		Scheme: hosted.Scheme(), Metrics: metrics.Options{BindAddress: options.MetricsListen}, HealthProbeBindAddress: options.HealthListen,
-		LeaderElection: options.LeaderElect, LeaderElectionID: "garboard-operator", LeaderElectionNamespace: options.Namespace, LeaderElectionReleaseOnCancel: true,
-		Client: client.Options{FieldOwner: hosted.FieldManager},
+		Scheme: kubeclient.Scheme(), Metrics: metrics.Options{BindAddress: options.MetricsListen}, HealthProbeBindAddress: options.HealthListen,
+		LeaderElection: options.LeaderElect, LeaderElectionID: reconciler.LeaseName, LeaderElectionNamespace: options.Namespace, LeaderElectionReleaseOnCancel: true,
+		Client: client.Options{FieldOwner: pod.FieldManager},
 		Cache:  cache.Options{DefaultLabelSelector: ours, DefaultTransform: cache.TransformStripManagedFields(), ByObject: unlabelled(options.Components)},
 	})
 	if err != nil {
@@ -91,7 +103,7 @@ func Run(ctx context.Context, config *rest.Config, options Options, log slog.Han
 		return err
 	}
 	register := map[string]func() error{
-		ControlPlanes: func() error { return hosted.Register(ctx, m, options.Image) },
+		ControlPlanes: func() error { return reconciler.Register(ctx, m, options.forPlanes()) },
 		Guard:         func() error { return guard.Register(m, live, options.Image) },
 		Drain:         func() error { return drain.Register(ctx, m, live, options.Namespace) },
 		Reap:          func() error { return reap.Register(m, live) },
@@ -120,7 +132,7 @@ func unlabelled(components []string) map[client.Object]cache.ByObject {
 
 func slimNode(object any) (any, error) {
 	if node, isNode := object.(*corev1.Node); isNode {
-		return hosted.SlimNode(node), nil
+		return pod.SlimNode(node), nil
 	}
 	return object, nil
 }

@@ -45,8 +45,8 @@ func TestAHostedUpgradeRotationAndDefragmentationFailNoRequest(t *testing.T) {
 
 	t.Log("A kubelet that is too old is found by the command line, and by the operator.")
 	remove := cluster.Node("old", "v1.30.4")
-	p.garboard("set", "--version", spec.DefaultVersion).Refuses("the node old has v1.30.4")
-	p.patch(`{"version": "` + spec.DefaultVersion + `"}`).OK()
+	p.garboard("set", "--version", kubeversion.Default).Refuses("the node old has v1.30.4")
+	p.patch(`{"version": "` + kubeversion.Default + `"}`).OK()
 	p.awaitCondition(v1alpha1.Degraded, "InvalidSpec")
 	p.patch(`{"version": "` + harness.OlderVersion + `"}`).OK()
 	remove()

@@ -37,14 +37,14 @@ func TestAnUpgradeAndItsRollbackFailNoRequest(t *testing.T) {
 	m := up(t, "--version", harness.OlderVersion, "--binaries", harness.OlderBinaries(t), "--availability", *policy)
 	cluster := m.Cluster()
 	remove := cluster.Node("old", "v1.30.4")
-	m.Garboard("set", "--version", spec.DefaultVersion).Refuses("the node old has v1.30.4")
+	m.Garboard("set", "--version", kubeversion.Default).Refuses("the node old has v1.30.4")
 	remove()
 	m.Garboard("set", "--emulate", "1.34").Refuses("cannot emulate")
 
 	cluster.Undisturbed(func() {
-		m.Garboard("set", "--version", spec.DefaultVersion, "--binaries", brokenBinaries(t)).Exits(1, "no-such-flag", "still serves")
+		m.Garboard("set", "--version", kubeversion.Default, "--binaries", brokenBinaries(t)).Exits(1, "no-such-flag", "still serves")
 		m.Garboard("set", "--version", harness.OlderVersion).OK("discard apiserver-")
-		m.Garboard("set", "--version", spec.DefaultVersion, "--dry-run").OK("1. back up")
+		m.Garboard("set", "--version", kubeversion.Default, "--dry-run").OK("1. back up")
 		cluster.UpgradeBothWays(m.Run)
 	})
 	wantStored(m)

@@ -43,7 +43,7 @@ func (t target) availability() string {
 	return "single"
 }
 
-const olderVersion, newerVersion, emulatedVersion = harness.OlderVersion, spec.DefaultVersion, "1.33"
+const olderVersion, newerVersion, emulatedVersion = harness.OlderVersion, kubeversion.Default, "1.33"
 
 func (t target) version() string {
 	if t.upgraded {

@@ -4,6 +4,8 @@ image: localhost/garboard:dev
 imagePullSecrets: []
 # The controllers to run. Each brings only its own CRDs and permissions.
 components: [controlplane, guard, drain, reap]
+# URLs of the S3 services, besides Amazon's, to which hosted planes may back up. "*" allows all.
+backupEndpoints: []
 # One replica acts, and the others stand by.
 replicas: 2
 nodeSelector: {}

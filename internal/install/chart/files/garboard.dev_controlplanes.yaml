@@ -51,8 +51,9 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: 'ControlPlane is one Kubernetes control plane: etcd, API servers,
-          controller-managers and schedulers.'
+        description: |-
+          ControlPlane is one Kubernetes control plane: etcd, API servers, controller-managers and schedulers.
+          A field that is fixed can still be corrected while the status has the reason InvalidSpec.
         properties:
           apiVersion:
             description: |-
@@ -163,8 +164,9 @@ spec:
                           then that file.
                         type: string
                       credentialsSecret:
-                        description: 'CredentialsSecret is a hosted plane''s: a Secret
-                          beside it with AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.'
+                        description: |-
+                          CredentialsSecret is a hosted plane's: a Secret beside it with AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.
+                          The Secret needs the label garboard.dev/backup-credentials=true.
                         type: string
                       endpoint:
                         description: Endpoint is the URL of the service. The default
@@ -249,10 +251,8 @@ spec:
                     description: Host is the name or address in kubeconfigs. Once
                       set, it is fixed.
                     maxLength: 253
+                    pattern: ^([A-Za-z0-9]([-A-Za-z0-9.]*[A-Za-z0-9])?|[0-9A-Fa-f.]*:[0-9A-Fa-f:.]*|)$
                     type: string
-                    x-kubernetes-validations:
-                    - message: it is fixed once set
-                      rule: self == oldSelf
                   listen:
                     description: Listen is the IP address and port that a local plane's
                       gateway binds. It is fixed at creation.
@@ -292,29 +292,20 @@ spec:
                     description: DNSDomain is the suffix of Service names.
                     maxLength: 253
                     type: string
-                    x-kubernetes-validations:
-                    - message: it is fixed at creation
-                      rule: self == oldSelf
                   podCIDR:
                     description: PodCIDR is the range from which each node gets its
                       own, in the same form.
                     maxLength: 253
                     type: string
-                    x-kubernetes-validations:
-                    - message: it is fixed at creation
-                      rule: self == oldSelf
                   serviceCIDR:
                     description: ServiceCIDR is the range of ClusterIP addresses,
                       or one range of each family with a comma between.
                     maxLength: 253
                     type: string
-                    x-kubernetes-validations:
-                    - message: it is fixed at creation
-                      rule: self == oldSelf
                 type: object
               paused:
-                description: Paused stops every change. What dies is still started
-                  again.
+                description: Paused makes Garboard ignore changes to the spec. It
+                  still restarts instances that stop.
                 type: boolean
               pods:
                 description: Pods applies to all the pods of a hosted plane. A change
@@ -468,7 +459,7 @@ spec:
                     type: string
                   restore:
                     description: Restore is set by garboard restore, and does nothing
-                      without the Secret that that makes.
+                      without the request that the command leaves.
                     type: string
                   rotateCertificates:
                     description: RotateCertificates gives every process, and the admin's
@@ -747,6 +738,16 @@ spec:
               observedGeneration:
                 format: int64
                 type: integer
+              operator:
+                description: Operator says how to tell whether the status of a hosted
+                  plane is still being kept up to date.
+                properties:
+                  leaseNamespace:
+                    description: |-
+                      LeaseNamespace holds the Lease garboard-operator, which the operator renews while it acts.
+                      It is empty if the operator runs without leader election.
+                    type: string
+                type: object
               requests:
                 description: Requests echoes the tokens of the actions that are done.
                 properties:
@@ -760,7 +761,7 @@ spec:
                     type: string
                   restore:
                     description: Restore is set by garboard restore, and does nothing
-                      without the Secret that that makes.
+                      without the request that the command leaves.
                     type: string
                   rotateCertificates:
                     description: RotateCertificates gives every process, and the admin's
@@ -821,12 +822,38 @@ spec:
                 description: Voters is how many of etcd's voters are ready, such as
                   2/3.
                 type: string
+              warnings:
+                description: Warnings name what should be changed, although the plane
+                  works.
+                items:
+                  type: string
+                type: array
             type: object
         type: object
         x-kubernetes-validations:
         - message: a name has up to 36 lower-case letters, digits and inner hyphens,
             and begins with a letter
           rule: self.metadata.name.matches('^[a-z]([-a-z0-9]{0,34}[a-z0-9])?$')
+        - fieldPath: .spec.endpoint.host
+          message: it is fixed once set
+          rule: '!oldSelf.?spec.endpoint.host.hasValue() || self.?spec.endpoint.host.orValue(oldSelf.spec.endpoint.host)
+            == oldSelf.spec.endpoint.host || !oldSelf.?status.conditions.hasValue()
+            || oldSelf.status.conditions.exists(c, c.reason == ''InvalidSpec'')'
+        - fieldPath: .spec.networking.serviceCIDR
+          message: it is fixed at creation
+          rule: '!oldSelf.?spec.networking.serviceCIDR.hasValue() || self.?spec.networking.serviceCIDR.orValue(oldSelf.spec.networking.serviceCIDR)
+            == oldSelf.spec.networking.serviceCIDR || !oldSelf.?status.conditions.hasValue()
+            || oldSelf.status.conditions.exists(c, c.reason == ''InvalidSpec'')'
+        - fieldPath: .spec.networking.podCIDR
+          message: it is fixed at creation
+          rule: '!oldSelf.?spec.networking.podCIDR.hasValue() || self.?spec.networking.podCIDR.orValue(oldSelf.spec.networking.podCIDR)
+            == oldSelf.spec.networking.podCIDR || !oldSelf.?status.conditions.hasValue()
+            || oldSelf.status.conditions.exists(c, c.reason == ''InvalidSpec'')'
+        - fieldPath: .spec.networking.dnsDomain
+          message: it is fixed at creation
+          rule: '!oldSelf.?spec.networking.dnsDomain.hasValue() || self.?spec.networking.dnsDomain.orValue(oldSelf.spec.networking.dnsDomain)
+            == oldSelf.spec.networking.dnsDomain || !oldSelf.?status.conditions.hasValue()
+            || oldSelf.status.conditions.exists(c, c.reason == ''InvalidSpec'')'
     served: true
     storage: true
     subresources:

@@ -17,4 +17,24 @@ rules:
   - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
   - {apiGroups: [""], resources: [namespaces], verbs: [get]}
   - {apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch]}
+---
+# With the operator's Lease, `garboard status` tells whether a ControlPlane's status is current.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: garboard-lease-reader
+  namespace: {{ quote .Release.Namespace }}
+  labels: {garboard.dev/installed: operator}
+rules:
+  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [garboard-operator], verbs: [get]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: garboard-lease-reader
+  namespace: {{ quote .Release.Namespace }}
+  labels: {garboard.dev/installed: operator}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: garboard-lease-reader}
+subjects:
+  - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:authenticated"}
 {{- end }}

@@ -66,6 +66,9 @@ spec:
             - operator
             - {{ quote (print "--image=" .Values.image) }}
             - {{ quote (print "--components=" (join "," .Values.components)) }}
+            {{- if .Values.backupEndpoints }}
+            - {{ quote (print "--backup-endpoints=" (join "," .Values.backupEndpoints)) }}
+            {{- end }}
             - --metrics-listen=:8080
             - --health-listen=:8081
           ports:
