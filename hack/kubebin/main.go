@@ -8,7 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/garboard/garboard/internal/controlplane/spec"
+	"github.com/garboard/garboard/internal/controlplane/kubeversion"
 	"github.com/garboard/garboard/internal/kubebin"
 )
 

@@ -15,8 +15,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/garboard/garboard/internal/controlplane/backup"
-	"github.com/garboard/garboard/internal/controlplane/spec"
 	"github.com/garboard/garboard/internal/controlplane/client"
+	"github.com/garboard/garboard/internal/controlplane/spec"
 	"github.com/garboard/garboard/internal/plaintext"
 )
 
@@ -26,8 +26,8 @@ type backupResult struct {
 	Revision int64     `json:"revision"`
 	Version  string    `json:"version"`
 	InSync   bool      `json:"inSync"`
-	Outvoted []string `json:"outvoted,omitempty"`
-	Doubt string `json:"doubt,omitempty"`
+	Outvoted []string  `json:"outvoted,omitempty"`
+	Doubt    string    `json:"doubt,omitempty"`
 }
 
 func newBackup() *cobra.Command {

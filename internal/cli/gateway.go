@@ -6,10 +6,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/garboard/garboard/internal/footprint"
-	"github.com/garboard/garboard/internal/gateway"
 	"github.com/garboard/garboard/internal/controlplane/platform/process"
 	"github.com/garboard/garboard/internal/controlplane/supervisor"
+	"github.com/garboard/garboard/internal/footprint"
+	"github.com/garboard/garboard/internal/gateway"
 )
 
 func newGateway() *cobra.Command {

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/garboard/garboard/internal/controlplane/publish"
 	"github.com/garboard/garboard/internal/controlplane/client"
+	"github.com/garboard/garboard/internal/controlplane/publish"
 )
 
 func newJoinCommand() *cobra.Command {

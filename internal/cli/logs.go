@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/garboard/garboard/internal/plaintext"
 	"github.com/garboard/garboard/internal/controlplane/client"
+	"github.com/garboard/garboard/internal/plaintext"
 )
 
 func newLogs() *cobra.Command {

@@ -9,11 +9,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/garboard/garboard/api/v1alpha1"
+	"github.com/garboard/garboard/internal/controlplane/client"
+	"github.com/garboard/garboard/internal/controlplane/kubeversion"
 	"github.com/garboard/garboard/internal/controlplane/plan"
 	"github.com/garboard/garboard/internal/controlplane/spec"
 	"github.com/garboard/garboard/internal/plaintext"
-	"github.com/garboard/garboard/internal/controlplane/client"
-	"github.com/garboard/garboard/internal/controlplane/kubeversion"
 )
 
 func newSet() *cobra.Command {

@@ -15,9 +15,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/garboard/garboard/api/v1alpha1"
-	"github.com/garboard/garboard/internal/plaintext"
 	"github.com/garboard/garboard/internal/controlplane/client"
 	"github.com/garboard/garboard/internal/controlplane/kubeversion"
+	"github.com/garboard/garboard/internal/plaintext"
 )
 
 func newStatus() *cobra.Command {

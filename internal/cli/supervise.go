@@ -3,9 +3,9 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/garboard/garboard/internal/footprint"
 	"github.com/garboard/garboard/internal/controlplane/platform/process"
 	"github.com/garboard/garboard/internal/controlplane/supervisor"
+	"github.com/garboard/garboard/internal/footprint"
 )
 
 func newSupervise() *cobra.Command {

@@ -11,7 +11,6 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-
 	"github.com/garboard/garboard/internal/kubeclient"
 )
 

@@ -20,8 +20,8 @@ import (
 	yamlstream "k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/yaml"
 
-	"github.com/garboard/garboard/internal/operator"
 	"github.com/garboard/garboard/internal/controlplane/platform/pod"
+	"github.com/garboard/garboard/internal/operator"
 )
 
 // DefaultNamespace is the operator's.

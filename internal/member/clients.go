@@ -29,7 +29,7 @@ const (
 // leader's snapshot already holds the entry, so it is never applied, and the joiner waits 6 s to try again.
 type clientServer struct {
 	grpc       *grpc.Server
-	listener net.Listener
+	listener   net.Listener
 	endStreams context.CancelFunc
 }
 

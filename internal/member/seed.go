@@ -28,7 +28,6 @@ type founder struct {
 	Address       control.Address
 }
 
-
 // restore makes the founder's data from a snapshot, and marks every earlier revision as compacted.
 // It works in a folder of its own, so that the data appears whole or not at all.
 func (f founder) restore(config snapshot.RestoreConfig) error {
@@ -44,7 +43,6 @@ func (f founder) restore(config snapshot.RestoreConfig) error {
 	}
 	return atomicfile.Rename(datadir.ToMemberDir(config.OutputDataDir), datadir.ToMemberDir(f.DataDir))
 }
-
 
 func (c Config) founder() founder {
 	return founder{Name: c.Name, DataDir: c.DataDir, Address: c.Advertise}

@@ -19,7 +19,7 @@ type traffic struct {
 	stopping bool
 	// dismiss asks for the present clients to be sent away, while the port stays open for new ones.
 	dismiss bool
-	changed  chan struct{}
+	changed chan struct{}
 }
 
 func newTraffic() *traffic { return &traffic{state: control.Serving, changed: make(chan struct{}, 1)} }

@@ -23,13 +23,13 @@ import (
 
 	"github.com/garboard/garboard/api/v1alpha1"
 	"github.com/garboard/garboard/internal/cluster"
-	"github.com/garboard/garboard/internal/drain"
-	"github.com/garboard/garboard/internal/guard"
-	"github.com/garboard/garboard/internal/reap"
 	"github.com/garboard/garboard/internal/controlplane/platform/pod"
 	"github.com/garboard/garboard/internal/controlplane/platform/pod/objects"
 	"github.com/garboard/garboard/internal/controlplane/reconciler"
+	"github.com/garboard/garboard/internal/drain"
+	"github.com/garboard/garboard/internal/guard"
 	"github.com/garboard/garboard/internal/kubeclient"
+	"github.com/garboard/garboard/internal/reap"
 )
 
 // The components.
@@ -60,7 +60,7 @@ func CheckComponents(chosen []string) error {
 type Options struct {
 	Components []string
 	// Image is Garboard's own, for the pods that the operator makes.
-	Image string
+	Image           string
 	BackupEndpoints pod.BackupEndpoints
 	// Namespace holds the Lease by which replicas choose the one that acts.
 	Namespace                   string

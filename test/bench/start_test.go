@@ -13,6 +13,7 @@ import (
 
 	"github.com/garboard/garboard/internal/controlplane/component"
 	"github.com/garboard/garboard/internal/controlplane/pki"
+	"github.com/garboard/garboard/internal/controlplane/plan"
 	"github.com/garboard/garboard/internal/controlplane/spec"
 	"github.com/garboard/garboard/test/harness"
 )
@@ -48,9 +49,8 @@ func startBare(b *testing.B, etcdFirst bool) float64 {
 	harness.Must(b, err)
 	api, etcd, peer := netip.MustParseAddrPort(harness.FreeAddress(b)), harness.FreeAddress(b), harness.FreeAddress(b)
 	hosts := []string{"127.0.0.1"}
-	command, err := component.Plane{Spec: spec.Defaults, Keys: keys, Now: time.Now()}.APIServer(component.APIServer{
-		Listener: component.Listener{Address: hosts[0], Port: int(api.Port()), Hosts: hosts}, Advertise: hosts[0], Etcd: "https://" + etcd,
-	})
+	site := component.Site{Address: hosts[0], Port: int(api.Port()), Hosts: hosts, Advertise: hosts[0], Etcd: "https://" + etcd}
+	command, err := component.Render(plan.APIServer, spec.Defaults, site, keys, time.Now())
 	harness.Must(b, err)
 	pair, err := keys.Etcd.Issue(pki.Identity{Name: "etcd", Client: true, Hosts: hosts}, time.Now())
 	harness.Must(b, err)

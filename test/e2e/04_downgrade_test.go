@@ -21,8 +21,8 @@ func nextRelease(t *testing.T) string {
 		return path
 	}
 	overlay, err := json.Marshal(map[string]map[string]string{"Replace": {
-		absolute("../../internal/controlplane/hosted/next.go"):       absolute("testdata/next.go"),
-		absolute("../../internal/install/chart/templates/next.yaml"): absolute("testdata/next.yaml"),
+		absolute("../../internal/controlplane/platform/pod/objects/next.go"): absolute("testdata/next.go"),
+		absolute("../../internal/install/chart/templates/next.yaml"):         absolute("testdata/next.yaml"),
 	}})
 	harness.Must(t, err)
 	return harness.Build(t, "cmd/garboard", "-overlay", harness.File(t, "overlay.json", string(overlay)))

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/garboard/garboard/api/v1alpha1"
+	"github.com/garboard/garboard/internal/controlplane/kubeversion"
 	"github.com/garboard/garboard/internal/controlplane/spec"
 	"github.com/garboard/garboard/test/harness"
 	"github.com/garboard/garboard/test/testbed"

@@ -16,7 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/garboard/garboard/api/v1alpha1"
-	"github.com/garboard/garboard/internal/controlplane/hosted"
+	"github.com/garboard/garboard/internal/controlplane/platform/pod/objects"
 	"github.com/garboard/garboard/test/harness"
 	"github.com/garboard/garboard/test/testbed"
 )
@@ -112,7 +112,7 @@ func (p plane) awaitCondition(name, reason string) {
 }
 
 func (p plane) mine() []client.ListOption {
-	return []client.ListOption{client.InNamespace(namespace), client.MatchingLabels{hosted.LabelPlane: p.name}}
+	return []client.ListOption{client.InNamespace(namespace), client.MatchingLabels{objects.LabelPlane: p.name}}
 }
 
 func (p plane) pods() []corev1.Pod {
@@ -145,7 +145,7 @@ func (p plane) protected(replicas int) error {
 // watchPlacement fails the test if two members' pods ever have one node, whether or not they are ending.
 func (p plane) watchPlacement() {
 	changes, err := p.client.Watch(context.Background(), &corev1.PodList{}, client.InNamespace(namespace),
-		client.MatchingLabels{hosted.LabelPlane: p.name, "garboard.dev/part": "etcd"})
+		client.MatchingLabels{objects.LabelPlane: p.name, "garboard.dev/part": "etcd"})
 	harness.Must(p.t, err)
 	var watching sync.WaitGroup
 	p.t.Cleanup(func() { changes.Stop(); watching.Wait() })

@@ -13,8 +13,8 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/garboard/garboard/internal/controlplane/hosted"
 	"github.com/garboard/garboard/internal/install"
+	"github.com/garboard/garboard/internal/kubeclient"
 )
 
 // Cluster is any Kubernetes API that a test has started.
@@ -48,7 +48,7 @@ func (c Cluster) Garboard(args ...string) Result {
 // Client reads and writes Kubernetes' kinds and Garboard's.
 func (c Cluster) Client() client.WithWatch {
 	c.T.Helper()
-	typed, err := hosted.NewClient(c.Config())
+	typed, err := kubeclient.New(c.Config())
 	Must(c.T, err)
 	return typed
 }

@@ -20,7 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/garboard/garboard/api/v1alpha1"
-	"github.com/garboard/garboard/internal/controlplane/spec"
+	"github.com/garboard/garboard/internal/controlplane/kubeversion"
 )
 
 // OlderVersion is the Kubernetes from which the tests upgrade.
@@ -55,7 +55,7 @@ func (m *Machine) Run(verb string, args ...string) Result {
 func (c Cluster) UpgradeBothWays(run Runner) {
 	c.T.Helper()
 	for _, change := range []struct{ version, emulate, minor, proxy string }{
-		{kubeversion.Default, "1.33", "1.33", OlderVersion}, {OlderVersion, "", "1.33", OlderVersion}, {spec.DefaultVersion, "", "1.34", spec.DefaultVersion},
+		{kubeversion.Default, "1.33", "1.33", OlderVersion}, {OlderVersion, "", "1.33", OlderVersion}, {kubeversion.Default, "", "1.34", kubeversion.Default},
 	} {
 		status := Decode[v1alpha1.ControlPlane](run("set", "--version", change.version, "--emulate", change.emulate, "-o", "json").OK("back up: ")).Status
 		if status.Version != change.version || status.EmulatedVersion != change.emulate || status.HighestVersion != change.minor || status.Schedulers[0].Version != change.version {

@@ -44,7 +44,7 @@ func TestARestoredPlaneHasAllThatWasBackedUp(t *testing.T) {
 	}
 	m.Garboard("restore", "--from", file).Exits(2, "add --yes")
 	m.Garboard("backup", "--to", "s3:/bucket/key").Refuses("s3://BUCKET/KEY")
-	m.Garboard("restore", "copy", "--from", file).Exits(2, "--listen gives another")
+	m.Garboard("restore", "copy", "--from", file).Exits(2, "choose another with --listen")
 	if after := m.Status(); !slices.Equal(harness.Instances(after), harness.Instances(before)) {
 		t.Errorf("the plane was %+v, and is %+v", before, after)
 	}

@@ -31,7 +31,7 @@ func testRefusals(t *testing.T, m *harness.Machine, was v1alpha1.ControlPlaneSta
 	harness.Must(t, err)
 	for cause, content := range map[string][]byte{
 		"is damaged":            good[:len(good)/2],
-		"from a newer Garboard": bytes.Replace(good, []byte(`"formatVersion": 1`), []byte(`"formatVersion": 99`), 1),
+		"from a newer Garboard": bytes.Replace(good, []byte(`"formatVersion": 2`), []byte(`"formatVersion": 99`), 1),
 	} {
 		harness.Must(t, os.WriteFile(path, content, 0o600))
 		for _, args := range [][]string{{"up"}, {"status"}, {"set", "--availability=ha"}, {"restart"}} {

@@ -16,7 +16,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/garboard/garboard/api/v1alpha1"
-	"github.com/garboard/garboard/internal/controlplane/spec"
+	"github.com/garboard/garboard/internal/controlplane/kubeversion"
 	"github.com/garboard/garboard/test/harness"
 )
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/garboard/garboard/internal/controlplane/spec"
+	"github.com/garboard/garboard/internal/controlplane/kubeversion"
 	"github.com/garboard/garboard/test/harness"
 )
 

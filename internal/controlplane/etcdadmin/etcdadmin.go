@@ -41,7 +41,6 @@ func New(keys *pki.Keys, serverName string, dial control.Dial) (*Admin, error) {
 	return &Admin{Client: control.NewClientThrough(config, dial), tls: config}, nil
 }
 
-
 // Subject is the member that a step is about. Its ID is zero until etcd lists it.
 type Subject struct {
 	Address control.Address

@@ -68,4 +68,3 @@ func Via(o plan.Observed, name string) (via string, found bool) {
 	}
 	return via, via != ""
 }
-

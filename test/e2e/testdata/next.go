@@ -1,4 +1,4 @@
-package hosted
+package objects
 
 import (
 	corev1 "k8s.io/api/core/v1"
@@ -6,7 +6,7 @@ import (
 )
 
 func init() {
-	standing = append(standing, func(b blueprint) []client.Object {
-		return []client.Object{&corev1.ConfigMap{ObjectMeta: b.owned("novelty")}}
+	staticObjects = append(staticObjects, func(b Builder) []client.Object {
+		return []client.Object{&corev1.ConfigMap{ObjectMeta: b.Owned("novelty")}}
 	})
 }

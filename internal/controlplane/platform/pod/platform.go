@@ -46,8 +46,8 @@ type Platform struct {
 	unexposed error
 	// balancerPending means that the Service waits for its load balancer.
 	balancerPending bool
-	resolver  resolver
-	optIn     optInCheck
+	resolver        resolver
+	optIn           optInCheck
 	// pruned identifies the objects that were wanted when nothing else was left.
 	pruned string
 }
@@ -71,7 +71,9 @@ func (p *Platform) builder(plane *state.Plane) objects.Builder {
 }
 
 // Site returns an instance's addresses and paths.
-func (p *Platform) Site(plane *state.Plane, i state.Instance) component.Site { return p.layout.Site(plane, i) }
+func (p *Platform) Site(plane *state.Plane, i state.Instance) component.Site {
+	return p.layout.Site(plane, i)
+}
 
 // Fingerprint covers a part's images, placement and resources.
 func (p *Platform) Fingerprint(s v1alpha1.ControlPlaneSpec, part plan.Part) string {

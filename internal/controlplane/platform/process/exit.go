@@ -27,7 +27,9 @@ func (p *Process) Exit() platform.Exit {
 }
 
 // exitedWith is false for a process that was adopted, since only a parent learns the code.
-func (p *Process) exitedWith(code int) bool { return p.child != nil && p.child.state.ExitCode() == code }
+func (p *Process) exitedWith(code int) bool {
+	return p.child != nil && p.child.state.ExitCode() == code
+}
 
 // reasonInLog returns why a program ended, from the part of its log after an offset, or nothing.
 func reasonInLog(path string, from int64) string {

@@ -14,7 +14,9 @@ import (
 // keysDir holds the active keys, except between a restore's switch and SettleKeys.
 const keysDir = "pki"
 
-func (f Folder) stagedKeysDir(generation int) string { return f.Path(fmt.Sprint(keysDir, ".", generation)) }
+func (f Folder) stagedKeysDir(generation int) string {
+	return f.Path(fmt.Sprint(keysDir, ".", generation))
+}
 
 func (f Folder) isStaged(generation int) bool {
 	_, err := os.Stat(f.stagedKeysDir(generation))

@@ -129,4 +129,3 @@ func readLines(path string, offset int64) ([]string, int64, error) {
 		lines, offset = append(lines, strings.TrimRight(line, "\r\n")), offset+int64(len(line))
 	}
 }
-

@@ -122,4 +122,3 @@ func (p *Process) awaitEnd(limit time.Duration) bool {
 	}
 	return true
 }
-

@@ -21,7 +21,9 @@ import (
 const tidyInterval = 30 * time.Second
 
 // SyncMembers tells the gateways of every instance.
-func (p *Platform) SyncMembers(_ context.Context, plane *state.Plane) error { return p.writeBackends(plane) }
+func (p *Platform) SyncMembers(_ context.Context, plane *state.Plane) error {
+	return p.writeBackends(plane)
+}
 
 // Sync maintains the backend lists, the kubeconfig and the size of the logs. Serving does not depend on the last two.
 func (p *Platform) Sync(_ context.Context, plane *state.Plane, upkeep platform.Upkeep) ([]platform.Notice, error) {
