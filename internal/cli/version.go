@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	etcdversion "go.etcd.io/etcd/api/v3/version"
 
-	"github.com/garboard/garboard/internal/controlplane/spec"
+	"github.com/garboard/garboard/internal/controlplane/kubeversion"
 )
 
 // release is set by the linker in the builds that make produces.
@@ -24,7 +24,7 @@ func newVersion() *cobra.Command {
 			DefaultKubernetes string `json:"defaultKubernetes"`
 			Go                string `json:"go"`
 			Platform          string `json:"platform"`
-		}{release, etcdversion.Version, spec.DefaultVersion, runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
+		}{release, etcdversion.Version, kubeversion.Default, runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
 		if info, found := debug.ReadBuildInfo(); found && v.Version == "" {
 			v.Version = info.Main.Version
 		}
