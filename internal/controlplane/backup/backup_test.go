@@ -3,9 +3,11 @@ package backup
 import (
 	"bytes"
 	"cmp"
+	"compress/gzip"
 	"context"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,10 +15,11 @@ import (
 	"time"
 
 	"github.com/garboard/garboard/api/v1alpha1"
-	"github.com/garboard/garboard/internal/controlplane/ledger"
+	"github.com/garboard/garboard/internal/controlplane/kubeversion"
 	"github.com/garboard/garboard/internal/controlplane/pki"
 	"github.com/garboard/garboard/internal/controlplane/plan"
 	"github.com/garboard/garboard/internal/controlplane/spec"
+	"github.com/garboard/garboard/internal/controlplane/state"
 	"github.com/garboard/garboard/internal/member/control"
 )
 
@@ -27,9 +30,11 @@ func source(t testing.TB, sent string) Source {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return Source{Manifest: Describe("a", "", spec.Defaults, ledger.Ledger{}, Endpoint{}), Keys: keys, Snapshot: func(context.Context) (control.Snapshot, error) {
-		return control.Snapshot{ReadCloser: io.NopCloser(strings.NewReader(sent)), Size: int64(len(snapshotText)), Revision: 7, InSync: true}, nil
-	}}
+	snapshot := func(context.Context) (Snapshot, error) {
+		content := io.NopCloser(strings.NewReader(sent))
+		return Snapshot{Snapshot: control.Snapshot{ReadCloser: content, Size: int64(len(snapshotText)), Revision: 7, InSync: true}}, nil
+	}
+	return Source{Manifest: Describe(plan.Ref{Name: "a"}, state.New(spec.Defaults)), Keys: keys, Snapshot: snapshot}
 }
 
 func written(t testing.TB) []byte {
@@ -41,16 +46,19 @@ func written(t testing.TB) []byte {
 }
 
 func read(content []byte) (*Verified, string, error) {
-	var snapshot strings.Builder
-	v := &Verified{Keys: pki.Bundle{}}
-	err := v.read(bytes.NewReader(content), &snapshot)
-	return v, snapshot.String(), err
+	v, err := Verify(bytes.NewReader(content))
+	if err != nil {
+		return nil, "", err
+	}
+	defer v.Close()
+	snapshot, err := io.ReadAll(v.Snapshot())
+	return v, string(snapshot), err
 }
 
 func TestEveryByteIsVerified(t *testing.T) {
 	good := written(t)
-	if v, snapshot, err := read(good); err != nil || v.check() != nil || snapshot != snapshotText || v.Revision != 7 {
-		t.Fatalf("got %+v, %q, %v", v.Manifest, snapshot, err)
+	if v, snapshot, err := read(good); err != nil || snapshot != snapshotText || v.Revision != 7 {
+		t.Fatalf("got %+v, %q, %v", v, snapshot, err)
 	}
 	for at := range good {
 		altered := slices.Clone(good)
@@ -63,7 +71,7 @@ func TestEveryByteIsVerified(t *testing.T) {
 	}
 	for why, content := range map[string][]byte{
 		"truncated": good[:len(good)-1], "altered": append(slices.Clone(good), 0), "not a Garboard backup": []byte("apiVersion: v1"),
-		"newer Garboard": bytes.Replace(good, []byte(`"formatVersion": 1`), []byte(`"formatVersion": 2`), 1),
+		"newer Garboard": bytes.Replace(good, []byte(`"formatVersion": 2`), []byte(`"formatVersion": 3`), 1),
 	} {
 		if _, _, err := read(content); err == nil || !strings.Contains(err.Error(), why) {
 			t.Errorf("got %v, want %q", err, why)
@@ -83,7 +91,7 @@ func FuzzRead(f *testing.F) {
 func TestASnapshotThatBreaksOffLeavesNoFile(t *testing.T) {
 	folder := Folder(t.TempDir())
 	_, err := source(t, snapshotText[:5]).Save(t.Context(), folder, "a.tar")
-	if names, _ := folder.List(t.Context()); err == nil || len(names) > 0 {
+	if names, _ := folder.List(t.Context(), ""); err == nil || len(names) > 0 {
 		t.Errorf("got %v, and the files %v", err, names)
 	}
 }
@@ -104,29 +112,34 @@ func TestRetentionDeletesOnlyItsOwn(t *testing.T) {
 func TestRetentionSparesTheWayBackAndANamesakesBackups(t *testing.T) {
 	folder, own := Folder(t.TempDir()), source(t, snapshotText)
 	year := func(ago int) time.Time { return time.Now().AddDate(-ago, 0, 0) }
-	wayBack, namesake := own.FileName("before-1.34.3", year(2)), source(t, snapshotText).FileName("before-1.34.3", year(3))
+	// A plane that was restored from a backup has the same name and keys.
+	restored := source(t, snapshotText)
+	restored.Keys = own.Keys
+	wayBack, namesake := own.FileName("before-1.34.3", year(2)), restored.FileName("before-1.34.3", year(3))
 	for _, name := range []string{wayBack, namesake, own.FileName("before-1.34.4", year(1))} {
 		if err := folder.Put(t.Context(), name, strings.NewReader("")); err != nil {
 			t.Fatal(err)
 		}
 	}
-	job := Job{Source: own, Store: func(context.Context) (Store, error) { return folder, nil }}
-	taken, err := job.run(t.Context(), plan.Release{Version: "1.34.5"}, 1, folder.Location(wayBack))
-	if names, _ := folder.List(t.Context()); err != nil || !slices.Equal(names, slices.Sorted(slices.Values([]string{wayBack, namesake, filepath.Base(taken.Location)}))) {
+	taken, err := Job{
+		Source: own, Store: func(context.Context) (Store, error) { return folder, nil }, Time: time.Now(),
+		Before: kubeversion.Release{Version: "1.34.5"}, Keep: 1, Spared: folder.Location(wayBack),
+	}.Run(t.Context())
+	if names, _ := folder.List(t.Context(), ""); err != nil || !slices.Equal(names, slices.Sorted(slices.Values([]string{wayBack, namesake, filepath.Base(taken.Location)}))) {
 		t.Errorf("got %v, and the files %v", err, names)
 	}
 }
 
 func TestASecondRestoreGoesBeyondTheFirst(t *testing.T) {
 	v := &Verified{Manifest: Manifest{Revision: 7}}
-	first := v.Ledger(ledger.Ledger{})
-	if second := v.Ledger(first); first.FirstRevision != 1_000_000_007 || second.FirstRevision != 2_000_000_007 {
+	first := v.LedgerAfter(state.Ledger{})
+	if second := v.LedgerAfter(first); first.FirstRevision != 1_000_000_007 || second.FirstRevision != 2_000_000_007 {
 		t.Errorf("they begin at %d and %d", first.FirstRevision, second.FirstRevision)
 	}
 }
 
 func TestTheEndpointMovesOnlyWhenItMust(t *testing.T) {
-	m := Manifest{Spec: spec.Defaults}
+	m := &Verified{Manifest: Manifest{Spec: spec.Defaults}}
 	m.Spec.Endpoint = v1alpha1.Endpoint{Host: "api.example.com", Listen: "10.0.0.1:6443"}
 	for _, c := range []struct {
 		hosted       bool
@@ -138,5 +151,41 @@ func TestTheEndpointMovesOnlyWhenItMust(t *testing.T) {
 		if got := fmt.Sprintf("%s %s %v", s.Endpoint.Host, s.Endpoint.Listen, s.Endpoint.ExtraNames); err != nil || got != c.want {
 			t.Errorf("%+v: got %q, %v", c, got, err)
 		}
+	}
+}
+
+func TestABackupInFormat1IsRead(t *testing.T) {
+	file, err := os.Open("../state/testdata/format1/backup.tar.gz")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	unpacked, err := gzip.NewReader(file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	v, err := Verify(unpacked)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer v.Close()
+	snapshot, _ := io.ReadAll(v.Snapshot())
+	if v.FormatVersion != 1 || len(v.Keys) != 8 || !bytes.Contains(snapshot, []byte("kept-through-every-change")) {
+		t.Errorf("got %+v with %d keys", v.Manifest, len(v.Keys))
+	}
+}
+
+func TestABackupMayHaveMoreKeysAndAnUnsupportedVersion(t *testing.T) {
+	s, file := source(t, snapshotText), &bytes.Buffer{}
+	s.Keys["next-ca.key"], s.Manifest.Spec.Version = []byte("more"), "1.31.9"
+	if _, err := s.Write(t.Context(), file); err != nil {
+		t.Fatal(err)
+	}
+	v, _, err := read(file.Bytes())
+	if err != nil || string(v.Keys["next-ca.key"]) != "more" {
+		t.Fatalf("got %+v, %v", v, err)
+	}
+	if _, err := v.SpecFor(false, func(*v1alpha1.ControlPlaneSpec) {}); err != nil {
+		t.Errorf("it cannot be restored: %v", err)
 	}
 }

@@ -39,7 +39,7 @@ func TestAuditIsOffWithoutAPolicy(t *testing.T) {
 func TestABadDocumentFailsTheCommand(t *testing.T) {
 	plane := newPlane(t)
 	plane.Spec.APIServer = parseSpec(t, `apiServer: {authentication: {kind: Pod}}`).APIServer
-	if _, err := plane.APIServer(APIServer{}); err == nil {
+	if _, err := Render(plan.APIServer, plane.Spec, site, plane.Keys, plane.Now); err == nil {
 		t.Error("the API server would start with an empty authentication file")
 	}
 }

@@ -19,7 +19,14 @@ import (
 
 var allParts = append([]plan.Part{plan.Etcd}, plan.KubernetesParts...)
 
-func newPlane(t *testing.T) Plane {
+// testPlane is all that rendering needs.
+type testPlane struct {
+	Spec v1alpha1.ControlPlaneSpec
+	Keys *pki.Keys
+	Now  time.Time
+}
+
+func newPlane(t *testing.T) testPlane {
 	t.Helper()
 	now := time.Now()
 	bundle, err := pki.NewBundle(now)
@@ -30,7 +37,7 @@ func newPlane(t *testing.T) Plane {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return Plane{Keys: keys, Now: now, Spec: v1alpha1.ControlPlaneSpec{
+	return testPlane{Keys: keys, Now: now, Spec: v1alpha1.ControlPlaneSpec{
 		Endpoint:   v1alpha1.Endpoint{Host: "api.example", ExtraNames: []string{"192.0.2.1"}},
 		Networking: v1alpha1.Networking{ServiceCIDR: "10.96.0.0/12,fd00::/112", PodCIDR: "10.244.0.0/16", DNSDomain: "cluster.test"},
 		APIServer:  v1alpha1.APIServer{AuditPolicy: &runtime.RawExtension{Raw: []byte(`{"rules": [{"level": "Metadata"}]}`)}},
@@ -38,36 +45,29 @@ func newPlane(t *testing.T) Plane {
 }
 
 // with returns the plane with one Kubernetes part configured.
-func (p Plane) with(part plan.Part, config v1alpha1.Component) Plane {
-	*map[plan.Part]*v1alpha1.Component{
-		plan.APIServer: &p.Spec.APIServer.Component, plan.ControllerManager: &p.Spec.ControllerManager, plan.Scheduler: &p.Spec.Scheduler,
-	}[part] = config
+func (p testPlane) with(part plan.Part, config v1alpha1.Component) testPlane {
+	*Settings(&p.Spec, part) = config
 	return p
 }
 
 func extraArgs(args ...string) v1alpha1.Component { return v1alpha1.Component{ExtraArgs: args} }
 
-func commandOf(t *testing.T, p Plane, part plan.Part) (command Command) {
+var site = Site{Name: "etcd-1", Address: "127.0.0.1", Port: 12040, Hosts: []string{"127.0.0.1"}, AuditLog: "-"}
+
+func commandOf(t *testing.T, p testPlane, part plan.Part) Rendered {
 	t.Helper()
-	at := Listener{Address: "127.0.0.1", Port: 12040, Hosts: []string{"127.0.0.1"}}
-	var err error
-	switch part {
-	case plan.Etcd:
-		command, err = p.Member(Member{Listener: at, Name: "etcd-1"})
-	case plan.APIServer:
-		command, err = p.APIServer(APIServer{Listener: at, AuditLog: "-"})
-	case plan.ControllerManager:
-		command, err = p.ControllerManager(Controller{Listener: at})
-	case plan.Scheduler:
-		command, err = p.Scheduler(Controller{Listener: at})
-	}
+	rendered, err := Render(part, p.Spec, site, p.Keys, p.Now)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return command
+	return rendered
 }
 
-func (c Command) values(flag string) []string {
+func revisionOf(s v1alpha1.ControlPlaneSpec, part plan.Part) string {
+	return Revision(part, RevisionInput{Spec: s, Site: site})
+}
+
+func (c Rendered) values(flag string) []string {
 	var values []string
 	for _, arg := range c.Args {
 		if name, value, _ := strings.Cut(arg, "="); flagName(name) == flag {
@@ -77,7 +77,7 @@ func (c Command) values(flag string) []string {
 	return values
 }
 
-func (c Command) fileOf(flag string) []byte { return c.Files[strings.Join(c.values(flag), "")] }
+func (c Rendered) fileOf(flag string) []byte { return c.Files[strings.Join(c.values(flag), "")] }
 
 func TestEveryFlagIsRefusedOrReplacedInExtraArgs(t *testing.T) {
 	plane := newPlane(t)
@@ -157,7 +157,7 @@ func TestCertificatesVerifyForThoseWhoCheckThem(t *testing.T) {
 	plane := newPlane(t)
 	api, member := commandOf(t, plane, plan.APIServer), commandOf(t, plane, plan.Etcd)
 	for _, c := range []struct {
-		holder    Command
+		holder    Rendered
 		cert, key string
 		roots     []byte
 		// An empty host stands for use as a client.
@@ -208,9 +208,48 @@ func TestAChangeRollsOnlyThePartsThatItConcerns(t *testing.T) {
 		`scheduler: {files: [{name: a, content: b}]}`:       {plan.Scheduler},
 	} {
 		for _, part := range allParts {
-			if changed := Revision(parseSpec(t, fields), part) != Revision(v1alpha1.ControlPlaneSpec{}, part); changed != slices.Contains(rolls, part) {
+			changed := revisionOf(parseSpec(t, fields), part) != revisionOf(v1alpha1.ControlPlaneSpec{}, part)
+			if changed != slices.Contains(rolls, part) {
 				t.Errorf("%s: %s rolls=%t", fields, part, changed)
 			}
+		}
+	}
+}
+
+func TestNoTwoPartsShareARevision(t *testing.T) {
+	parts := map[string]plan.Part{}
+	for _, part := range allParts {
+		parts[revisionOf(v1alpha1.ControlPlaneSpec{}, part)] = part
+	}
+	if len(parts) != len(allParts) {
+		t.Errorf("the revisions are %v", parts)
+	}
+}
+
+func TestARevisionFollowsWhatIsRenderedAndTheKeys(t *testing.T) {
+	input := RevisionInput{Site: site}
+	before := Revision(plan.Scheduler, input)
+	if Revision(plan.Scheduler, RevisionInput{Site: site, KeyGeneration: 2}) == before {
+		t.Error("new keys roll nothing")
+	}
+	row := table[plan.Scheduler]
+	defer func() { table[plan.Scheduler] = row }()
+	next := row
+	next.render = func(b *builder, at Site) []string { return append(row.render(b, at), "--a-new-default=1") }
+	table[plan.Scheduler] = next
+	if Revision(plan.Scheduler, input) == before {
+		t.Error("a release with a new default flag rolls nothing")
+	}
+}
+
+func TestALeaseIsFoundWhereTheFlagsOrTheConfigurationPutIt(t *testing.T) {
+	for fields, want := range map[string]string{
+		``: "kube-system/kube-scheduler",
+		`scheduler: {extraArgs: [--leader-elect-resource-name=mine]}`:                                                 "kube-system/mine",
+		`scheduler: {extraArgs: [--config=c], files: [{name: c, content: "leaderElection: {resourceNamespace: a}"}]}`: "a/kube-scheduler",
+	} {
+		if got := Lease(parseSpec(t, fields), plan.Scheduler).String(); got != want {
+			t.Errorf("%s: got %s, want %s", fields, got, want)
 		}
 	}
 }

@@ -4,85 +4,146 @@ import (
 	"testing"
 	"time"
 
-	"github.com/garboard/garboard/internal/controlplane"
 	"github.com/garboard/garboard/internal/controlplane/plan"
+	"github.com/garboard/garboard/internal/controlplane/platform"
+	"github.com/garboard/garboard/internal/controlplane/state"
 	"github.com/garboard/garboard/internal/member/control"
 )
 
 var (
 	noon    = time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)
-	ready   = controlplane.Probe{Answered: true, Ready: true}
-	unready = controlplane.Probe{Answered: true, Problem: "warming up"}
+	ready   = Probe{Answered: true, Ready: true}
+	unready = Probe{Answered: true, Problem: "warming up"}
+	running = platform.Run{ID: "7", Phase: plan.Running, Ready: true, Probe: control.Address{Host: "h"}}
 )
 
+// watched is one instance under observation.
+type watched struct {
+	sighting
+	history *history
+}
+
+func watch(i state.Instance) *watched {
+	w := &watched{sighting: sighting{Instance: i, run: running, now: noon}}
+	w.history = newHistory(w.sighting)
+	return w
+}
+
+func (w *watched) look(after time.Duration, answer Probe) plan.Instance {
+	w.now, w.probe = w.now.Add(after), answer
+	w.history.update(w.sighting)
+	return w.history.describe(w.sighting)
+}
+
+// exit has the instance end and start again between two looks.
+func (w *watched) exit(exit platform.Exit) {
+	w.run.ID, w.run.Exits, w.run.LastExit = w.run.ID+"'", w.run.Exits+1, exit
+}
+
 func TestFailuresAreForgottenOnlyAfterASteadySpell(t *testing.T) {
-	learner := controlplane.Probe{Answered: true, Member: control.Status{InSync: true}}
+	learner := Probe{Answered: true, Member: control.Status{InSync: true}}
 	for name, c := range map[string]struct {
-		probes []controlplane.Probe
+		probes []Probe
 		want   int
 	}{
-		"ready for a moment":     {[]controlplane.Probe{ready, ready}, 2},
-		"ready for long":         {[]controlplane.Probe{ready, ready, ready}, 0},
-		"flapping":               {[]controlplane.Probe{ready, ready, unready, ready, ready}, 2},
-		"a learner, never ready": {[]controlplane.Probe{learner, learner, learner}, 0},
+		"ready for a moment":     {[]Probe{ready, ready}, 2},
+		"ready for long":         {[]Probe{ready, ready, ready}, 0},
+		"flapping":               {[]Probe{ready, ready, unready, ready, ready}, 2},
+		"a learner, never ready": {[]Probe{learner, learner, learner}, 0},
 	} {
-		var h history
-		for range 2 {
-			h.failed("crashed", noon)
-			h.began(&process{}, 0, noon)
+		w := watch(state.Instance{})
+		w.exit(platform.Exit{})
+		w.exit(platform.Exit{})
+		var seen plan.Instance
+		for _, answer := range c.probes {
+			seen = w.look(steadyAfter*2/3, answer)
 		}
-		for at, result := range c.probes {
-			h.probed(result, noon.Add(time.Duration(at)*steady*2/3))
-		}
-		if h.failures != c.want || (h.lastFailure == "") != (c.want == 0) {
-			t.Errorf("%s: %d failures remain, the last %q; want %d", name, h.failures, h.lastFailure, c.want)
+		if seen.Failures != c.want {
+			t.Errorf("%s: %d failures remain, want %d", name, seen.Failures, c.want)
 		}
 	}
 }
 
 func TestPhaseOfAnInstance(t *testing.T) {
-	running := &process{pid: 7}
-	asked := func(pid int, ago time.Duration) *stopRequest { return &stopRequest{PID: pid, At: noon.Add(-ago)} }
+	asked := func(run string, ago time.Duration) *state.StopRequest {
+		return &state.StopRequest{Run: run, At: noon.Add(-ago)}
+	}
 	for name, c := range map[string]struct {
-		process *process
-		stop    *stopRequest
-		result  controlplane.Probe
-		want    plan.Phase
+		run    platform.Run
+		stop   *state.StopRequest
+		answer Probe
+		want   plan.Phase
 	}{
-		"ended unasked":             {nil, nil, controlplane.Probe{}, plan.Stopped},
-		"ended as asked":            {nil, asked(7, 0), controlplane.Probe{}, plan.Retired},
+		"ended unasked":             {platform.Run{}, nil, Probe{}, plan.Stopped},
+		"ended as asked":            {platform.Run{}, asked("7", 0), Probe{}, plan.Retired},
 		"running":                   {running, nil, ready, plan.Running},
-		"just asked, still ready":   {running, asked(7, 0), ready, plan.Stopping},
-		"asked long ago, unready":   {running, asked(7, time.Minute), unready, plan.Stopping},
-		"never got its signal":      {running, asked(7, time.Minute), ready, plan.Running},
-		"its predecessor was asked": {running, asked(6, 0), ready, plan.Running},
-		"signalled by someone else": {running, nil, controlplane.Probe{Answered: true, Stopping: true}, plan.Stopping},
+		"just asked, still ready":   {running, asked("7", 0), ready, plan.Stopping},
+		"asked long ago, unready":   {running, asked("7", time.Minute), unready, plan.Stopping},
+		"never got its signal":      {running, asked("7", time.Minute), ready, plan.Running},
+		"its predecessor was asked": {running, asked("6", 0), ready, plan.Running},
+		"signalled by someone else": {running, nil, Probe{Answered: true, Stopping: true}, plan.Stopping},
 	} {
-		h := history{process: c.process}
-		if got := h.instance(record{StopAsked: c.stop}, c.result, noon); got.Phase != c.want || got.Ready != (c.want == plan.Running) {
+		w := watch(state.Instance{StopAsked: c.stop})
+		w.run = c.run
+		if got := w.look(0, c.answer); got.Phase != c.want || got.Ready != (c.want == plan.Running) {
 			t.Errorf("%s: got phase %d, ready=%t; want %d", name, got.Phase, got.Ready, c.want)
 		}
 	}
 }
 
-func TestTheCauseOfACrashStaysUntilTheInstanceHasBeenReady(t *testing.T) {
-	var h history
-	probe := func(result controlplane.Probe, want string) {
+func TestTheReasonOfACrashStaysUntilTheInstanceHasBeenReady(t *testing.T) {
+	w := watch(state.Instance{})
+	expect := func(answer Probe, want string) {
 		t.Helper()
-		h.probed(result, noon)
-		if got := h.instance(record{}, result, noon).Problem; got != want {
+		if got := w.look(0, answer).Problem; got != want {
 			t.Errorf("got the problem %q, want %q", got, want)
 		}
 	}
-	h.began(&process{}, 0, noon)
-	probe(controlplane.Probe{}, "it has yet to answer")
-	probe(unready, "warming up")
-	probe(ready, "")
+	expect(Probe{}, "it has not answered yet")
+	expect(unready, "warming up")
+	expect(ready, "")
 
-	h.failed("out of memory", noon)
-	h.began(&process{}, 0, noon)
-	probe(controlplane.Probe{}, "out of memory")
-	probe(unready, "out of memory")
-	probe(ready, "")
-	probe(unready, "warming up")
+	w.exit(platform.Exit{Reason: "out of memory"})
+	expect(Probe{}, "out of memory")
+	expect(unready, "out of memory")
+	expect(ready, "")
+	expect(unready, "warming up")
+}
+
+func TestOnlyAnInstancesOwnFaultCountsAsACrash(t *testing.T) {
+	for name, c := range map[string]struct {
+		exit          platform.Exit
+		troubleBelow  bool
+		quietFor      time.Duration
+		wantedCrashes int
+	}{
+		"its own error":        {exit: platform.Exit{Crashed: true}, wantedCrashes: 1},
+		"killed from outside":  {exit: platform.Exit{}},
+		"a full disk":          {exit: platform.Exit{Crashed: true, DiskFull: true}},
+		"while etcd was away":  {exit: platform.Exit{Crashed: true}, troubleBelow: true},
+		"long enough ago":      {exit: platform.Exit{Crashed: true}, quietFor: crashFreeTime},
+		"not quite that early": {exit: platform.Exit{Crashed: true}, quietFor: crashFreeTime / 2, wantedCrashes: 1},
+	} {
+		w := watch(state.Instance{EverReady: true})
+		w.look(time.Minute, ready)
+		if c.troubleBelow {
+			w.lastTrouble = w.now
+		}
+		w.exit(c.exit)
+		w.look(time.Second, ready)
+		if got := w.look(c.quietFor, ready).Crashes; got != c.wantedCrashes {
+			t.Errorf("%s: got %d crashes", name, got)
+		}
+	}
+}
+
+func TestAnAnswerOverrulesANodeThatIsNotReady(t *testing.T) {
+	w := watch(state.Instance{})
+	w.run.NodeDown, w.run.NodeLost, w.run.Place.Node = true, true, "a"
+	if got := w.look(0, ready); !got.Ready || got.StuckOnNode {
+		t.Errorf("with only its kubelet dead it is %+v", got)
+	}
+	if got := w.look(0, Probe{}); got.Ready || !got.StuckOnNode || got.Problem != "its node a is not ready" {
+		t.Errorf("with its node gone it is %+v", got)
+	}
 }

@@ -9,75 +9,120 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/garboard/garboard/api/v1alpha1"
-	"github.com/garboard/garboard/internal/controlplane/ledger"
 	"github.com/garboard/garboard/internal/controlplane/plan"
+	"github.com/garboard/garboard/internal/controlplane/spec"
+	"github.com/garboard/garboard/internal/controlplane/state"
+	"github.com/garboard/garboard/internal/member/control"
 )
 
 var (
-	finished = plan.Step{Action: plan.Done, Reason: plan.AsSpecified}
-	rolling  = plan.Step{Action: plan.Wait, Reason: plan.Rolling}
-	noon     = time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)
+	finished = findings{step: plan.Step{Action: plan.Done, Reason: plan.AsSpecified}}
+	rolling  = findings{step: plan.Step{Action: plan.Wait, Reason: plan.Rolling}}
 )
 
-func TestDegradedLeavesOutWhatIsUnreadyOnPurpose(t *testing.T) {
+// serving is a pass that has found three voters, two API servers and a scheduler, all ready.
+func serving() *pass {
+	o := plan.Observed{Formed: true, EverPublished: true}
+	for n := 1; n <= 3; n++ {
+		i := plan.Instance{Name: plan.InstanceName(plan.Etcd, n), Part: plan.Etcd, Phase: plan.Running, Ready: true}
+		o.Members = append(o.Members, plan.Member{Instance: i, Role: plan.Voter, InSync: true, Traffic: plan.Serving})
+	}
+	for n, part := range []plan.Part{plan.APIServer, plan.APIServer, plan.Scheduler} {
+		o.Servers = append(o.Servers, plan.Instance{Name: plan.InstanceName(part, n+1), Part: part, Phase: plan.Running, Ready: true})
+	}
+	return &pass{Engine: &Engine{observed: o}, plane: state.New(spec.Defaults), now: noon}
+}
+
+func (p *pass) reported(found findings) v1alpha1.ControlPlane {
+	var document v1alpha1.ControlPlane
+	p.report(&document, found)
+	return document
+}
+
+func TestDegradedNamesEachFaultWithEtcdFirst(t *testing.T) {
+	fail := func(i *plan.Instance, problem string) { i.Ready, i.Faulty, i.Problem = false, true, problem }
 	for name, c := range map[string]struct {
-		arrange func(m *plan.Member, api *plan.Instance)
-		fault   string
+		arrange func(*pass, *plan.Member, *plan.Instance)
+		want    string
 	}{
-		"starting": {func(_ *plan.Member, api *plan.Instance) { api.Ready, api.WasReady = false, false }, ""},
-		"stopping": {func(_ *plan.Member, api *plan.Instance) { api.Ready, api.Phase = false, plan.Stopping }, ""},
-		"drained":  {func(m *plan.Member, _ *plan.Instance) { m.Ready, m.Traffic = false, plan.Drained }, ""},
-		"removed":  {func(m *plan.Member, _ *plan.Instance) { m.Ready, m.Role = false, plan.Removed }, ""},
-		"no longer ready": {func(_ *plan.Member, api *plan.Instance) { api.Ready, api.Problem = false, "etcd failed" },
-			"apiserver-1 is not ready: etcd failed"},
-		"two faults": {func(m *plan.Member, api *plan.Instance) { m.DataLost = true; crash(api, 1) },
-			"etcd-3 has lost its data; apiserver-1 is not ready: unknown flag"},
+		"starting": {func(_ *pass, _ *plan.Member, i *plan.Instance) { i.Ready = false }, ""},
+		"drained":  {func(_ *pass, m *plan.Member, _ *plan.Instance) { fail(&m.Instance, ""); m.Traffic = plan.Drained }, ""},
+		"removed":  {func(_ *pass, m *plan.Member, _ *plan.Instance) { fail(&m.Instance, ""); m.Role = plan.Removed }, ""},
+		"no longer ready": {
+			func(_ *pass, _ *plan.Member, i *plan.Instance) { fail(i, "no leader") },
+			"scheduler-3 is not ready: no leader",
+		},
+		"a lost node": {
+			func(_ *pass, m *plan.Member, i *plan.Instance) { fail(i, "gone"); fail(&m.Instance, "gone") },
+			"etcd-3 is not ready: gone; scheduler-3 is not ready: gone",
+		},
+		"a voter that is being replaced": {
+			func(p *pass, m *plan.Member, _ *plan.Instance) {
+				m.Role, p.plane.Replacing = plan.Removed, "etcd-3 failed"
+			},
+			"a voter is being replaced: etcd-3 failed",
+		},
+		"ready between its crashes": {
+			func(_ *pass, _ *plan.Member, i *plan.Instance) { i.Crashes, i.CrashReason = plan.MaxCrashes, "panic" },
+			"scheduler-3 has crashed: panic",
+		},
 	} {
-		w := serving(v1alpha1.HighlyAvailable)
-		c.arrange(&w.Members[2], w.server("apiserver-1"))
-		Report(&w.plane, w.Observed, w.Ledger(), rolling, noon)
-		conditions := w.plane.Status.Conditions
+		p := serving()
+		c.arrange(p, &p.observed.Members[2], &p.observed.Servers[2])
+		conditions := p.reported(rolling).Status.Conditions
 		degraded := meta.FindStatusCondition(conditions, v1alpha1.Degraded)
-		if meta.IsStatusConditionTrue(conditions, v1alpha1.Degraded) != (c.fault != "") || c.fault != "" && degraded.Message != c.fault {
-			t.Errorf("%s: got %+v, want %q", name, degraded, c.fault)
+		if (degraded.Reason == ReasonHealthy) != (c.want == "") || c.want != "" && degraded.Message != c.want {
+			t.Errorf("%s: got %+v, want %q", name, degraded, c.want)
 		}
 		if !meta.IsStatusConditionTrue(conditions, v1alpha1.Available) {
-			t.Errorf("%s: the others still serve, and the conditions are %s", name, w.conditions())
+			t.Errorf("%s: the others still serve, and the conditions are %+v", name, conditions)
 		}
 	}
 }
 
 func TestMembersAreListedWithTheirRoles(t *testing.T) {
-	var plane v1alpha1.ControlPlane
-	Report(&plane, plan.Observed{Members: []plan.Member{
+	p := serving()
+	p.observed.Members = []plan.Member{
 		{Role: plan.Removed}, {Role: plan.Voter}, {Role: plan.Voter, Leader: true}, {Role: plan.Learner}, {Role: plan.Candidate},
-	}}, ledger.Ledger{}, rolling, noon)
+	}
 	var roles []v1alpha1.MemberRole
-	for _, m := range plane.Status.Members {
+	for _, m := range p.reported(rolling).Status.Members {
 		roles = append(roles, m.Role)
 	}
-	if want := []v1alpha1.MemberRole{v1alpha1.Follower, v1alpha1.Leader, v1alpha1.Learner, v1alpha1.Learner}; !slices.Equal(roles, want) {
+	want := []v1alpha1.MemberRole{v1alpha1.Follower, v1alpha1.Leader, v1alpha1.Learner, v1alpha1.Learner}
+	if !slices.Equal(roles, want) {
 		t.Errorf("got %v, want %v", roles, want)
 	}
 }
 
+func TestALeaderThatIsCutOffDoesNotLead(t *testing.T) {
+	for inSync := range map[bool]bool{true: true, false: true} {
+		answer := control.Status{Leader: true, InSync: inSync}
+		if got := DescribeMember(state.Instance{}, plan.Instance{}, answer); got.Leader != inSync {
+			t.Errorf("in sync %t: got %+v", inSync, got)
+		}
+	}
+}
+
 func TestARequestIsEchoedOnlyWhenItIsDone(t *testing.T) {
-	for step, want := range map[plan.Step]string{rolling: "", finished: "token"} {
-		w := serving(v1alpha1.SingleReplica)
-		w.plane.Spec.Requests.Restart = "token"
-		if Report(&w.plane, w.Observed, w.Ledger(), step, noon); w.plane.Status.Requests.Restart != want {
-			t.Errorf("at %s the echo is %q, want %q", step.Action, w.plane.Status.Requests.Restart, want)
+	for want, found := range map[string]findings{"": rolling, "token": finished} {
+		p := serving()
+		p.plane.Spec.Requests.Restart = "token"
+		p.dropStaleIntents(found.step)
+		if got := p.reported(found).Status.Requests.Restart; got != want {
+			t.Errorf("at %s the echo is %q, want %q", found.step.Action, got, want)
 		}
 	}
 }
 
 func TestANewReportKeepsTransitionTimesAndEarlierCopies(t *testing.T) {
-	w := serving(v1alpha1.SingleReplica)
-	Report(&w.plane, w.Observed, w.Ledger(), finished, noon)
-	earlier, later := w.plane, noon.Add(time.Hour)
-	Report(&w.plane, w.Observed, w.Ledger(), rolling, later)
-	for name, want := range map[string]time.Time{v1alpha1.Available: noon, v1alpha1.Progressing: later} {
-		if got := meta.FindStatusCondition(w.plane.Status.Conditions, name).LastTransitionTime; !got.Time.Equal(want) {
+	p := serving()
+	earlier := p.reported(finished)
+	document := earlier
+	p.now = noon.Add(time.Hour)
+	p.report(&document, rolling)
+	for name, want := range map[string]time.Time{v1alpha1.Available: noon, v1alpha1.Progressing: p.now} {
+		if got := meta.FindStatusCondition(document.Status.Conditions, name).LastTransitionTime; !got.Time.Equal(want) {
 			t.Errorf("%s last changed at %s, want %s", name, got, want)
 		}
 	}
@@ -87,19 +132,21 @@ func TestANewReportKeepsTransitionTimesAndEarlierCopies(t *testing.T) {
 }
 
 func TestAPlaneThatWasCompleteStopsBeingSo(t *testing.T) {
+	gone := errors.New("gone")
 	for name, c := range map[string]struct {
 		change func(*v1alpha1.ControlPlane)
 		want   Outcome
 	}{
+		"no change":     {func(*v1alpha1.ControlPlane) {}, Complete},
 		"spec changed":  {func(p *v1alpha1.ControlPlane) { p.Generation++ }, Changing},
 		"no conditions": {func(p *v1alpha1.ControlPlane) { p.Status.Conditions = nil }, Changing},
-		"no supervisor": {func(p *v1alpha1.ControlPlane) { ReportFailure(p, ReasonNoSupervisor, errors.New("gone"), noon) }, Failing},
-		"down":          {func(p *v1alpha1.ControlPlane) { ReportDown(p, "it is down", noon) }, Halted},
+		"no supervisor": {func(p *v1alpha1.ControlPlane) { ReportFailure(p, ReasonNoSupervisor, gone, noon) }, Failing},
+		"no operator":   {func(p *v1alpha1.ControlPlane) { ReportFailure(p, ReasonNoOperator, gone, noon); p.Generation++ }, Failing},
+		"down":          {func(p *v1alpha1.ControlPlane) { ReportDown(p, plan.Ref{}, noon) }, Halted},
 	} {
-		w := serving(v1alpha1.SingleReplica)
-		Report(&w.plane, w.Observed, w.Ledger(), finished, noon)
-		c.change(&w.plane)
-		if got, says := OutcomeOf(w.plane); got != c.want {
+		document := serving().reported(finished)
+		c.change(&document)
+		if got, says := OutcomeOf(document); got != c.want {
 			t.Errorf("%s: got outcome %d, %q; want %d", name, got, says, c.want)
 		}
 	}

@@ -59,7 +59,7 @@ func TestFind(t *testing.T) {
 	}
 }
 
-func TestStrangers(t *testing.T) {
+func TestUnknown(t *testing.T) {
 	for name, c := range map[string]struct {
 		ours []Subject
 		want []string
@@ -68,37 +68,8 @@ func TestStrangers(t *testing.T) {
 		"added by someone else":     {[]Subject{subject(100, 1)}, []string{"127.0.0.1:201"}},
 		"another ID at our address": {[]Subject{subject(100, 3), subject(200, 2)}, []string{"127.0.0.1:101"}},
 	} {
-		if got := listed.Strangers(c.ours); !slices.Equal(got, c.want) {
+		if got := listed.Unknown(c.ours); !slices.Equal(got, c.want) {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
-		}
-	}
-}
-
-func TestDescribe(t *testing.T) {
-	for name, c := range map[string]struct {
-		status control.Status
-		want   plan.Member
-	}{
-		"leader":                                 {control.Status{Leader: true, InSync: true, Traffic: control.Draining}, plan.Member{Leader: true, InSync: true, Traffic: plan.Draining}},
-		"a leader that is cut off does not lead": {control.Status{Leader: true}, plan.Member{Traffic: plan.Serving}},
-		"loss that the member sees":              {control.Status{DataLost: true}, plan.Member{Traffic: plan.Serving, DataLost: true}},
-	} {
-		if got := (Record{}).Describe(plan.Instance{}, c.status); got != c.want {
-			t.Errorf("%s: got %+v, want %+v", name, got, c.want)
-		}
-	}
-}
-
-func TestOnlyANewLearnerMayStartWithoutData(t *testing.T) {
-	var all []Peer
-	for at, role := range []plan.Role{plan.Voter, plan.Removed, plan.Learner, plan.Candidate} {
-		all = append(all, Peer{Name: string(role), Address: control.Address{Host: "h", Port: 10 * at}, Record: Record{Role: role}})
-	}
-	for record, want := range map[Record]string{
-		{Role: plan.Learner}: "voter=https://h:1,learner=https://h:21", {Role: plan.Learner, HasData: true}: "", {Role: plan.Voter}: "",
-	} {
-		if got := record.Join(all); got != want {
-			t.Errorf("%+v: got %q, want %q", record, got, want)
 		}
 	}
 }

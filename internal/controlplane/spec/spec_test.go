@@ -90,6 +90,8 @@ var unreadable = map[string]struct{ content, want string }{
 	"a fault after a ---":   {"# a\n# b\n---\n" + header + "spec:\n\tpaused: true", "line 7"},
 	"unknown policy":        {header + "spec: {availabilityPolicy: triple}", `policy "triple"`},
 	"indented with a tab":   {header + "spec:\n\tpaused: true", "line 4"},
+	"a quota in words":      {header + "spec: {etcd: {quota: lots}}", `spec.etcd.quota: "lots" is not a quantity`},
+	"a request in words":    {header + "spec: {pods: {resources: {etcd: {requests: {cpu: some}}}}}", "spec.pods.resources.etcd.requests.cpu"},
 	"not UTF-8":             {header + "metadata: {name: caf\xe9}", "UTF-8"},
 }
 

@@ -1,6 +1,9 @@
 package pod
 
 import (
+	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -10,8 +13,9 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/garboard/garboard/api/v1alpha1"
-	"github.com/garboard/garboard/internal/controlplane"
 	"github.com/garboard/garboard/internal/controlplane/plan"
+	"github.com/garboard/garboard/internal/controlplane/platform"
+	"github.com/garboard/garboard/internal/controlplane/state"
 )
 
 var epoch = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
@@ -32,63 +36,95 @@ const someNodes = `
 - {metadata: {name: up}, status: {conditions: [{type: Ready, status: "True"}]}}
 `
 
-func TestAPodInThePlannersTerms(t *testing.T) {
-	const ready, unschedulable = `status: {conditions: [{type: Ready, status: "True"}]}`, `status: {conditions: [{type: PodScheduled, status: "False", message: "no volume. preemption: no"}]}`
-	answers := controlplane.Probe{Answered: true, Ready: true}
-	type verdict struct {
-		phase                     plan.Phase
-		ready, cordoned, stranded bool
-		failures                  int
-		problem                   string
-	}
+func TestWhatAPodSaysOfItsInstance(t *testing.T) {
+	const (
+		ready         = `status: {conditions: [{type: Ready, status: "True"}]}}`
+		unschedulable = `{status: {conditions: [{type: PodScheduled, status: "False", message: "no volume. preemption: no"}]}}`
+		deleted       = `{metadata: {deletionTimestamp: EPOCH, deletionGracePeriodSeconds: 30}, spec: {nodeName: up}}`
+		containers    = `{spec: {nodeName: up}, status: {containerStatuses: `
+	)
 	for name, c := range map[string]struct {
 		pod, lastNode string
-		probe         controlplane.Probe
 		after         time.Duration
-		want          verdict
+		want          string
 	}{
-		"ready":                   {pod: `{spec: {nodeName: up}, ` + ready + `}`, probe: answers, want: verdict{phase: plan.Running, ready: true}},
-		"ready by the kubelet":    {pod: `{spec: {nodeName: up}, ` + ready + `}`, probe: controlplane.Silent, after: time.Hour, want: verdict{phase: plan.Running, problem: "it does not answer"}},
-		"on a cordoned node":      {pod: `{spec: {nodeName: cordoned}, ` + ready + `}`, probe: answers, want: verdict{phase: plan.Running, ready: true, cordoned: true}},
-		"tolerating a cordon":     {pod: `{spec: {nodeName: cordoned, tolerations: [{operator: Exists}]}, ` + ready + `}`, probe: answers, want: verdict{phase: plan.Running, ready: true}},
-		"its node just went":      {pod: `{spec: {nodeName: down}, ` + ready + `}`, after: time.Second, want: verdict{phase: plan.Running, problem: "its node down is not ready"}},
-		"its node is long gone":   {pod: `{spec: {nodeName: down}}`, after: time.Minute, want: verdict{phase: plan.Running, stranded: true, problem: "its node down is not ready"}},
-		"only its kubelet died":   {pod: `{spec: {nodeName: down}, ` + ready + `}`, probe: answers, after: time.Hour, want: verdict{phase: plan.Running, ready: true}},
-		"briefly unschedulable":   {pod: `{` + unschedulable + `}`, after: time.Second, want: verdict{phase: plan.Running, problem: "its pod has no node: no volume."}},
-		"never had a node":        {pod: `{` + unschedulable + `}`, after: time.Hour, want: verdict{phase: plan.Running, failures: plan.Hopeless, problem: "its pod has no node: no volume."}},
-		"cannot return to a node": {pod: `{` + unschedulable + `}`, lastNode: "cordoned", after: time.Hour, want: verdict{phase: plan.Running, stranded: true, failures: plan.Hopeless, problem: "its pod has no node: no volume."}},
-		"evicted":                 {pod: `{metadata: {deletionTimestamp: EPOCH, deletionGracePeriodSeconds: 30}, spec: {nodeName: up}}`, want: verdict{phase: plan.Stopping}},
-		"never ending":            {pod: `{metadata: {deletionTimestamp: EPOCH, deletionGracePeriodSeconds: 30}, spec: {nodeName: up}}`, after: time.Minute, want: verdict{phase: plan.Stopping, stranded: true, problem: "its pod on up does not end"}},
-		"given up by its kubelet": {pod: `{spec: {nodeName: up}, status: {phase: Failed, message: low on memory}}`, want: verdict{phase: plan.Stopped, problem: "low on memory"}},
-		"crashing": {pod: `{spec: {nodeName: up}, status: {containerStatuses: [{restartCount: 2, lastState: {terminated: {exitCode: 1, message: "I0101 starting\nError: bad flag\n"}}}]}}`,
-			want: verdict{phase: plan.Crashing, failures: 3, problem: "bad flag"}},
-		"no image": {pod: `{spec: {nodeName: up}, status: {containerStatuses: [{image: a/b, state: {waiting: {reason: ImagePullBackOff}}}]}}`,
-			want: verdict{phase: plan.Running, failures: plan.Hopeless, problem: "the image a/b cannot be pulled; see the pod's Events, and spec.imageRegistry"}},
+		"ready":                   {`{spec: {nodeName: up}, ` + ready, "", 0, "running ready"},
+		"on a cordoned node":      {`{spec: {nodeName: cordoned}, ` + ready, "", 0, "running cordoned ready"},
+		"tolerating a cordon":     {`{spec: {nodeName: cordoned, tolerations: [{operator: Exists}]}, ` + ready, "", 0, "running ready"},
+		"its node just went":      {`{spec: {nodeName: down}}`, "", time.Second, "running node-down"},
+		"its node is long gone":   {`{spec: {nodeName: down}}`, "", time.Minute, "running node-down node-lost"},
+		"briefly unschedulable":   {unschedulable, "", time.Second, "running: its pod has no node: no volume."},
+		"never had a node":        {unschedulable, "", time.Hour, "running blocked: its pod has no node: no volume."},
+		"cannot return to a node": {unschedulable, "cordoned", time.Hour, "running blocked stuck: its pod has no node: no volume."},
+		"evicted":                 {deleted, "", 0, "stopping"},
+		"never ending":            {deleted, "", time.Minute, "stopping stuck: its pod on up does not end"},
+		"given up by its kubelet": {`{spec: {nodeName: up}, status: {phase: Failed, message: low on memory}}`, "", 0, "stopped: low on memory"},
+		"crashing, beside a sidecar": {
+			containers + `[{name: a-sidecar, state: {running: {}}},
+				{name: etcd, restartCount: 2, lastState: {terminated: {exitCode: 1, message: "I0101 starting\nError: bad flag\n"}}}]}}`,
+			"", 0, "crashing crashed, 3 exits: bad flag",
+		},
+		"killed once": {
+			containers + `[{name: etcd, restartCount: 1, state: {running: {}}, lastState: {terminated: {exitCode: 137, reason: Error}}}]}}`,
+			"", 0, "running, 1 exits: Error, exit code 137",
+		},
+		"on a full disk": {
+			containers + `[{name: etcd, state: {terminated: {exitCode: 67, message: full}}}]}}`, "", 0, "crashing crashed disk-full, 1 exits: full",
+		},
+		"without its data": {
+			containers + `[{name: etcd, state: {terminated: {exitCode: 66, message: gone}}}]}}`, "", 0, "crashing crashed data-lost, 1 exits: gone",
+		},
+		"no image": {
+			containers + `[{name: etcd, image: a/b, state: {waiting: {reason: ImagePullBackOff}}}]}}`,
+			"", 0, "running blocked: the image a/b cannot be pulled; see the pod's Events, and spec.imageRegistry",
+		},
 	} {
 		pod := parse[corev1.Pod](t, c.pod)
-		pod.UID, pod.CreationTimestamp = "a", metav1.NewTime(epoch)
-		s := sight{record: record{Part: plan.Etcd, Node: c.lastNode}, pod: &pod, nodes: parse[nodes](t, someNodes), probe: c.probe, now: epoch.Add(c.after)}
-		i := new(history).instance(s)
-		if got := (verdict{i.Phase, i.Ready, i.Cordoned, i.Stranded, i.Failures, i.Problem}); got != c.want {
-			t.Errorf("%s: got %+v, want %+v", name, got, c.want)
+		pod.CreationTimestamp = metav1.NewTime(epoch)
+		observation := podObservation{
+			Instance: state.Instance{Part: plan.Etcd, Node: c.lastNode}, pod: &pod, container: "etcd",
+			nodes: parse[Nodes](t, someNodes), now: epoch.Add(c.after),
+		}
+		if got := inWords(observation.run()); got != c.want {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
 	}
 }
 
-func TestRoom(t *testing.T) {
-	all := parse[nodes](t, someNodes)
+func inWords(run platform.Run) string {
+	flags := map[string]bool{
+		"ready": run.Ready, "cordoned": run.Cordoned, "blocked": run.Blocked, "stuck": run.StuckOnNode,
+		"node-down": run.NodeDown, "node-lost": run.NodeLost, "data-lost": run.DataLost,
+		"crashed": run.LastExit.Crashed, "disk-full": run.LastExit.DiskFull,
+	}
+	maps.DeleteFunc(flags, func(_ string, set bool) bool { return !set })
+	phases := map[plan.Phase]string{plan.Running: "running", plan.Stopping: "stopping", plan.Stopped: "stopped", plan.Crashing: "crashing"}
+	words := strings.Join(append([]string{phases[run.Phase]}, slices.Sorted(maps.Keys(flags))...), " ")
+	if run.Exits > 0 {
+		words += fmt.Sprintf(", %d exits", run.Exits)
+	}
+	return strings.TrimSuffix(words+": "+run.Problem+run.LastExit.Reason, ": ")
+}
+
+func TestCapacity(t *testing.T) {
+	all := parse[Nodes](t, someNodes)
 	for _, c := range []struct {
-		pods           string
-		taken          []string
-		unplaced, want int
-		why            string
+		pods string
+		// members has the node of each, or nothing for one that has none yet.
+		members []string
+		want    int
+		why     string
 	}{
-		{`{}`, nil, 0, 2, "2 free, 1 not ready, 1 cordoned, 1 tainted"},
-		{`{}`, []string{"up"}, 1, 0, "1 free, 1 with a member"},
-		{`{tolerations: [{key: gpu, operator: Exists}]}`, nil, 0, 3, "3 free"},
-		{`{nodeSelector: {disk: fast}}`, nil, 0, 1, "2 outside the nodeSelector"},
+		{`{}`, nil, 2, "2 free, 1 not ready, 1 cordoned, 1 tainted"},
+		{`{}`, []string{"up", ""}, 0, "1 free, 1 with a member"},
+		{`{tolerations: [{key: gpu, operator: Exists}]}`, nil, 3, "3 free"},
+		{`{nodeSelector: {disk: fast}}`, nil, 1, "2 outside the nodeSelector"},
 	} {
-		if got, why := all.room(parse[v1alpha1.Pods](t, c.pods), c.taken, c.unplaced); got != c.want || !strings.Contains(why, c.why) {
+		plane := state.New(v1alpha1.ControlPlaneSpec{Pods: parse[v1alpha1.Pods](t, c.pods)})
+		for _, node := range c.members {
+			plane.Instances = append(plane.Instances, state.Instance{Part: plan.Etcd, Node: node})
+		}
+		if got, why := all.Capacity(plane); got != c.want || !strings.Contains(why, c.why) {
 			t.Errorf("%s: got %d, %q", c.pods, got, why)
 		}
 	}

@@ -23,7 +23,7 @@ var listenForms = map[string]string{
 
 func TestParseListen(t *testing.T) {
 	for text, want := range listenForms {
-		got, err := parseListen(text, 6443)
+		got, err := ParseListen(text, 6443)
 		if want == "" {
 			wantError(t, err, strconv.Quote(text))
 		} else if err != nil || got.String() != want {
@@ -37,12 +37,12 @@ func FuzzParseListen(f *testing.F) {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		listen, err := parseListen(text, 0)
+		listen, err := ParseListen(text, 0)
 		if err != nil {
 			return
 		}
 		// The result is stored, and read again at every edit.
-		if again, err := parseListen(listen.String(), 0); err != nil || again != listen {
+		if again, err := ParseListen(listen.String(), 0); err != nil || again != listen {
 			t.Errorf("%q is stored as %s, which reads as %s, %v", text, listen, again, err)
 		}
 	})

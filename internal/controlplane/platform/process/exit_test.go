@@ -6,7 +6,7 @@ import (
 	"testing"
 )
 
-func TestFatalLineIsOneShortLineFromTheLastRun(t *testing.T) {
+func TestTheReasonOfAnExitIsOneShortLineFromTheLastRun(t *testing.T) {
 	const earlierRun = "Error: old\n"
 	for name, c := range map[string]struct {
 		log  string
@@ -21,7 +21,7 @@ func TestFatalLineIsOneShortLineFromTheLastRun(t *testing.T) {
 	} {
 		path := filepath.Join(t.TempDir(), "log")
 		put(t, path, c.log)
-		if got := fatalLine(path, int64(c.from)); got != c.want {
+		if got := reasonInLog(path, int64(c.from)); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
 	}

@@ -5,9 +5,10 @@ import (
 	"testing"
 
 	"github.com/garboard/garboard/internal/controlplane/plan"
+	"github.com/garboard/garboard/internal/controlplane/state"
 )
 
-func freeBlock(t *testing.T) portBlock {
+func freeBlock(t *testing.T) state.PortBlock {
 	t.Helper()
 	block, err := chooseBlock(nil)
 	must(t, err)
@@ -29,29 +30,29 @@ func TestTakePorts(t *testing.T) {
 		"skips another program's":                {next: 10, count: 3, listening: 12, want: 13},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := &state{Ports: portBlock{First: block.First, Next: c.next}}
+			s := &state.Plane{Local: &state.Local{Ports: state.PortBlock{First: block.First, Next: c.next}}}
 			if c.member != 0 {
-				s.Instances = []record{{Part: plan.Etcd, Port: block.First + c.member}}
+				s.Instances = []state.Instance{{Part: plan.Etcd, Port: block.First + c.member}}
 			}
 			if c.listening != 0 {
-				listener, err := net.Listen("tcp", onLoopback(block.First+c.listening))
+				listener, err := net.Listen("tcp", AddressOf(state.Instance{Port: block.First + c.listening}).Client())
 				must(t, err)
 				defer listener.Close()
 			}
-			port, err := s.takePorts(c.count)
-			if err != nil || port != block.First+c.want || s.Ports.Next != c.want+c.count {
-				t.Errorf("got offset %d with %d next, %v; want %d", port-block.First, s.Ports.Next, err, c.want)
+			port, err := takePorts(s, c.count)
+			if err != nil || port != block.First+c.want || s.Local.Ports.Next != c.want+c.count {
+				t.Errorf("got offset %d with %d next, %v; want %d", port-block.First, s.Local.Ports.Next, err, c.want)
 			}
 		})
 	}
 }
 
 func TestAFullBlockGivesNoPort(t *testing.T) {
-	s := &state{Ports: freeBlock(t)}
+	s := &state.Plane{Local: &state.Local{Ports: freeBlock(t)}}
 	for offset := fixedPorts; offset < blockSize; offset++ {
-		s.Instances = append(s.Instances, record{Part: plan.Scheduler, Port: s.Ports.First + offset})
+		s.Instances = append(s.Instances, state.Instance{Part: plan.Scheduler, Port: s.Local.Ports.First + offset})
 	}
-	_, err := s.takePorts(1)
+	_, err := takePorts(s, 1)
 	wantError(t, err, "are all taken")
 }
 

@@ -1,92 +1,169 @@
 package objects
 
 import (
-	"strings"
+	"slices"
 	"testing"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/garboard/garboard/internal/controlplane/etcdadmin"
+	"github.com/garboard/garboard/api/v1alpha1"
+	"github.com/garboard/garboard/internal/controlplane/component"
 	"github.com/garboard/garboard/internal/controlplane/plan"
+	"github.com/garboard/garboard/internal/controlplane/platform"
 	"github.com/garboard/garboard/internal/controlplane/spec"
+	"github.com/garboard/garboard/internal/controlplane/state"
 )
 
+var allParts = append([]plan.Part{plan.Etcd}, plan.KubernetesParts...)
+
+func builderWith(instances ...state.Instance) Builder {
+	plane := state.New(spec.Defaults)
+	plane.Hosted, plane.Instances, plane.ClusterID = &state.Hosted{UserID: 23456}, instances, "c1"
+	layout := Layout{Names: Names{Namespace: "planes", Name: "a"}, Image: "garboard:test"}
+	return Builder{Layout: layout, Owner: metav1.OwnerReference{UID: "owner"}, Plane: plane}
+}
+
+func (b Builder) podOf(i state.Instance, args ...string) *corev1.Pod {
+	return b.Pod(i, platform.Launch{Spec: b.Plane.Spec, Rendered: component.Rendered{Args: args}})
+}
+
+func member(name string, role plan.Role) state.Instance {
+	return state.Instance{Name: name, Part: plan.Etcd, Role: role}
+}
+
 func TestTheVotersBudgetIsTheirMajority(t *testing.T) {
-	member := func(role plan.Role, promoting bool) record {
-		return record{Part: plan.Etcd, Record: etcdadmin.Record{Role: role}, Promoting: promoting}
-	}
-	voter, learner, next, removed := member(plan.Voter, false), member(plan.Learner, false), member(plan.Learner, true), member(plan.Removed, true)
+	voter, learner := member("", plan.Voter), member("", plan.Learner)
+	next, removed := learner, member("", plan.Removed)
+	next.Promoting, removed.Promoting = true, true
 	for name, c := range map[string]struct {
-		members        []record
+		members        []state.Instance
 		selected, want int
 	}{
-		"one":                   {[]record{voter}, 1, 1},
-		"learners do not count": {[]record{voter, learner, learner}, 1, 1},
-		"before a promotion":    {[]record{voter, next, learner}, 2, 2},
-		"three":                 {[]record{voter, voter, voter}, 3, 2},
-		"after a removal":       {[]record{voter, removed}, 1, 1},
+		"one":                   {[]state.Instance{voter}, 1, 1},
+		"learners do not count": {[]state.Instance{voter, learner, learner}, 1, 1},
+		"before a promotion":    {[]state.Instance{voter, next, learner}, 2, 2},
+		"three":                 {[]state.Instance{voter, voter, voter}, 3, 2},
+		"after a removal":       {[]state.Instance{voter, removed}, 1, 1},
 	} {
-		b := blueprint{state: &state{Spec: spec.Defaults, Instances: c.members}}
-		selected := 0
-		for _, member := range c.members {
-			if b.podMeta(member).Labels[labelVoter] == "true" {
+		b := builderWith(c.members...)
+		budget, selected := b.Budgets()[0].Spec, 0
+		for _, m := range c.members {
+			if labels.SelectorFromSet(budget.Selector.MatchLabels).Matches(labels.Set(b.PodMeta(m).Labels)) {
 				selected++
 			}
 		}
-		if got := b.budgets()[0].Spec.MinAvailable.IntValue(); got != c.want || selected != c.selected {
+		if got := budget.MinAvailable.IntValue(); got != c.want || selected != c.selected {
 			t.Errorf("%s: got %d of %d, want %d of %d", name, got, selected, c.want, c.selected)
 		}
-	}
-}
-
-func TestABudgetIsLiftedOnlyForALoneVoterThatCannotMove(t *testing.T) {
-	cordoned := plan.Member{Instance: plan.Instance{Cordoned: true}, Role: plan.Voter, InSync: true}
-	for name, c := range map[string]struct {
-		voters []plan.Member
-		action plan.Action
-		after  time.Duration
-		want   int
-	}{
-		"trapped":      {[]plan.Member{cordoned}, plan.Halt, holdLimit, 1},
-		"not for long": {[]plan.Member{cordoned}, plan.Halt, holdLimit - time.Second, 0},
-		"still moving": {[]plan.Member{cordoned}, plan.Wait, time.Hour, 0},
-		"one of two":   {[]plan.Member{cordoned, cordoned}, plan.Halt, time.Hour, 0},
-	} {
-		o, step, h := plan.Observed{Members: c.voters}, plan.Step{Action: c.action}, holds{}
-		h.update(o, step, epoch)
-		h.update(o, step, epoch.Add(c.after))
-		// Another try at moving does not bring the budget back.
-		if lifted, _ := h.update(o, plan.Step{Action: plan.Start}, epoch.Add(c.after)); len(lifted) != c.want {
-			t.Errorf("%s: lifted %v", name, lifted)
+		if lifted := b.Budgets(plan.Etcd)[0].Spec.MinAvailable.IntValue(); lifted != 0 {
+			t.Errorf("%s: a lifted budget wants %d", name, lifted)
 		}
 	}
 }
 
-func TestAPodHasNoUserWhereThePlatformAssignsOne(t *testing.T) {
-	member := record{Name: "etcd-1", Part: plan.Etcd}
+func TestAPodHasNoUserWhereTheClusterAssignsOne(t *testing.T) {
 	for _, id := range []int64{0, 23456} {
-		security := blueprint{state: &state{Spec: spec.Defaults, UserID: id}}.pod(member, nil).Spec.SecurityContext
+		b := builderWith()
+		b.Plane.Hosted.UserID = id
+		security := b.podOf(member("etcd-1", plan.Voter)).Spec.SecurityContext
 		if (security.RunAsUser == nil) != (id == 0) || (security.FSGroup == nil) != (id == 0) || !*security.RunAsNonRoot {
 			t.Errorf("with %d: %v", id, security)
 		}
 	}
 }
 
-func TestStoredState(t *testing.T) {
-	const rest = `"created": {}, "revisions": {}, "spec": {"version": "1.34.3", "availabilityPolicy": "SingleReplica",
-		"networking": {"serviceCIDR": "10.96.0.0/12", "podCIDR": "10.244.0.0/16", "dnsDomain": "cluster.local"}}}`
-	for content, want := range map[string]string{
-		`{"formatVersion": 1, ` + rest:                                     "",
-		`{"formatVersion": 1, "ofALaterRelease": true, ` + rest:            "",
-		`{"formatVersion": 2, "spec": "of another shape"}`:                 "from a newer Garboard",
-		`{"formatVersion": 1, "instances": [{"memberID": "7"}], ` + rest:   "no cluster ID",
-		`{"formatVersion": 1, "instances": [{"part": "unheard"}], ` + rest: "unknown part",
-		``: "damaged",
-	} {
-		_, err := decodeState(&corev1.Secret{Data: files{stateKey: []byte(content)}})
-		if (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
-			t.Errorf("%s: got %v, want %q", content, err, want)
+func TestEachPodHasAContainerNamedAfterItsPartAndNoToken(t *testing.T) {
+	for _, part := range allParts {
+		pod := builderWith().podOf(state.Instance{Name: "x", Part: part}, "--flag=$(HOME)")
+		main := pod.Spec.Containers[0]
+		if main.Name != string(part) || *pod.Spec.AutomountServiceAccountToken || pod.OwnerReferences[0].UID != "owner" {
+			t.Errorf("%s: %+v", part, pod)
 		}
+		// Only a member's arguments refer to variables.
+		if literal := main.Args[0] == "--flag=$$(HOME)"; literal == (part == plan.Etcd) {
+			t.Errorf("%s has the arguments %q", part, main.Args)
+		}
+	}
+}
+
+func TestANewMemberKeepsOffTheNodesOfTheOthers(t *testing.T) {
+	away, next := member("etcd-1", plan.Voter), member("etcd-2", plan.Learner)
+	away.Node = "node-1"
+	b := builderWith(away, next)
+	affinity := b.podOf(next).Spec.Affinity
+	reserved := affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms[0].MatchFields
+	if len(affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution) != 1 || reserved[0].Values[0] != "node-1" {
+		t.Errorf("got %+v", affinity)
+	}
+	if own := b.podOf(away).Spec.Affinity.NodeAffinity; own != nil {
+		t.Errorf("a member that returns is kept off %+v", own)
+	}
+}
+
+func TestAStagedMemberIsApartFromThePlanesCluster(t *testing.T) {
+	staged := member("etcd-2", plan.Staged)
+	b := builderWith(member("etcd-1", plan.Voter), staged)
+	pod := b.podOf(staged)
+	seed := b.MemberServices()[0].(*corev1.Service)
+	if labels.SelectorFromSet(seed.Spec.Selector).Matches(labels.Set(pod.Labels)) || pod.Annotations[annotationClusterID] != "" {
+		t.Errorf("the gateways could find it, or it has the cluster's ID: %+v", pod.ObjectMeta)
+	}
+	if required := pod.Spec.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution; len(required) > 0 {
+		t.Errorf("it needs a node of its own: %+v", required)
+	}
+}
+
+func TestTheServiceAsksForTheAddressesThatThePlaneHasHad(t *testing.T) {
+	b := builderWith()
+	b.Plane.Endpoint = state.Endpoint{ClusterIP: "10.0.0.7", NodePort: 30007}
+	for _, c := range []struct {
+		endpoint v1alpha1.Endpoint
+		want     int32
+	}{
+		{v1alpha1.Endpoint{}, 0},
+		{v1alpha1.Endpoint{Exposure: corev1.ServiceTypeNodePort}, 30007},
+		{v1alpha1.Endpoint{Exposure: corev1.ServiceTypeLoadBalancer, NodePort: 30008}, 30008},
+	} {
+		b.Plane.Spec.Endpoint = c.endpoint
+		if got := b.APIService().Spec; got.ClusterIP != "10.0.0.7" || got.Ports[0].NodePort != c.want {
+			t.Errorf("%+v: got %+v", c.endpoint, got)
+		}
+	}
+}
+
+func TestAFingerprintChangesOnlyForThePartsConcerned(t *testing.T) {
+	for name, c := range map[string]struct {
+		change func(*Builder)
+		rolls  []plan.Part
+	}{
+		"Garboard's image": {func(b *Builder) { b.Image = "next" }, []plan.Part{plan.Etcd, plan.APIServer}},
+		"the registry":     {func(b *Builder) { b.Plane.Spec.ImageRegistry = "mirror" }, plan.KubernetesParts},
+		"placement":        {func(b *Builder) { b.Plane.Spec.Pods.PriorityClassName = "high" }, allParts},
+		"one part's resources": {func(b *Builder) {
+			b.Plane.Spec.Pods.Resources = map[string]corev1.ResourceRequirements{"scheduler": container(plan.Etcd, "", nil).Resources}
+		}, []plan.Part{plan.Scheduler}},
+	} {
+		before, after := builderWith(), builderWith()
+		c.change(&after)
+		for _, part := range allParts {
+			rolls := before.Fingerprint(before.Plane.Spec, part) != after.Fingerprint(after.Plane.Spec, part)
+			if rolls != slices.Contains(c.rolls, part) {
+				t.Errorf("%s: %s rolls=%t", name, part, rolls)
+			}
+		}
+	}
+}
+
+func TestClaimsOutliveTheControlPlaneAndBackupsOutliveThePlane(t *testing.T) {
+	b := builderWith()
+	data, backups := b.MemberClaim(member("etcd-1", plan.Voter)), b.BackupClaim()
+	if len(data.OwnerReferences)+len(backups.OwnerReferences) > 0 || data.Labels[LabelPlane] != "a" || backups.Labels[LabelPlane] != "" {
+		t.Errorf("got %+v and %+v", data.ObjectMeta, backups.ObjectMeta)
+	}
+	reader := BackupServerPod("reader", "", v1alpha1.Pods{}, backups).Spec
+	if reader.Containers[0].Image != b.Image || *reader.SecurityContext.RunAsUser != 23456 {
+		t.Errorf("with its plane gone, the claim is read by %+v", reader)
 	}
 }

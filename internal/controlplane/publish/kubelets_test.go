@@ -1,0 +1,54 @@
+package publish
+
+import (
+	"crypto/tls"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/garboard/garboard/internal/controlplane/pki"
+)
+
+// serveNodes answers every list of Nodes with one page, as a plane's API server.
+func serveNodes(t *testing.T, page string) (api *API, url string) {
+	t.Helper()
+	bundle, err := pki.NewBundle(time.Now())
+	if err != nil {
+		t.Fatal(err)
+	}
+	keys, _ := bundle.Parse()
+	pair, _ := keys.Cluster.Issue(pki.Identity{Name: "api", Hosts: []string{"kubernetes"}}, time.Now())
+	certificate, err := tls.X509KeyPair(pair.Cert, pair.Key)
+	if err != nil {
+		t.Fatal(err)
+	}
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		fmt.Fprint(w, page)
+	}))
+	server.TLS = &tls.Config{Certificates: []tls.Certificate{certificate}}
+	server.StartTLS()
+	t.Cleanup(server.Close)
+	if api, err = NewAPI(keys, nil); err != nil {
+		t.Fatal(err)
+	}
+	return api, server.URL
+}
+
+func TestAListOfNodesIsReadOnlyWithinLimits(t *testing.T) {
+	const node = `"items": [{"metadata": {"name": "a"}, "status": {"nodeInfo": {"kubeletVersion": "v1.34.3"}}}]`
+	for want, page := range map[string]string{
+		"":             `{"kind": "NodeList", "apiVersion": "v1", ` + node + `}`,
+		"does not end": `{"kind": "NodeList", "apiVersion": "v1", "metadata": {"continue": "more"}, ` + node + `}`,
+		"too large":    strings.Repeat(" ", answerLimit+1),
+	} {
+		api, url := serveNodes(t, page)
+		versions, err := api.Kubelets(t.Context(), url)
+		if want == "" && versions["a"] != "v1.34.3" || want != "" && (err == nil || !strings.Contains(err.Error(), want)) {
+			t.Errorf("got %v, %v; want %q", versions, err, want)
+		}
+	}
+}
