@@ -41,8 +41,9 @@ func TestLosingAnyPartOfTheDataIsNoticedAndStopsTheNextStart(t *testing.T) {
 			if !d.lost() {
 				t.Error("the running member does not notice")
 			}
-			if err := d.checkBeforeStart(false); err == nil || !strings.Contains(err.Error(), "never starts afresh") {
-				t.Errorf("the next start gives %v", err)
+			// A member that still has its database offers that for a recovery, and stays out of raft.
+			if d.checkBeforeStart(false) == nil && checkLog(d.dir) == nil {
+				t.Error("the member would start")
 			}
 		})
 	}

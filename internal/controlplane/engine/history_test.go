@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/garboard/garboard/internal/controlplane/pki"
 	"github.com/garboard/garboard/internal/controlplane/plan"
 	"github.com/garboard/garboard/internal/controlplane/platform"
 	"github.com/garboard/garboard/internal/controlplane/state"
@@ -25,6 +26,7 @@ type watched struct {
 
 func watch(i state.Instance) *watched {
 	w := &watched{sighting: sighting{Instance: i, run: running, now: noon}}
+	w.run.Term = pki.TermFrom(noon)
 	w.history = newHistory(w.sighting)
 	return w
 }

@@ -73,7 +73,7 @@ func (p *pass) learn() {
 		o.Restore.Offline = restore.Offline || p.active == nil
 	}
 	if p.active != nil {
-		plane.Ledger.Learn(plane.Spec, *o)
+		plane.Ledger.Learn(plane.Spec, withoutLeftovers(*o))
 		o.PublishedCurrent = plane.Published == p.cluster().Revision()
 	}
 	o.EverPublished, o.Versions = plane.Published != "", plane.Ledger.Versions()
@@ -89,6 +89,14 @@ func (p *pass) learn() {
 	for at := range o.Members {
 		p.offerFreshStart(&o.Members[at])
 	}
+}
+
+// withoutLeftovers drops the servers of a cluster that has been given up. Their version says nothing of restored data.
+func withoutLeftovers(o plan.Observed) plan.Observed {
+	if !o.Formed {
+		o.Servers = nil
+	}
+	return o
 }
 
 // probeAll answers in the order of the state's instances.

@@ -3,7 +3,6 @@ package plan
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 )
 
@@ -36,7 +35,7 @@ func (o Observed) Comparable() []Member {
 // Dispute describes a comparison in which the members differed and none was outvoted.
 func (c Comparison) Dispute() string {
 	return fmt.Sprintf("%s hold different data at revision %d, and there is no majority to say which is right",
-		strings.Join(c.Disputed, " and "), c.Revision)
+		enumerate(c.Disputed), c.Revision)
 }
 
 // verify is done once the members have been found to hold the same data. It comes before each step

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/garboard/garboard/internal/controlplane/kubeversion"
@@ -217,4 +218,13 @@ func names(members []Member) []string {
 		all = append(all, m.Name)
 	}
 	return all
+}
+
+// enumerate joins one or more names as a sentence does.
+func enumerate(all []string) string {
+	last := len(all) - 1
+	if last == 0 {
+		return all[0]
+	}
+	return strings.Join(all[:last], ", ") + " and " + all[last]
 }

@@ -49,7 +49,7 @@ func (p planner) withoutQuorum() Step {
 	full := where(voters, waitsForSpace)
 	if len(full) > 0 && len(voters)-len(gone) >= needed {
 		return halt(DiskFull, fmt.Sprintf("etcd is down because the disk of %s is full; no data is lost; "+
-			"free some space, and it starts again by itself", strings.Join(names(full), " and ")))
+			"free some space, and it starts again by itself", enumerate(names(full))))
 	}
 	if len(voters)-len(gone) >= needed {
 		return wait(NoLeader, "waiting for etcd to elect a leader")
@@ -66,8 +66,12 @@ func (p planner) withoutQuorum() Step {
 	for _, m := range gone {
 		causes = append(causes, m.Name+" "+whyBroken(m))
 	}
-	return halt(QuorumLost, fmt.Sprintf("quorum is lost: etcd needs %d of its %d voters, and %s; no data is deleted; %s",
-		needed, len(voters), strings.Join(causes, ", and "), advice))
+	need := fmt.Sprintf("%d of its %d voters", needed, len(voters))
+	if len(voters) == 1 {
+		need = "its only voter"
+	}
+	return halt(QuorumLost, fmt.Sprintf("quorum is lost: etcd needs %s, and %s; no data is deleted; %s",
+		need, strings.Join(causes, ", and "), advice))
 }
 
 // recovery returns the next step of a recovery that the user has asked for, or else advice.

@@ -40,7 +40,9 @@ func TestTranscripts(t *testing.T) {
 				s.change(t, strings.Fields(line))
 			}
 			var until string
-			block.MaybeScanArgs(t, "until", &until)
+			if block.HasArg("until") {
+				block.ScanArgs(t, "until", &until)
+			}
 			var out strings.Builder
 			for _, step := range s.run(t, strings.ReplaceAll(until, ":", " ")) {
 				switch {
@@ -183,6 +185,8 @@ func (s *Simulator) changeWorld(t *testing.T, words []string) (known bool) {
 			s.mustPass(t)
 			s.Tick()
 		}
+	case "tick":
+		s.Tick()
 	case "skip-minutes":
 		s.now = s.now.Add(time.Duration(number(1)) * time.Minute)
 	case "disk":
@@ -267,6 +271,9 @@ func (s *Simulator) describe(shown []plan.Part) string {
 		notes := map[string]bool{
 			"down": m.process == nil, "hung": m.frozen(), "outdated": m.launch.Revision != desired.Parts[m.part].Revision,
 			"staged": m.staged(), string(m.role()): m.part == plan.Etcd && m.role() != plan.Voter && !m.staged(),
+		}
+		if m.data == nil && s.belongs(m) {
+			notes[string(plan.Candidate)], notes[string(plan.Learner)] = false, true
 		}
 		if m.process != nil {
 			notes[string(m.process.traffic)] = m.process.traffic != control.Serving
