@@ -5,6 +5,7 @@ package e2e_test
 import (
 	"bufio"
 	"fmt"
+	"io"
 	"regexp"
 	"strings"
 	"testing"
@@ -72,6 +73,16 @@ func (p plane) wantRow(pattern string) {
 	}
 }
 
+// awaitStep reads an operator's log until it has taken a step. A comparison does not count, since
+// it changes nothing, and the next operator would have to repeat it.
+func awaitStep(log io.Reader) {
+	for lines := bufio.NewScanner(log); lines.Scan(); {
+		if line := lines.Text(); strings.Contains(line, "msg=step") && !strings.Contains(line, "compare etcd") {
+			return
+		}
+	}
+}
+
 func TestAnOperatorKilledAtEachStepFinishesAResize(t *testing.T) {
 	p := shared(t, single)
 	withoutOperator(t, p.host)
@@ -87,8 +98,7 @@ func TestAnOperatorKilledAtEachStepFinishesAResize(t *testing.T) {
 				harness.Background(t, cmd)
 				stepped := make(chan struct{})
 				go func() {
-					for lines := bufio.NewScanner(log); lines.Scan() && !strings.Contains(lines.Text(), "msg=step"); {
-					}
+					awaitStep(log)
 					_ = cmd.Process.Kill()
 					close(stepped)
 				}()

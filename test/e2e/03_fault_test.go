@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
+
+	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/garboard/garboard/api/v1alpha1"
 	"github.com/garboard/garboard/test/harness"
@@ -59,8 +61,7 @@ func TestAMemberThatLosesItsVolumeIsReplaced(t *testing.T) {
 	p.keepsWrites(func() {
 		t.Log("The leader's files go while it runs.")
 		leader := harness.Member(t, p.status(), v1alpha1.Leader)
-		volume := p.kubectl("get", "pvc", p.podOf(leader), "-o", "jsonpath={.spec.volumeName}").OK().Stdout
-		harness.Must(t, os.RemoveAll(filepath.Join(p.node(leader.Node).VolumeDir(volume), "etcd")))
+		harness.Must(t, os.RemoveAll(p.dataDir(leader)))
 		p.awaitReplaced(leader)
 
 		t.Log("A follower's claim and pod are deleted.")
@@ -79,13 +80,11 @@ func TestAPlaneOutlivesItsPodsAndItsObject(t *testing.T) {
 		p.awaitSettled(ha)
 
 		t.Log("The ControlPlane is deleted, and applied again.")
-		p.kubectl("delete", "controlplane/shared").OK()
-		harness.Eventually(t, func() error {
-			return p.kubectl("get", "pods,services,pdb", "-l", "garboard.dev/control-plane=shared").Err("No resources found")
-		})
+		p.deleteDocument()
 		p.garboard("status").Exits(1, "the plane is down")
 		p.apply(ha, "")
 	})
+	p.kubectl("annotate", "secret", "shared-state", "garboard.dev/allow-adoption=true").OK()
 	sameName := func(a, b v1alpha1.MemberStatus) bool { return a.Name == b.Name }
 	if after := p.status(); after.Endpoint != before.Endpoint || !slices.EqualFunc(after.Members, before.Members, sameName) {
 		t.Errorf("it came back as %+v, and was %+v", after, before)
@@ -102,6 +101,17 @@ func TestAMemberOnAPoweredOffNodeIsReplaced(t *testing.T) {
 			harness.Must(t, node.PowerOn())
 			p.host.Kubectl("wait", "node", node.Name(), "--for=condition=Ready", "--timeout=2m").OK()
 		})
+		harness.Eventually(t, func() error {
+			degraded := meta.FindStatusCondition(p.status().Conditions, v1alpha1.Degraded)
+			if !strings.Contains(degraded.Message, "its node "+node.Name()+" is not ready") {
+				return errors.New("the node's loss is not reported: " + degraded.Message)
+			}
+			if !strings.HasPrefix(degraded.Message, leader.Name) {
+				t.Errorf("want the voter named first, got %q", degraded.Message)
+			}
+			return nil
+		})
 		p.awaitReplaced(leader)
 	})
+	harness.Must(t, p.IsSetAside(leader))
 }

@@ -3,8 +3,6 @@
 package e2e_test
 
 import (
-	"encoding/json"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -13,19 +11,12 @@ import (
 	"github.com/garboard/garboard/test/testbed"
 )
 
-// nextRelease builds Garboard with the files in testdata added: it makes a ConfigMap for each plane, and installs the grants for that.
+// nextRelease builds a Garboard that also creates a ConfigMap for each plane, and installs the permissions for that.
 func nextRelease(t *testing.T) string {
-	absolute := func(path string) string {
-		path, err := filepath.Abs(path)
-		harness.Must(t, err)
-		return path
-	}
-	overlay, err := json.Marshal(map[string]map[string]string{"Replace": {
-		absolute("../../internal/controlplane/platform/pod/objects/next.go"): absolute("testdata/next.go"),
-		absolute("../../internal/install/chart/templates/next.yaml"):         absolute("testdata/next.yaml"),
-	}})
-	harness.Must(t, err)
-	return harness.Build(t, "cmd/garboard", "-overlay", harness.File(t, "overlay.json", string(overlay)))
+	return harness.BuildWithFiles(t, map[string]string{
+		"internal/controlplane/platform/pod/objects/next.go": harness.Source(t, "test/e2e/testdata/next.go"),
+		"internal/install/chart/templates/next.yaml":         harness.Source(t, "test/e2e/testdata/next.yaml"),
+	})
 }
 
 func TestAnOlderOperatorRemovesWhatANewerOneMade(t *testing.T) {

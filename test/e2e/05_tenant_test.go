@@ -35,7 +35,7 @@ func TestATenantFromUpToDelete(t *testing.T) {
 	p.apply(single, tenantSpec+"  storage: {className: absent}")
 	p.awaitCondition(v1alpha1.Degraded, "CannotStart")
 	p.garboard("status").Exits(1, "PersistentVolumeClaims")
-	p.garboard("up", "-f", harness.File(t, "tenant.yaml", p.manifest(single, tenantSpec))).OK("is up at https://10.200.0.1", "garboard kubeconfig tenant --hosted")
+	p.garboard("up", "-f", harness.File(t, "tenant.yaml", p.manifest(single, tenantSpec))).OK("is up at https://10.200.0.1", " kubeconfig tenant --hosted")
 	tenant := p.cluster()
 	tenant.Kubectl("get", "namespaces", "--tls-server-name=api.tenant.test").OK()
 

@@ -21,10 +21,16 @@ import (
 
 var policy = flag.String("policy", "single", "the size of the plane in the test of upgrades")
 
+// downShared has nothing to do if there is no shared plane.
+func downShared(t *testing.T) {
+	_, cluster := host(t)
+	cluster.Garboard("down", "shared", "--hosted", "-n", namespace)
+}
+
 // ownPlane is one that no other test uses. The shared one goes down, to leave it the machine.
 func ownPlane(t *testing.T, name string) plane {
 	p := newPlane(t, name)
-	p.host.Garboard("down", "shared", "--hosted", "-n", namespace)
+	downShared(t)
 	t.Cleanup(func() {
 		if t.Failed() {
 			t.Log(p.garboard("status"), p.garboard("logs"))
@@ -110,6 +116,25 @@ func TestAHostedPlaneIsRestoredAndRecovered(t *testing.T) {
 	p.cluster().Kubectl("get", "configmap", "last-word").OK()
 }
 
+// storeS3Credentials keeps the Secret s3 until the test ends.
+func (p plane) storeS3Credentials() {
+	p.kubectl("create", "secret", "generic", "s3",
+		"--from-literal=AWS_ACCESS_KEY_ID="+harness.S3KeyID, "--from-literal=AWS_SECRET_ACCESS_KEY="+harness.S3Secret).OK()
+	p.t.Cleanup(func() { p.kubectl("delete", "secret", "s3").OK() })
+}
+
+// allowBackupsTo gives both of the permissions that backups to S3 need.
+func (p plane) allowBackupsTo(endpoint string) {
+	p.kubectl("label", "--overwrite", "secret", "s3", "garboard.dev/backup-credentials=true").OK()
+	p.host.Garboard("install", "--image", testbed.GarboardImage, "--backup-endpoints", endpoint).OK()
+}
+
+// scheduleTo is a patch for a backup every two seconds.
+func scheduleTo(endpoint string) string {
+	return fmt.Sprintf(`{"backup": {"schedule": "@every 2s", "keep": 2, "to": "s3://%s", `+
+		`"s3": {"endpoint": %q, "credentialsSecret": "s3"}}}`, harness.S3Bucket, endpoint)
+}
+
 func TestABackupMovesBetweenAMachineAndACluster(t *testing.T) {
 	p, m := ownPlane(t, "moved"), harness.NewMachine(t)
 	p.apply(single, "")
@@ -135,9 +160,9 @@ func TestABackupMovesBetweenAMachineAndACluster(t *testing.T) {
 
 	t.Log("That backs up to S3 on a schedule, and the result starts on the machine.")
 	s3 := harness.StartS3(t, testbed.HubAddress)
-	p.kubectl("create", "secret", "generic", "s3", "--from-literal=AWS_ACCESS_KEY_ID="+harness.S3KeyID, "--from-literal=AWS_SECRET_ACCESS_KEY="+harness.S3Secret).OK()
-	defer p.kubectl("delete", "secret", "s3")
-	p.patch(fmt.Sprintf(`{"backup": {"schedule": "@every 2s", "keep": 2, "to": "s3://%s", "s3": {"endpoint": %q, "credentialsSecret": "s3"}}}`, harness.S3Bucket, s3.URL)).OK()
+	p.storeS3Credentials()
+	p.allowBackupsTo(s3.URL)
+	p.patch(scheduleTo(s3.URL)).OK()
 	location := s3.AwaitRotated()
 	p.patch(`{"backup": {"schedule": "@yearly"}}`).OK()
 	p.host.Kubectl(operatorMetrics(p.host)...).OK(`last_backup_timestamp_seconds{plane="moved"`)

@@ -3,10 +3,6 @@
 package e2e_test
 
 import (
-	"bytes"
-	"os"
-	"path/filepath"
-	"strconv"
 	"testing"
 	"time"
 
@@ -54,19 +50,10 @@ func BenchmarkHosted(b *testing.B) {
 	}
 }
 
-// memory sums the processes that have one of the plane's volumes mounted and run one of its programs.
 func (p plane) memory() (sum harness.Memory) {
-	processes, err := filepath.Glob("/proc/[0-9]*")
-	harness.Must(p.t, err)
-	pods := p.pods()
-	for _, process := range processes {
-		mounts, _ := os.ReadFile(process + "/mountinfo")
-		line, _ := os.ReadFile(process + "/cmdline")
-		for _, pod := range pods {
-			if bytes.HasPrefix(line, []byte("/usr/local/bin/")) && bytes.Contains(mounts, []byte(pod.UID)) && bytes.Contains(mounts, []byte(" /etc/garboard ")) {
-				pid, _ := strconv.Atoi(filepath.Base(process))
-				sum.Add(p.t, pid)
-			}
+	for _, pod := range p.pods() {
+		for _, pid := range p.processesOf(pod) {
+			sum.Add(p.t, pid)
 		}
 	}
 	return sum

@@ -3,9 +3,14 @@
 package e2e_test
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
 	"sync"
 	"testing"
 
@@ -50,14 +55,25 @@ func newPlane(t testing.TB, name string) plane {
 func shared(t *testing.T, policy v1alpha1.AvailabilityPolicy) plane {
 	t.Helper()
 	p := newPlane(t, "shared")
+	// It may be down, and a new ControlPlane then needs consent to take it over.
+	p.garboard("up", "--wait=false", "--image-registry", testbed.Registry).OK()
 	p.apply(policy, "")
 	p.awaitSettled(policy)
 	return p
 }
 
+// header is a ControlPlane up to the lines of its spec that a test chooses.
+func (p plane) header() string {
+	return fmt.Sprintf(`apiVersion: garboard.dev/v1alpha1
+kind: ControlPlane
+metadata: {name: %s, namespace: %s}
+spec:
+  imageRegistry: %s
+`, p.name, namespace, testbed.Registry)
+}
+
 func (p plane) manifest(policy v1alpha1.AvailabilityPolicy, more string) string {
-	return fmt.Sprintf("apiVersion: garboard.dev/v1alpha1\nkind: ControlPlane\nmetadata: {name: %s, namespace: %s}\nspec:\n  imageRegistry: %s\n  availabilityPolicy: %s\n%s",
-		p.name, namespace, testbed.Registry, policy, more)
+	return fmt.Sprintf("%s  availabilityPolicy: %s\n%s", p.header(), policy, more)
 }
 
 func (p plane) apply(policy v1alpha1.AvailabilityPolicy, more string) {
@@ -70,9 +86,45 @@ func (p plane) kubectl(args ...string) harness.Result {
 	return p.host.Kubectl(append([]string{"-n", namespace}, args...)...)
 }
 
+func (p plane) arguments(verb string, args ...string) []string {
+	return append([]string{verb, p.name, "--hosted", "-n", namespace}, args...)
+}
+
+func (p plane) command(verb string, args ...string) *exec.Cmd {
+	return p.host.Command(harness.Build(p.t, "cmd/garboard"), p.arguments(verb, args...)...)
+}
+
 func (p plane) garboard(verb string, args ...string) harness.Result {
 	p.t.Helper()
-	return p.host.Garboard(append([]string{verb, p.name, "--hosted", "-n", namespace}, args...)...)
+	return harness.Run(p.t, p.command(verb, args...))
+}
+
+// deleteDocument deletes the ControlPlane with kubectl, and waits until all that it owned is gone.
+func (p plane) deleteDocument() {
+	p.t.Helper()
+	p.kubectl("delete", "controlplane", p.name).OK()
+	p.host.Await("No resources found", "get", "pods,services,pdb", "-n", namespace, "-l", objects.LabelPlane+"="+p.name)
+}
+
+func (p plane) dataDir(member v1alpha1.InstanceStatus) string {
+	volume := p.kubectl("get", "pvc", p.podOf(member), "-o", "jsonpath={.spec.volumeName}").OK().Stdout
+	return filepath.Join(p.node(member.Node).VolumeDir(volume), "etcd")
+}
+
+// processesOf finds the processes that have a pod's files mounted and run one of a plane's programs.
+func (p plane) processesOf(pod corev1.Pod) (pids []int) {
+	processes, err := filepath.Glob("/proc/[0-9]*")
+	harness.Must(p.t, err)
+	for _, process := range processes {
+		mounts, _ := os.ReadFile(process + "/mountinfo")
+		line, _ := os.ReadFile(process + "/cmdline")
+		inPod := bytes.Contains(mounts, []byte(pod.UID)) && bytes.Contains(mounts, []byte(" /etc/garboard "))
+		if inPod && bytes.HasPrefix(line, []byte("/usr/local/bin/")) {
+			pid, _ := strconv.Atoi(filepath.Base(process))
+			pids = append(pids, pid)
+		}
+	}
+	return pids
 }
 
 func (p plane) patch(spec string) harness.Result {
@@ -184,3 +236,8 @@ func (p plane) node(name string) testbed.Node {
 }
 
 func (p plane) podOf(instance v1alpha1.InstanceStatus) string { return p.name + "-" + instance.Name }
+
+// IsSetAside says why a member's claim is not kept with the label for that.
+func (p plane) IsSetAside(member v1alpha1.InstanceStatus) error {
+	return p.kubectl("get", "pvc", "-l", "garboard.dev/set-aside").Err(p.podOf(member) + " ")
+}

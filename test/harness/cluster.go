@@ -64,16 +64,13 @@ func (c Cluster) Config() *rest.Config {
 // Operator prepares an operator that runs outside the cluster, with the permissions of the installed one.
 func (c Cluster) Operator(image string) func() *exec.Cmd {
 	c.T.Helper()
-	config, err := clientcmd.LoadFromFile(c.Kubeconfig)
-	Must(c.T, err)
 	token := c.Kubectl("create", "token", "garboard-operator", "-n", install.DefaultNamespace).OK().Stdout
-	for _, user := range config.AuthInfos {
-		*user = clientcmdapi.AuthInfo{Token: strings.TrimSpace(token)}
-	}
-	c.Kubeconfig = filepath.Join(c.T.TempDir(), "kubeconfig")
-	Must(c.T, clientcmd.WriteToFile(*config, c.Kubeconfig))
+	c = c.withKubeconfig(func(config *clientcmdapi.Config) {
+		*config.AuthInfos[config.CurrentContext] = clientcmdapi.AuthInfo{Token: strings.TrimSpace(token)}
+	})
+	program := Build(c.T, "cmd/garboard")
 	return func() *exec.Cmd {
-		return c.Command(Build(c.T, "cmd/garboard"), "operator", "--image", image, "--leader-elect=false", "--metrics-listen=0")
+		return c.Command(program, "operator", "--image", image, "--leader-elect=false", "--metrics-listen=0")
 	}
 }
 

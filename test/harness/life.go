@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -34,12 +33,6 @@ func OlderBinaries(t testing.TB) string {
 		Lacks(t, "GARBOARD_OLDER_BINARIES is not set; see docs/development.md")
 	}
 	return dir
-}
-
-// BuildWithValidity builds another garboard, whose certificates last so long.
-func BuildWithValidity(t testing.TB, validity time.Duration) string {
-	t.Helper()
-	return Build(t, "cmd/garboard", "-ldflags=-s -w -X github.com/garboard/garboard/internal/controlplane/pki.validity="+validity.String())
 }
 
 // Runner runs a garboard command on one plane, local or hosted.
@@ -149,24 +142,40 @@ func (b Belongings) WantBack() {
 // WantAt checks a restored plane at any endpoint, with the old credentials.
 func (b Belongings) WantAt(server string) {
 	b.T.Helper()
-	config, err := clientcmd.LoadFromFile(b.Kubeconfig)
-	Must(b.T, err)
-	config.Clusters[config.CurrentContext].Server = server
-	b.Kubeconfig = File(b.T, "kubeconfig", "")
-	Must(b.T, clientcmd.WriteToFile(*config, b.Kubeconfig))
-	restored := b.list()
-	for object := range strings.Lines(b.objects) {
-		if !strings.Contains(restored, object) {
-			b.T.Errorf("%s is gone", strings.TrimSpace(object))
-		}
-	}
-	b.Kubectl("get", "secret", "belonging", "-o", "go-template={{.data.a | base64decode}}").OK("open sesame")
+	b.Cluster = b.withKubeconfig(func(config *clientcmdapi.Config) {
+		config.Clusters[config.CurrentContext].Server = server
+	})
+	b.WantKept()
 	var namespaces corev1.NamespaceList
 	Must(b.T, b.Client().List(b.T.Context(), &namespaces))
 	if revision, _ := strconv.Atoi(namespaces.ResourceVersion); revision < 1_000_000_000 {
 		b.T.Errorf("the revision is %d", revision)
 	}
-	*config.AuthInfos[config.CurrentContext] = clientcmdapi.AuthInfo{Token: b.token}
-	Must(b.T, clientcmd.WriteToFile(*config, b.Kubeconfig))
-	b.Kubectl("auth", "whoami").OK("system:serviceaccount:default:belonging")
+}
+
+// WantKept checks that the objects are there, and that the old kubeconfig, Secret and token work.
+func (b Belongings) WantKept() {
+	b.T.Helper()
+	present := b.list()
+	for object := range strings.Lines(b.objects) {
+		if !strings.Contains(present, object) {
+			b.T.Errorf("%s is gone", strings.TrimSpace(object))
+		}
+	}
+	b.Kubectl("get", "secret", "belonging", "-o", "go-template={{.data.a | base64decode}}").OK("open sesame")
+	withToken := b.withKubeconfig(func(config *clientcmdapi.Config) {
+		*config.AuthInfos[config.CurrentContext] = clientcmdapi.AuthInfo{Token: b.token}
+	})
+	withToken.Kubectl("auth", "whoami").OK("system:serviceaccount:default:belonging")
+}
+
+// withKubeconfig returns the cluster with an edited copy of its kubeconfig.
+func (c Cluster) withKubeconfig(edit func(*clientcmdapi.Config)) Cluster {
+	c.T.Helper()
+	config, err := clientcmd.LoadFromFile(c.Kubeconfig)
+	Must(c.T, err)
+	edit(config)
+	c.Kubeconfig = File(c.T, "kubeconfig", "")
+	Must(c.T, clientcmd.WriteToFile(*config, c.Kubeconfig))
+	return c
 }

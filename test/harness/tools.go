@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"sync"
 	"testing"
 )
 
@@ -25,34 +24,6 @@ func Main(m *testing.M) {
 	}
 	defer os.RemoveAll(scratch)
 	m.Run()
-}
-
-var built sync.Map
-
-// Build compiles one of the module's programs, once, and returns its path.
-func Build(t testing.TB, pkg string, flags ...string) string {
-	t.Helper()
-	once, _ := built.LoadOrStore(fmt.Sprint(pkg, flags), sync.OnceValues(func() (string, error) {
-		dir, err := os.MkdirTemp(scratch, "bin")
-		if err == nil {
-			err = os.Chmod(dir, 0o755)
-		}
-		if err != nil {
-			return "", err
-		}
-		path := filepath.Join(dir, filepath.Base(pkg))
-		cmd := exec.Command("go", append(append([]string{"build", "-ldflags=-s -w", "-o", path}, flags...), "github.com/garboard/garboard/"+pkg)...)
-		cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
-		if out, err := cmd.CombinedOutput(); err != nil {
-			return "", fmt.Errorf("cannot build %s: %w\n%s", pkg, err, out)
-		}
-		return path, nil
-	}))
-	path, err := once.(func() (string, error))()
-	if err != nil {
-		t.Fatal(err)
-	}
-	return path
 }
 
 // Tool returns the path of a program from $GARBOARD_BINARIES or PATH.

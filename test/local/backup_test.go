@@ -42,6 +42,7 @@ func TestARestoredPlaneHasAllThatWasBackedUp(t *testing.T) {
 	for why, content := range map[string][]byte{"truncated": good[:len(good)/2], "altered": bytes.Replace(good, []byte(storedText), bytes.ToUpper([]byte(storedText)), 1)} {
 		m.Garboard("restore", "--yes", "--from", harness.File(t, "bad.tar", string(content))).Refuses(why, "nothing was changed")
 	}
+	t.Run("a killed restore leaves no file behind", func(t *testing.T) { testKilledRestore(t, m.In(t), good) })
 	m.Garboard("restore", "--from", file).Exits(2, "add --yes")
 	m.Garboard("backup", "--to", "s3:/bucket/key").Refuses("s3://BUCKET/KEY")
 	m.Garboard("restore", "copy", "--from", file).Exits(2, "choose another with --listen")
@@ -54,6 +55,22 @@ func TestARestoredPlaneHasAllThatWasBackedUp(t *testing.T) {
 	belongings.WantBack()
 
 	t.Run("on a schedule to S3", func(t *testing.T) { testScheduledBackups(t, m.In(t), belongings) })
+}
+
+func testKilledRestore(t *testing.T, m *harness.Machine, backup []byte) {
+	temporary, restore := t.TempDir(), m.Command("restore", "--from", "-")
+	restore.Env = append(restore.Env, "TMPDIR="+temporary)
+	stdin, err := restore.StdinPipe()
+	harness.Must(t, err)
+	started := harness.Start(t, restore)
+	// A pipe holds far less than this, so the command is in the middle of the snapshot afterwards.
+	_, err = stdin.Write(backup[:len(backup)*3/4])
+	harness.Must(t, err)
+	harness.Must(t, restore.Process.Kill())
+	started.Wait()
+	if left, err := os.ReadDir(temporary); err != nil || len(left) > 0 {
+		t.Errorf("it left %v: %v", left, err)
+	}
 }
 
 func testScheduledBackups(t *testing.T, m *harness.Machine, belongings harness.Belongings) {

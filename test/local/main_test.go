@@ -31,6 +31,6 @@ func wantStored(m *harness.Machine) {
 	m.Cluster().Kubectl("get", "configmap", "stored", "-o", "yaml").OK(storedText)
 }
 
-func specFile(t *testing.T, spec string) string {
+func specFile(t testing.TB, spec string) string {
 	return harness.File(t, "plane.yaml", "apiVersion: garboard.dev/v1alpha1\nkind: ControlPlane\nspec:\n"+spec)
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/garboard/garboard/api/v1alpha1"
 	"github.com/garboard/garboard/test/harness"
+	"github.com/garboard/garboard/test/scenario"
 )
 
 // testRefusals is given a plane that is down, and its status from when it was up.
@@ -104,10 +105,31 @@ func TestAFullDiskIsNamedAndLosesNothing(t *testing.T) {
 	m.Garboard("down").OK()
 	// etcd gives back its spare log segment as it stops.
 	fill()
-	if result := m.Garboard("up"); result.Code == 0 || !strings.Contains(result.Stderr, "no space left") {
+	// The command itself may fail to write, or else etcd does.
+	result := m.Garboard("up")
+	if result.Ended(2, "no space left") != nil && result.Ended(1, "is full") != nil {
 		t.Errorf("want the full disk named, got %s", result)
 	}
 	harness.Must(t, os.Remove(ballast))
 	m.Garboard("up").OK("SingleReplica")
 	wantStored(m)
+}
+
+func TestADiskThatFillsUpUnderAPlaneIsNamedAndHealsWhenSpaceIsFreed(t *testing.T) {
+	t.Parallel()
+	m := harness.NewMachine(t)
+	disk := onSmallDisk(t, m, "300m")
+	m.Garboard("up").OK()
+	// The kubeconfig is on that disk too, and a client of the test's own is outside its namespace.
+	kubeconfig := harness.File(t, "kubeconfig", m.Garboard("kubeconfig").OK().Stdout)
+	scenario.FullDisk(t, onOwnDisk{processes{m}, kubeconfig}, disk)
+}
+
+type onOwnDisk struct {
+	processes
+	kubeconfig string
+}
+
+func (p onOwnDisk) Cluster() harness.Cluster {
+	return harness.Cluster{T: p.T, Kubeconfig: p.kubeconfig}
 }

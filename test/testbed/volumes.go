@@ -50,3 +50,13 @@ func (n Node) addVolumes() error {
 	_, err := n.bed.client(manifest.String(), "kubectl", "apply", "--server-side", "--validate=false", "-f", "-")
 	return err
 }
+
+// MountSmallDisk mounts a file system of a size on the machine, and returns its folder as the bed reaches it.
+func (n Node) MountSmallDisk(dir, size string) (string, error) {
+	first, err := n.firstProcess()
+	if err != nil {
+		return "", err
+	}
+	_, err = output(n.Command("sh", "-ec", `mkdir "$0"; mount -t tmpfs -o "size=$1" small "$0"`, dir, size))
+	return fmt.Sprintf("/proc/%d/root%s", first, dir), err
+}

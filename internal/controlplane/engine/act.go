@@ -24,9 +24,11 @@ func (p *pass) act(ctx context.Context, step plan.Step) error {
 
 // dropStaleIntents forgets a removal that did not happen, and a comparison that no change has used.
 func (p *pass) dropStaleIntents(step plan.Step) {
+	// A new engine compares the members again before it repeats a removal.
+	comparing := step.Action == plan.Compare || p.observed.Comparison.Running
 	for at := range p.plane.Instances {
 		i := &p.plane.Instances[at]
-		stillWanted := step.Action == plan.Remove && step.Name == i.Name
+		stillWanted := comparing || step.Action == plan.Remove && step.Name == i.Name
 		// Without a quorum, the recorded role may be out of date.
 		if i.Role != plan.Removed && !stillWanted && p.observed.Quorum() {
 			i.Removal = nil

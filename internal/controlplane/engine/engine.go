@@ -70,7 +70,7 @@ func (e *Engine) Observed() plan.Observed { return e.observed }
 // Retry forgets past failures, so that the next status is about a new attempt.
 func (e *Engine) Retry() {
 	for _, h := range e.histories {
-		h.failures = 0
+		h.failures, h.lastFailure = 0, platform.Exit{}
 	}
 	e.backups.failure = ""
 }

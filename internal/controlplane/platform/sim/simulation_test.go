@@ -29,6 +29,11 @@ type simulation struct {
 	seen   map[plan.Action]bool
 }
 
+func newSimulation(t *testing.T, seed uint64, supervised bool) *simulation {
+	random := rand.New(rand.NewPCG(seed, 0))
+	return &simulation{Simulator: newSimulator(t, supervised), t: t, random: random, seen: map[plan.Action]bool{}}
+}
+
 func (s *simulation) fail(why string) {
 	s.t.Helper()
 	s.t.Fatalf("%s, after:\n%s\n%s", why, strings.Join(s.log[max(0, len(s.log)-60):], "\n"), s.describe(nil))
@@ -175,9 +180,7 @@ func (s *simulation) distrustOne() {
 }
 
 func simulate(t *testing.T, seed uint64) (healed bool, seen map[plan.Action]bool) {
-	s := &simulation{
-		Simulator: newSimulator(t, seed%2 == 0), t: t, random: rand.New(rand.NewPCG(seed, 0)), seen: map[plan.Action]bool{},
-	}
+	s := newSimulation(t, seed, seed%2 == 0)
 	s.mishap = s.randomMishap
 	s.oneOf("want ha", "want single")
 	for range 300 {
@@ -231,14 +234,38 @@ func TestNoFaultOrMishapCostsQuorumOrDataOrTheTruth(t *testing.T) {
 	}
 }
 
+// stopper stops the engine after the first write of a step, then after the second if the step is repeated, and so on.
+type stopper struct {
+	step             plan.Step
+	allowed, written int
+	stops            int
+	done             bool
+}
+
+func (s *stopper) mishap() Mishap {
+	if s.written++; s.written <= s.allowed {
+		return NoMishap
+	}
+	s.stops++
+	return StopsEngine
+}
+
+func (s *stopper) took(step plan.Step) {
+	s.written = 0
+	s.done = step.Action == plan.Done
+	switch {
+	case !step.Acts():
+	case step == s.step:
+		s.allowed++
+	default:
+		s.step, s.allowed = step, 0
+	}
+}
+
 func TestAnEngineThatIsStoppedAfterEveryWriteFinishesEachChange(t *testing.T) {
 	for _, supervised := range []bool{false, true} {
-		s := &simulation{Simulator: newSimulator(t, supervised), t: t, random: rand.New(rand.NewPCG(0, 0)), seen: map[plan.Action]bool{}}
-		writes := 0
-		s.mishap = func() Mishap {
-			writes++
-			return StopsEngine
-		}
+		s, stopper := newSimulation(t, 0, supervised), &stopper{}
+		s.mishap = stopper.mishap
 		for _, changes := range [][]string{
 			{"want single"}, {"restart a"}, {"want ha"}, {"restart b"}, {"version 1.34.3"}, {"swell 500 50"},
 			{"corrupt etcd-3"}, {"alter-a-value etcd-2", "want single"}, {"restore"},
@@ -246,19 +273,20 @@ func TestAnEngineThatIsStoppedAfterEveryWriteFinishesEachChange(t *testing.T) {
 			for _, change := range changes {
 				s.do(change)
 			}
-			before := writes
-			for turn := 0; s.advance().Action != plan.Done || turn < 2; turn++ {
+			before := stopper.stops
+			for turn := 0; turn < 2 || !stopper.done; turn++ {
+				stopper.took(s.advance())
 				s.SendSnapshot()
 				if turn == 2000 {
 					s.fail("it never converged")
 				}
 			}
-			if writes == before {
+			if stopper.stops == before {
 				t.Errorf("%q took no write", changes)
 			}
 		}
-		if !slices.Contains(s.setAside, "etcd-3") || !slices.Contains(s.setAside, "etcd-2") || len(s.setAside) != 3 {
-			t.Errorf("the damaged members and the one that the restore replaced should be set aside, and %v are", s.setAside)
+		if len(s.setAside) != 3 || !slices.Contains(s.setAside, "etcd-3") || !slices.Contains(s.setAside, "etcd-2") {
+			t.Errorf("want the two damaged members and the one that the restore replaced set aside, got %v", s.setAside)
 		}
 	}
 }
@@ -317,13 +345,18 @@ func TestForecastIsWhatThenHappens(t *testing.T) {
 	}
 }
 
-// tasks leaves out the release of a Lease, which depends on who happens to lead.
+// tasks leaves out the release of a Lease, which depends on who happens to lead. It puts the discards
+// last, since each comes as soon as its process has ended.
 func tasks(steps []plan.Step) []string {
-	var all []string
+	var ordered, discards []string
 	for _, step := range steps {
-		if step.Action != plan.Wait && step.Action != plan.ReleaseLease {
-			all = append(all, step.Task())
+		switch step.Action {
+		case plan.Wait, plan.ReleaseLease:
+		case plan.Discard:
+			discards = append(discards, step.Task())
+		default:
+			ordered = append(ordered, step.Task())
 		}
 	}
-	return all
+	return append(ordered, discards...)
 }
