@@ -16,33 +16,42 @@ POLICY ?= single
 EVENTS ?= 200
 SEED ?= 1
 # The tests on the bed that fit into CI's time on two cores.
-E2E ?= Resizing|Uninstall|EachBlocker|Cordons|NodeDrain|PileUp|LeakedAddr|Tracking|KindOfPool|Doctor|RestoredAndRecovered
+E2E ?= Resizing|MovesAhead|PoweredOff|OlderOperator|Tenant|Uninstall|IsGuarded|EachBlocker|Cordons|NodeDrain|PileUp|LeakedAddr|Tracking|KindOfPool|Doctor|RestoredAndRecovered
+# The tests of local planes that make test runs. make test-long runs the others.
+QUICK := UpToDelete|Mistake|RoundOfChanges|Configuration|Restored|Format1|Foreground|Guard|MendedFiles
+UNIT := ./api/... ./cmd/... ./hack/... ./internal/...
 
 # Tests reach only loopback, so the Kubernetes binaries are fetched before they run.
 with-kubernetes = GARBOARD_BINARIES="$${GARBOARD_BINARIES:-$$(go run ./hack/kubebin)}" \
 	GARBOARD_OLDER_BINARIES="$${GARBOARD_OLDER_BINARIES:-$$(go run ./hack/kubebin 1.33.4)}"
 
-.PHONY: build test unit soak e2e e2e-full testbed bench bench-bed generate lint dist image clean
+.PHONY: build test test-long race unit soak e2e e2e-full testbed bench bench-bed generate lint dist image clean
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/garboard ./cmd/garboard
 
 test: unit
 	go test -count=1 ./test/chart
-	$(with-kubernetes) go test -count=1 -timeout 30m ./test/local -policy $(POLICY)
+	$(with-kubernetes) go test -count=1 -timeout 30m ./test/local -run '$(QUICK)'
+
+test-long:
+	$(with-kubernetes) go test -count=1 -timeout 60m -parallel 3 ./test/local -skip '$(QUICK)' -policy $(POLICY)
 	$(with-kubernetes) go test -count=1 -timeout 30m ./test/soak
 
 soak:
 	$(with-kubernetes) go test -count=1 -timeout 0 -v ./test/soak -events $(EVENTS) -seed $(SEED)
 
 unit:
-	go test ./api/... ./cmd/... ./hack/... ./internal/...
+	go test $(UNIT)
 	go test -tags portable ./internal/gateway
+
+race:
+	CGO_ENABLED=1 go test -race -short -timeout 30m $(UNIT)
 
 e2e-full: E2E = .
 e2e-full: CHURN = 1000
 e2e e2e-full: .tools/bin/whereabouts
-	$(with-kubernetes) go test -tags e2e -count=1 -timeout 90m -v ./test/e2e -run '$(E2E)' -rounds $(ROUNDS) -rate $(RATE) -churn $(CHURN) -policy $(POLICY) -record '$(RECORD)'
+	$(with-kubernetes) go test -tags e2e -count=1 -timeout 150m -v ./test/e2e -run '$(E2E)' -rounds $(ROUNDS) -rate $(RATE) -churn $(CHURN) -policy $(POLICY) -record '$(RECORD)'
 
 testbed: build
 	go build -o bin/testbed ./test/testbed/explore

@@ -65,7 +65,8 @@ type ControlPlaneSpec struct {
 	// Version of Kubernetes, such as 1.34.3.
 	// +kubebuilder:validation:Pattern=`^v?1\.[0-9]+\.[0-9]+$`
 	Version string `json:"version,omitempty"`
-	// EmulatedVersion, such as 1.33, has the programs behave as that minor version, so that they can be rolled back to it.
+	// EmulatedVersion, such as 1.33, has the programs behave as that minor version, so that they can
+	// be rolled back to it.
 	// +kubebuilder:validation:Pattern=`^v?1\.[0-9]+$`
 	EmulatedVersion string `json:"emulatedVersion,omitempty"`
 	// AvailabilityPolicy can be changed while the plane serves. Left out, it stays as it is, at first SingleReplica.

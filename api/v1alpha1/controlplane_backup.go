@@ -6,7 +6,8 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 type Backup struct {
 	// Schedule is a cron expression in UTC, or such as @daily or "@every 6h". It needs keep.
 	Schedule string `json:"schedule,omitempty"`
-	// Keep is how many scheduled backups are kept, and how many from before changes of version. Left out, none is deleted.
+	// Keep is how many scheduled backups are kept, and how many from before changes of version.
+	// Left out, none is deleted.
 	// +kubebuilder:validation:Minimum=1
 	Keep int32 `json:"keep,omitempty"`
 	// To is s3://BUCKET/PREFIX, or for a local plane an absolute folder. The default is a folder beside
@@ -20,7 +21,8 @@ type S3 struct {
 	// Endpoint is the URL of the service. The default is Amazon's.
 	Endpoint string `json:"endpoint,omitempty"`
 	Region   string `json:"region,omitempty"`
-	// CredentialsFile is a local plane's, in the form of ~/.aws/credentials. The default is the supervisor's environment, then that file.
+	// CredentialsFile is a local plane's, in the form of ~/.aws/credentials.
+	// The default is the supervisor's environment, then that file.
 	CredentialsFile string `json:"credentialsFile,omitempty"`
 	// CredentialsSecret is a hosted plane's: a Secret beside it with AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.
 	// The Secret needs the label garboard.dev/backup-credentials=true.

@@ -26,9 +26,11 @@ type ControlPlaneStatus struct {
 	Version string `json:"version,omitempty"`
 	// EmulatedVersion is the minor version as which that runs, if it is not its own.
 	EmulatedVersion string `json:"emulatedVersion,omitempty"`
-	// HighestVersion is the highest minor version as which an API server has ever been ready. The plane cannot go below it.
+	// HighestVersion is the highest minor version as which an API server has ever been ready.
+	// The plane cannot go below it.
 	HighestVersion string `json:"highestVersion,omitempty"`
-	// CertificatesExpire is when the first certificate of a running instance does. Each is renewed with a third of its life left.
+	// CertificatesExpire is when the first certificate of a running instance does.
+	// Each is renewed with a third of its life left.
 	CertificatesExpire *metav1.Time `json:"certificatesExpire,omitempty"`
 	// LastBackup is the last good one of those that Garboard takes by itself.
 	LastBackup *BackupStatus `json:"lastBackup,omitempty"`

@@ -16,7 +16,8 @@ var GroupVersion = schema.GroupVersion{Group: "garboard.dev", Version: "v1alpha1
 
 // AddToScheme lets a Kubernetes client read and write these kinds.
 func AddToScheme(scheme *runtime.Scheme) error {
-	scheme.AddKnownTypes(GroupVersion, &ControlPlane{}, &ControlPlaneList{}, &QuorumGuard{}, &QuorumGuardList{}, &NodeDrain{}, &NodeDrainList{}, &ReapPolicy{}, &ReapPolicyList{})
+	scheme.AddKnownTypes(GroupVersion, &ControlPlane{}, &ControlPlaneList{}, &QuorumGuard{}, &QuorumGuardList{},
+		&NodeDrain{}, &NodeDrainList{}, &ReapPolicy{}, &ReapPolicyList{})
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
 }

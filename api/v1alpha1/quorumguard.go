@@ -49,7 +49,8 @@ type QuorumGuardSpec struct {
 	// +kubebuilder:validation:MaxLength=256
 	// +kubebuilder:validation:XValidation:rule="self.matches('^http://(127[.]0[.]0[.]1|localhost|.::1.):([1-9][0-9]{0,3}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2})(/[-A-Za-z0-9/._?=&]*)?$')",message="give a plain HTTP address on loopback, such as http://127.0.0.1:2381"
 	MemberURL string `json:"memberURL,omitempty"`
-	// Port is where each guard answers its kubelet, on the node's address. QuorumGuards that share nodes need different ones.
+	// Port is where each guard answers its kubelet, on the node's address.
+	// QuorumGuards that share nodes need different ones.
 	// +kubebuilder:default=2391
 	// +kubebuilder:validation:Minimum=1024
 	// +kubebuilder:validation:Maximum=65535

@@ -123,6 +123,7 @@ type PoolUse struct {
 	Leaked    int64  `json:"leaked"`
 	// Capacity is at most 2^53.
 	Capacity int64 `json:"capacity"`
-	// CapacityKnown is false where no NetworkAttachmentDefinition shows the range's start, end and exclusions, so that it may be less.
+	// CapacityKnown is false where no NetworkAttachmentDefinition shows the range's start, end and
+	// exclusions, so that it may be less.
 	CapacityKnown bool `json:"capacityKnown"`
 }

@@ -1,4 +1,5 @@
-// Command kubebin prints the folder of the Kubernetes binaries of a version, or of the default, and fetches them as garboard up would.
+// Command kubebin prints the folder of the Kubernetes binaries of a version, or of the default, and
+// fetches them as garboard up would.
 package main
 
 import (
@@ -13,7 +14,9 @@ import (
 )
 
 func main() {
-	set, err := kubebin.Find(context.Background(), kubebin.Options{Version: append(os.Args, kubeversion.Default)[1], Progress: os.Stderr})
+	set, err := kubebin.Find(context.Background(), kubebin.Options{
+		Version: append(os.Args, kubeversion.Default)[1], Progress: os.Stderr,
+	})
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -76,7 +76,8 @@ The file is not encrypted, and whoever can read it has full access to the cluste
 		if *output == outputJSON {
 			return printJSON(cmd.OutOrStdout(), backupResult{
 				Location: store.Location(name), Time: manifest.Time, Revision: manifest.Revision,
-				Version: manifest.Spec.Version, InSync: manifest.InSync, Outvoted: manifest.Outvoted, Doubt: manifest.Doubt,
+				Version: manifest.Spec.Version, InSync: manifest.InSync,
+				Outvoted: manifest.Outvoted, Doubt: manifest.Doubt,
 			})
 		}
 		fmt.Fprintf(cmd.OutOrStdout(), "Control plane %s is saved in %s, at revision %d. The file holds its keys.\n",
@@ -88,7 +89,8 @@ The file is not encrypted, and whoever can read it has full access to the cluste
 func warnAboutBackup(cmd *cobra.Command, manifest backup.Manifest) {
 	warn := func(text string) { fmt.Fprintln(cmd.ErrOrStderr(), "Warning:", plaintext.Line(text)) }
 	if !manifest.InSync {
-		warn(fmt.Sprintf("etcd had no quorum, so writes after revision %d may be missing from the backup", manifest.Revision))
+		warn(fmt.Sprintf("etcd had no quorum, so writes after revision %d may be missing from the backup",
+			manifest.Revision))
 	}
 	if len(manifest.Outvoted) > 0 {
 		warn(fmt.Sprintf("the data of %s differed from that of the other members, so the backup is from %s",

@@ -9,7 +9,9 @@ import (
 )
 
 func newDown() *cobra.Command {
-	cmd := &cobra.Command{Use: "down [NAME]", SuggestFor: []string{"stop"}, Short: "Stop a control plane and keep its data"}
+	cmd := &cobra.Command{
+		Use: "down [NAME]", SuggestFor: []string{"stop"}, Short: "Stop a control plane and keep its data",
+	}
 	return planeCommand(cmd, func(cmd *cobra.Command, plane client.Plane) error {
 		if err := plane.Down(cmd.Context()); err != nil {
 			return err

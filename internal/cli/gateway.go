@@ -25,19 +25,26 @@ TLS passes through unopened. Give each API server a --shutdown-delay-duration of
 	}
 	options := gateway.Options{Timing: gateway.DefaultTiming}
 	flags := cmd.Flags()
-	flags.StringVar(&options.Listen, "listen", "", "HOST:PORT to listen on; a bare PORT is on 127.0.0.1, and :PORT on all interfaces")
+	flags.StringVar(&options.Listen, "listen", "",
+		"HOST:PORT to listen on; a bare PORT is on 127.0.0.1, and :PORT on all interfaces")
 	backends := flags.StringSlice("backend", nil, "an API server's HOST:PORT; repeat it, or list several")
-	flags.StringVar(&options.MetricsListen, "metrics-listen", "", "HOST:PORT for /metrics, /livez and /readyz in plain HTTP (default none)")
+	flags.StringVar(&options.MetricsListen, "metrics-listen", "",
+		"HOST:PORT for /metrics, /livez and /readyz in plain HTTP (default none)")
 	flags.StringVar(&options.CAFile, "ca-file", "", "check the backends' certificates in probes against this CA")
-	flags.StringVar(&options.CertFile, "cert-file", "", "client certificate for probes, where anonymous ones are refused")
+	flags.StringVar(&options.CertFile, "cert-file", "",
+		"client certificate for probes, where anonymous ones are refused")
 	flags.StringVar(&options.KeyFile, "key-file", "", "that certificate's key")
 	flags.DurationVar(&options.Timing.Interval, "probe-interval", options.Timing.Interval, "pause between probes")
-	flags.DurationVar(&options.Timing.Timeout, "probe-timeout", options.Timing.Timeout, "how long a probe or a dial may take")
+	flags.DurationVar(&options.Timing.Timeout, "probe-timeout", options.Timing.Timeout,
+		"how long a probe or a dial may take")
 	flags.StringVar(&options.BackendsFile, "backends-file", "", "follow the backends in this file")
-	flags.StringVar(&options.BackendsSeed, "backends-seed", "", "follow the backends that the etcd member at this HOST:PORT lists")
-	flags.StringVar(&options.HandOver, "hand-over", "", "take the ports from the gateway at this Unix socket, and offer them there in turn")
+	flags.StringVar(&options.BackendsSeed, "backends-seed", "",
+		"follow the backends that the etcd member at this HOST:PORT lists")
+	flags.StringVar(&options.HandOver, "hand-over", "",
+		"take the ports from the gateway at this Unix socket, and offer them there in turn")
 	keep := flags.String("keep-supervisor", "", "start the supervisor of this state folder again when it dies")
-	cobra.CheckErr(errors.Join(flags.MarkHidden("backends-file"), flags.MarkHidden("backends-seed"), flags.MarkHidden("hand-over"), flags.MarkHidden("keep-supervisor")))
+	cobra.CheckErr(errors.Join(flags.MarkHidden("backends-file"), flags.MarkHidden("backends-seed"),
+		flags.MarkHidden("hand-over"), flags.MarkHidden("keep-supervisor")))
 	requireFlags(cmd, "listen")
 	cmd.MarkFlagsRequiredTogether("cert-file", "key-file")
 

@@ -15,7 +15,10 @@ import (
 func defaultImage() string { return "localhost/garboard:" + cmp.Or(release, "dev") }
 
 func newImages() *cobra.Command {
-	cmd := &cobra.Command{Use: "images", Short: "List the images that an air-gapped site must mirror", GroupID: groupMaintain, Args: cobra.NoArgs}
+	cmd := &cobra.Command{
+		Use: "images", Short: "List the images that an air-gapped site must mirror", GroupID: groupMaintain,
+		Args: cobra.NoArgs,
+	}
 	plane, output := spec.Defaults, addOutputFlag(cmd)
 	cmd.Flags().StringVar(&plane.Version, "version", plane.Version, "Kubernetes version")
 	cmd.Flags().StringVar(&plane.ImageRegistry, "registry", "", "print the names under this spec.imageRegistry")

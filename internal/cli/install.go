@@ -29,7 +29,9 @@ func addInstallFlags(cmd *cobra.Command) *installFlags {
 	return f
 }
 
-func (f *installFlags) run(cmd *cobra.Command, values install.Values, act func(context.Context, *install.Installer) error) error {
+func (f *installFlags) run(
+	cmd *cobra.Command, values install.Values, act func(context.Context, *install.Installer) error,
+) error {
 	namespace := cmp.Or(f.cluster.overrides.Context.Namespace, install.DefaultNamespace)
 	manifests, err := install.Render(namespace, values)
 	if err != nil {
@@ -65,15 +67,20 @@ func newInstall() *cobra.Command {
 	f, values := addInstallFlags(cmd), install.Defaults()
 	addComponentsFlag(cmd, &values.Components)
 	cmd.Flags().StringVar(&values.Image, "image", defaultImage(), "Garboard's image")
-	cmd.Flags().StringSliceVar(&values.ImagePullSecrets, "image-pull-secret", nil, "a Secret in the operator's namespace for pulling it")
+	cmd.Flags().StringSliceVar(&values.ImagePullSecrets, "image-pull-secret", nil,
+		"a Secret in the operator's namespace for pulling it")
 	addBackupEndpointsFlag(cmd, &values.BackupEndpoints)
 	cmd.Flags().IntVar(&values.Replicas, "replicas", values.Replicas, "the operator's pods, of which one acts")
-	cmd.Flags().BoolVar(&values.Alerts, "alerts", false, "add alert rules and a PodMonitor, for the Prometheus operator")
+	cmd.Flags().BoolVar(&values.Alerts, "alerts", false,
+		"add alert rules and a PodMonitor, for the Prometheus operator")
 	wait := cmd.Flags().Bool("wait", true, "wait until the operator is ready")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		err := f.run(cmd, values, func(ctx context.Context, installer *install.Installer) error { return installer.Install(ctx, *wait) })
+		err := f.run(cmd, values, func(ctx context.Context, installer *install.Installer) error {
+			return installer.Install(ctx, *wait)
+		})
 		if err == nil && !f.dryRun {
-			fmt.Fprintln(cmd.OutOrStdout(), "The operator is installed, with the components", strings.Join(values.Components, ", ")+".")
+			fmt.Fprintln(cmd.OutOrStdout(), "The operator is installed, with the components",
+				strings.Join(values.Components, ", ")+".")
 		}
 		return err
 	}
@@ -81,11 +88,15 @@ func newInstall() *cobra.Command {
 }
 
 func newUninstall() *cobra.Command {
-	cmd := &cobra.Command{Use: "uninstall", Short: "Remove the operator and its CRDs, unless control planes or NodeDrains exist"}
+	cmd := &cobra.Command{
+		Use: "uninstall", Short: "Remove the operator and its CRDs, unless control planes or NodeDrains exist",
+	}
 	f, values := addInstallFlags(cmd), install.Defaults()
 	values.Image = defaultImage()
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		err := f.run(cmd, values, func(ctx context.Context, installer *install.Installer) error { return installer.Uninstall(ctx) })
+		err := f.run(cmd, values, func(ctx context.Context, installer *install.Installer) error {
+			return installer.Uninstall(ctx)
+		})
 		if err == nil && !f.dryRun {
 			fmt.Fprintln(cmd.OutOrStdout(), "The operator is not installed now. "+
 				"Planes that are down keep their data until you run `garboard delete NAME --hosted`.")

@@ -12,7 +12,9 @@ import (
 )
 
 func newJoinCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "join-command [NAME]", Short: "Make a bootstrap token, and print the kubeadm command that joins a node"}
+	cmd := &cobra.Command{
+		Use: "join-command [NAME]", Short: "Create a bootstrap token, and print the kubeadm command that joins a node",
+	}
 	validity := cmd.Flags().Duration("ttl", 24*time.Hour, "how long the token lasts")
 	output := addOutputFlag(cmd)
 	return planeCommand(cmd, func(cmd *cobra.Command, plane client.Plane) error {

@@ -16,7 +16,9 @@ import (
 )
 
 func newList() *cobra.Command {
-	cmd := &cobra.Command{Use: "list", Aliases: []string{"ls"}, Short: "List the control planes", GroupID: groupRun, Args: cobra.NoArgs}
+	cmd := &cobra.Command{
+		Use: "list", Aliases: []string{"ls"}, Short: "List the control planes", GroupID: groupRun, Args: cobra.NoArgs,
+	}
 	output, place := addOutputFlag(cmd), addPlaceFlags(cmd)
 	everywhere := cmd.Flags().BoolP("all-namespaces", "A", false, "with --hosted, list those of every namespace")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -41,7 +43,8 @@ func newList() *cobra.Command {
 				Items:    append([]v1alpha1.ControlPlane{}, planes...),
 			}))
 		case len(planes) == 0 && namespace != nil && !*everywhere:
-			fmt.Fprintf(cmd.ErrOrStderr(), "There is no control plane in the namespace %s; -A lists all.\n", namespace.Name)
+			fmt.Fprintf(cmd.ErrOrStderr(), "There is no control plane in the namespace %s; -A lists all.\n",
+				namespace.Name)
 			return nil
 		case len(planes) == 0 && namespace != nil:
 			fmt.Fprintln(cmd.ErrOrStderr(), "There is no control plane yet; `garboard up --hosted` creates one.")
@@ -55,7 +58,10 @@ func newList() *cobra.Command {
 			if *everywhere {
 				plane.Name = plane.Namespace + "/" + plane.Name
 			}
-			rows = append(rows, []string{plane.Name, stateWord(plane.Status), string(plane.Spec.AvailabilityPolicy), releases(plane), plane.Status.Endpoint})
+			rows = append(rows, []string{
+				plane.Name, stateWord(plane.Status), string(plane.Spec.AvailabilityPolicy), releases(plane),
+				plane.Status.Endpoint,
+			})
 		}
 		for _, name := range unreadable {
 			rows = append(rows, []string{name, "Unreadable"})

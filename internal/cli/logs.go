@@ -16,10 +16,12 @@ func newLogs() *cobra.Command {
 		Example: "  garboard logs\n  garboard logs -c apiserver --tail 50\n  garboard logs -c etcd-2 -f",
 	}
 	var query client.LogQuery
-	cmd.Flags().StringVarP(&query.Of, "component", "c", "supervisor", "an instance, or supervisor, etcd, apiserver, controller-manager, scheduler, gateway or all")
+	cmd.Flags().StringVarP(&query.Of, "component", "c", "supervisor",
+		"an instance, or supervisor, etcd, apiserver, controller-manager, scheduler, gateway or all")
 	cmd.Flags().IntVar(&query.Tail, "tail", -1, "begin with this many of each log's last lines; -1 is all")
 	cmd.Flags().BoolVarP(&query.Follow, "follow", "f", false, "go on printing new lines")
-	completeFlag(cmd, "component", "supervisor", "etcd", "apiserver", "controller-manager", "scheduler", "gateway", client.AllLogs)
+	completeFlag(cmd, "component", "supervisor", "etcd", "apiserver", "controller-manager", "scheduler", "gateway",
+		client.AllLogs)
 	return planeCommand(cmd, func(cmd *cobra.Command, plane client.Plane) error {
 		return plane.Logs(cmd.Context(), query, func(instance, line string) {
 			if instance != query.Of {

@@ -14,8 +14,10 @@ func newMember() *cobra.Command {
 	flags.StringVar(&config.Name, "name", "", "the member's name")
 	flags.StringVar(&config.DataDir, "data-dir", "", "its data folder")
 	flags.StringVar(&config.Bind, "bind", "127.0.0.1", "the IP address to listen on")
-	advertise := flags.String("advertise", "", "HOST:PORT for clients; peers use the next port, and control the one after")
-	flags.StringVar(&config.ClusterID, "cluster-id", "", "the cluster that it belongs to; without one it founds a cluster")
+	advertise := flags.String("advertise", "",
+		"HOST:PORT for clients; peers use the next port, and control the one after")
+	flags.StringVar(&config.ClusterID, "cluster-id", "",
+		"the cluster that it belongs to; without one it founds a cluster")
 	flags.StringVar(&config.Join, "join", "", "all members as NAME=PEER-URL, for its first start")
 	flags.StringVar((*string)(&config.Seed), "seed", "", "where a founder's data comes from")
 	flags.Int64Var(&config.Quota, "quota", 2<<30, "the size of database, in bytes, at which writes are refused")

@@ -11,7 +11,8 @@ import (
 
 func newOperator() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "operator --image IMAGE", Short: "Run the controllers; garboard install does this in a cluster", GroupID: groupParts, Args: cobra.NoArgs,
+		Use: "operator --image IMAGE", Short: "Run the controllers; garboard install does this in a cluster",
+		GroupID: groupParts, Args: cobra.NoArgs,
 	}
 	var options operator.Options
 	flags, cluster := cmd.Flags(), addClusterFlags(cmd)
@@ -19,7 +20,8 @@ func newOperator() *cobra.Command {
 	flags.StringVar(&options.Image, "image", "", "Garboard's image, for the pods that it creates")
 	addBackupEndpointsFlag(cmd, (*[]string)(&options.BackupEndpoints))
 	flags.BoolVar(&options.LeaderElect, "leader-elect", true, "act only while holding a Lease in the namespace")
-	flags.StringVar(&options.MetricsListen, "metrics-listen", "127.0.0.1:8080", "HOST:PORT for /metrics in plain HTTP; 0 is none")
+	flags.StringVar(&options.MetricsListen, "metrics-listen", "127.0.0.1:8080",
+		"HOST:PORT for /metrics in plain HTTP; 0 is none")
 	flags.StringVar(&options.HealthListen, "health-listen", "0", "HOST:PORT for /healthz and /readyz; 0 is none")
 	requireFlags(cmd, "image")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -34,7 +36,8 @@ func newOperator() *cobra.Command {
 }
 
 func addComponentsFlag(cmd *cobra.Command, chosen *[]string) {
-	cmd.Flags().StringSliceVar(chosen, "components", operator.Components, "the controllers, of: "+strings.Join(operator.Components, ", "))
+	cmd.Flags().StringSliceVar(chosen, "components", operator.Components,
+		"the controllers, of: "+strings.Join(operator.Components, ", "))
 	completeFlag(cmd, "components", operator.Components...)
 }
 

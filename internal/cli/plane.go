@@ -33,7 +33,8 @@ func addPlaceFlags(cmd *cobra.Command) *placeFlags {
 
 // addBinariesFlag is for the commands that may start a version of Kubernetes.
 func (f *placeFlags) addBinariesFlag(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.binaries, "binaries", "", "folder with the Kubernetes binaries (default $GARBOARD_BINARIES)")
+	cmd.Flags().StringVar(&f.binaries, "binaries", "",
+		"folder with the Kubernetes binaries (default $GARBOARD_BINARIES)")
 }
 
 // namespace is nil for this machine.

@@ -69,7 +69,8 @@ func awaitLoss(cmd *cobra.Command, plane client.Plane, timeout time.Duration) (s
 			return "", err
 		}
 		status := report.Plane.Status
-		available := cmp.Or(meta.FindStatusCondition(status.Conditions, v1alpha1.Available), &metav1.Condition{Message: "it has no status yet"})
+		available := cmp.Or(meta.FindStatusCondition(status.Conditions, v1alpha1.Available),
+			&metav1.Condition{Message: "it has no status yet"})
 		survives := slices.ContainsFunc(status.Members, func(m v1alpha1.MemberStatus) bool { return m.Revision > 0 })
 		switch waited := time.Since(shown.began); {
 		case available.Reason == string(plan.QuorumLost) && survives:
@@ -80,9 +81,12 @@ func awaitLoss(cmd *cobra.Command, plane client.Plane, timeout time.Duration) (s
 		case available.Reason == string(plan.QuorumLost):
 			return "", badAnswer{errors.New(available.Message)}
 		case available.Reason != string(plan.NoLeader):
-			return "", fmt.Errorf("%s has not lost its quorum, so nothing was changed: %s", plane.Ref().Name, available.Message)
+			return "", fmt.Errorf("%s has not lost its quorum, so nothing was changed: %s",
+				plane.Ref().Name, available.Message)
 		case timeout > 0 && waited > timeout:
-			return "", badAnswer{fmt.Errorf("nothing was changed, since most voters may yet come back: %s", available.Message)}
+			return "", badAnswer{
+				fmt.Errorf("nothing was changed, since most voters may yet come back: %s", available.Message),
+			}
 		}
 		shown.waiting("waiting to be sure that quorum is lost: " + available.Message)
 		if !client.Sleep(cmd.Context(), pollPause(report.Plane)) {

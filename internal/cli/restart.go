@@ -11,14 +11,19 @@ import (
 )
 
 func newRestart() *cobra.Command {
-	cmd := &cobra.Command{Use: "restart [NAME]", Short: "Restart etcd and the Kubernetes components with no failed request"}
-	return requestCommand(cmd, func(r *v1alpha1.Requests) *string { return &r.Restart }, func(document v1alpha1.ControlPlane) string {
+	cmd := &cobra.Command{
+		Use: "restart [NAME]", Short: "Restart etcd and the Kubernetes components with no failed request",
+	}
+	request := func(r *v1alpha1.Requests) *string { return &r.Restart }
+	return requestCommand(cmd, request, func(document v1alpha1.ControlPlane) string {
 		return fmt.Sprintf("Control plane %s has restarted.\n", document.Name)
 	})
 }
 
 // requestCommand makes a command put a new token in one of the spec's requests, and wait until that is done.
-func requestCommand(cmd *cobra.Command, request func(*v1alpha1.Requests) *string, describe func(v1alpha1.ControlPlane) string) *cobra.Command {
+func requestCommand(
+	cmd *cobra.Command, request func(*v1alpha1.Requests) *string, describe func(v1alpha1.ControlPlane) string,
+) *cobra.Command {
 	waiting := addWaitFlags(cmd)
 	return planeCommand(cmd, func(cmd *cobra.Command, plane client.Plane) error {
 		token := newToken()

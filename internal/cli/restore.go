@@ -58,7 +58,8 @@ func (f *restoreFlags) run(cmd *cobra.Command, args []string) error {
 		return fmt.Errorf("cannot use %s: %w; nothing was changed", f.from, err)
 	}
 	defer from.Close()
-	fmt.Fprintln(cmd.ErrOrStderr(), plaintext.Line(fmt.Sprintf("Verified the backup of %s from %s: Kubernetes %s, revision %d",
+	fmt.Fprintln(cmd.ErrOrStderr(), plaintext.Line(fmt.Sprintf(
+		"Verified the backup of %s from %s: Kubernetes %s, revision %d",
 		from.Name, from.Time.Format(time.RFC3339), kubeversion.Of(from.Spec), from.Revision)))
 	warnAboutBackup(cmd, from.Manifest)
 	if err := f.consent(cmd, plane, from, len(args) > 0 || f.file != ""); err != nil {

@@ -15,7 +15,9 @@ func newRotateCerts() *cobra.Command {
 		Long: `Give every component, and the admin's kubeconfig, new certificates with no failed request.
 The CAs stay, so certificates that were issued before work until they expire.`,
 	}
-	return requestCommand(cmd, func(r *v1alpha1.Requests) *string { return &r.RotateCertificates }, func(document v1alpha1.ControlPlane) string {
-		return fmt.Sprintf("Control plane %s has new certificates, until %s.\n", document.Name, moment(document.Status.CertificatesExpire))
+	request := func(r *v1alpha1.Requests) *string { return &r.RotateCertificates }
+	return requestCommand(cmd, request, func(document v1alpha1.ControlPlane) string {
+		return fmt.Sprintf("Control plane %s has new certificates, until %s.\n",
+			document.Name, moment(document.Status.CertificatesExpire))
 	})
 }

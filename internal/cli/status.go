@@ -46,7 +46,8 @@ func newStatus() *cobra.Command {
 
 func printStatus(out io.Writer, plane v1alpha1.ControlPlane) error {
 	status := plane.Status
-	fmt.Fprintf(out, "%s: %s, Kubernetes %s, at %s\n", plane.Name, plane.Spec.AvailabilityPolicy, releases(plane), status.Endpoint)
+	fmt.Fprintf(out, "%s: %s, Kubernetes %s, at %s\n",
+		plane.Name, plane.Spec.AvailabilityPolicy, releases(plane), status.Endpoint)
 	if status.EmulatedVersion != "" {
 		fmt.Fprintf(out, "It can be rolled back as far as %s\n", plaintext.Line(status.HighestVersion))
 	}

@@ -10,7 +10,8 @@ import (
 
 func newSupervise() *cobra.Command {
 	return &cobra.Command{
-		Use: "supervise DIR", Short: "Look after the control plane in a state folder", Hidden: true, Args: cobra.ExactArgs(1),
+		Use: "supervise DIR", Short: "Look after the control plane in a state folder",
+		Hidden: true, Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			folder, err := process.FolderAt(args[0])
 			if err != nil {

@@ -52,8 +52,10 @@ func addUpFlags(cmd *cobra.Command) *upFlags {
 	f := &upFlags{policy: addPolicyFlag(cmd), waitFlags: addWaitFlags(cmd), place: addPlaceFlags(cmd)}
 	flags := cmd.Flags()
 	flags.StringVarP(&f.file, "filename", "f", "", "a ControlPlane in YAML or JSON; - is standard input")
-	flags.StringVar(&f.listen, "listen", "", "the endpoint's IP, IP:PORT or :PORT; a new plane gets a free port on 127.0.0.1")
-	flags.StringVar(&f.registry, "image-registry", "", "a mirror of registry.k8s.io, for a hosted plane's pods and for add-ons")
+	flags.StringVar(&f.listen, "listen", "",
+		"the endpoint's IP, IP:PORT or :PORT; a new plane gets a free port on 127.0.0.1")
+	flags.StringVar(&f.registry, "image-registry", "",
+		"a mirror of registry.k8s.io, for a hosted plane's pods and for add-ons")
 	f.place.addBinariesFlag(cmd)
 	return f
 }

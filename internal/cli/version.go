@@ -31,7 +31,8 @@ func newVersion() *cobra.Command {
 		if *output == outputJSON {
 			return printJSON(cmd.OutOrStdout(), v)
 		}
-		fmt.Fprintf(cmd.OutOrStdout(), "garboard %s (etcd %s, Kubernetes %s by default, %s, %s)\n", v.Version, v.Etcd, v.DefaultKubernetes, v.Go, v.Platform)
+		fmt.Fprintf(cmd.OutOrStdout(), "garboard %s (etcd %s, Kubernetes %s by default, %s, %s)\n",
+			v.Version, v.Etcd, v.DefaultKubernetes, v.Go, v.Platform)
 		return nil
 	}
 	return cmd

@@ -120,7 +120,9 @@ func (f *waitFlags) follow(cmd *cobra.Command, plane client.Plane, c change) (cl
 		}
 		switch {
 		case c.overtaken(report.Plane):
-			return report, badAnswer{fmt.Errorf("another change has replaced this one; `%s` shows the spec", statusCommand)}
+			return report, badAnswer{
+				fmt.Errorf("another change has replaced this one; `%s` shows the spec", statusCommand),
+			}
 		case outcome == engine.Complete:
 			return report, nil
 		case outcome == engine.Halted || time.Since(lastHealthy) > patienceWith(report.Plane):
@@ -130,7 +132,9 @@ func (f *waitFlags) follow(cmd *cobra.Command, plane client.Plane, c change) (cl
 		}
 		shown.waiting(message)
 		if !client.Sleep(cmd.Context(), pollPause(report.Plane)) {
-			return report, badAnswer{fmt.Errorf("stopped waiting, and the change goes on; `%s` shows its progress", statusCommand)}
+			return report, badAnswer{
+				fmt.Errorf("stopped waiting, and the change goes on; `%s` shows its progress", statusCommand),
+			}
 		}
 	}
 }

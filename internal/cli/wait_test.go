@@ -67,8 +67,10 @@ func TestAWaitEndsAsTheChangeDoes(t *testing.T) {
 			cmd.SetContext(t.Context())
 			cmd.SetErr(io.Discard)
 			asked := change{generation: 2, edit: func(s *v1alpha1.ControlPlaneSpec) { s.AvailabilityPolicy = ha }}
-			_, err := addWaitFlags(cmd).follow(cmd, &scriptedPlane{documents: []v1alpha1.ControlPlane{rolling, c.next}}, asked)
-			if (err == nil) != (c.want == "") || err != nil && (!errors.As(err, &badAnswer{}) || !strings.Contains(err.Error(), c.want)) {
+			_, err := addWaitFlags(cmd).follow(cmd,
+				&scriptedPlane{documents: []v1alpha1.ControlPlane{rolling, c.next}}, asked)
+			refused := errors.As(err, &badAnswer{}) && strings.Contains(err.Error(), c.want)
+			if c.want == "" && err != nil || c.want != "" && !refused {
 				t.Errorf("%s: got %v, want %q", name, err, c.want)
 			}
 		})
@@ -77,7 +79,8 @@ func TestAWaitEndsAsTheChangeDoes(t *testing.T) {
 
 func TestAListNeverCallsAPlaneAvailableOnAnOldStatus(t *testing.T) {
 	for progress, want := range map[string]string{
-		string(plan.AsSpecified): "Available", string(plan.Rolling): "Progressing", engine.ReasonNoOperator: "NoOperator",
+		string(plan.AsSpecified): "Available", string(plan.Rolling): "Progressing",
+		engine.ReasonNoOperator: "NoOperator",
 	} {
 		if got := stateWord(planeThatIs(1, "", progress).Status); got != want {
 			t.Errorf("%s: got %s, want %s", progress, got, want)

@@ -46,7 +46,9 @@ func (o *loop) dial(l *link, now time.Time) bool {
 	}
 	l.backend, l.dialled, l.server.fd = b, now, fd
 	o.ends[fd] = &l.server
-	if err := unix.Connect(fd, socketAddress); err != nil && !errors.Is(err, unix.EINPROGRESS) || o.watch(&l.server, writable) != nil {
+	err = unix.Connect(fd, socketAddress)
+	failed := err != nil && !errors.Is(err, unix.EINPROGRESS)
+	if failed || o.watch(&l.server, writable) != nil {
 		o.dialFailed(l)
 	}
 	return true

@@ -43,12 +43,15 @@ func newBackend(t *testing.T, name string) *backend {
 		if r.URL.Path == "/readyz" {
 			b.probes.Add(1)
 		}
-		if b.dead.Load() || b.unready.Load() && r.URL.Path == "/readyz" || b.etcdDown.Load() && r.URL.Query().Get("exclude") != "etcd" {
+		etcdFails := b.etcdDown.Load() && r.URL.Query().Get("exclude") != "etcd"
+		if b.dead.Load() || b.unready.Load() && r.URL.Path == "/readyz" || etcdFails {
 			http.Error(w, "[-]something failed", http.StatusInternalServerError)
 		}
 	}))
 	byName := strings.NewReplacer("127.0.0.1", "localhost").Replace
-	b.Target = gateway.Target{Address: byName(listener.Addr().String()), Health: byName(b.health.Listener.Addr().String())}
+	b.Target = gateway.Target{
+		Address: byName(listener.Addr().String()), Health: byName(b.health.Listener.Addr().String()),
+	}
 	t.Cleanup(func() { listener.Close(); b.health.Close() })
 	go func() {
 		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
@@ -79,14 +82,18 @@ type front struct {
 	address string
 }
 
-var quick = gateway.Timing{Interval: 10 * time.Millisecond, Timeout: patience, Dead: 50 * time.Millisecond, Drain: patience, Hold: patience}
+var quick = gateway.Timing{
+	Interval: 10 * time.Millisecond, Timeout: patience, Dead: 50 * time.Millisecond, Drain: patience, Hold: patience,
+}
 
 func newFront(t *testing.T, timing gateway.Timing, backends ...*backend) *front {
 	listener, err := gateway.Listen(t.Context(), "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
-	config := gateway.Config{ProbeTLS: &tls.Config{InsecureSkipVerify: true}, Timing: timing, Log: slog.New(slog.DiscardHandler)}
+	config := gateway.Config{
+		ProbeTLS: &tls.Config{InsecureSkipVerify: true}, Timing: timing, Log: slog.New(slog.DiscardHandler),
+	}
 	f := &front{Gateway: gateway.New(config), t: t, address: listener.Addr().String()}
 	go func() { _ = f.Serve(t.Context(), listener) }()
 	f.set(backends...)

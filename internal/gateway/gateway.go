@@ -28,7 +28,10 @@ type Timing struct {
 }
 
 // DefaultTiming suits backends on the same network. Drain exceeds kube-apiserver's request timeout.
-var DefaultTiming = Timing{Interval: 250 * time.Millisecond, Timeout: time.Second, Dead: 2 * time.Second, Drain: 90 * time.Second, Hold: 10 * time.Second}
+var DefaultTiming = Timing{
+	Interval: 250 * time.Millisecond, Timeout: time.Second, Dead: 2 * time.Second, Drain: 90 * time.Second,
+	Hold: 10 * time.Second,
+}
 
 // Config configures a gateway.
 type Config struct {

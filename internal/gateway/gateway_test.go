@@ -185,7 +185,8 @@ func TestABadBackendsFileChangesNothing(t *testing.T) {
 func FuzzParseTarget(f *testing.F) {
 	for text, valid := range map[string]bool{
 		"cp1:6443": true, "[::1]:6443/8080": true, "10.0.0.1:1/2": true,
-		"cp1": false, ":6443": false, "cp1:0": false, "cp1:65536": false, "https://cp1:6443": false, "a@b:1": false, "cp1:1/": false,
+		"cp1": false, ":6443": false, "cp1:0": false, "cp1:65536": false,
+		"https://cp1:6443": false, "a@b:1": false, "cp1:1/": false,
 	} {
 		if _, err := gateway.ParseTarget(text); (err == nil) != valid {
 			f.Errorf("%q: %v", text, err)

@@ -75,7 +75,8 @@ func receive(predecessor *net.UnixConn) (inherited sockets, _ error) {
 
 // offer waits at a Unix socket for a successor, and calls replaced once one accepts on the ports.
 func (s sockets) offer(ctx context.Context, path string, replaced func()) error {
-	// Serve closes its listener, so these are copies. They go with ctx, or the port would stay open with no one to accept.
+	// Serve closes its listener, so these are copies.
+	// They go with ctx, or the port would stay open with no one to accept.
 	var descriptors []int
 	for _, listener := range s {
 		raw, err := listener.SyscallConn()

@@ -19,7 +19,9 @@ func TestASuccessorTakesThePortAndThePredecessorEndsWithItsConnections(t *testin
 	free.Close()
 	run := func(b *backend) <-chan error {
 		ended := make(chan error, 1)
-		options := gateway.Options{Listen: f.address, Backends: []gateway.Target{b.Target}, Timing: gateway.DefaultTiming, HandOver: "socket"}
+		options := gateway.Options{
+			Listen: f.address, Backends: []gateway.Target{b.Target}, Timing: gateway.DefaultTiming, HandOver: "socket",
+		}
 		go func() { ended <- gateway.Run(t.Context(), options, slog.New(slog.DiscardHandler)) }()
 		return ended
 	}

@@ -38,8 +38,11 @@ type prober struct {
 
 func newProber(config Config) *prober {
 	return &prober{identity: rand.Text(), client: &http.Client{
-		Timeout:       config.Timing.Timeout,
-		Transport:     &http.Transport{TLSClientConfig: config.ProbeTLS, IdleConnTimeout: 30 * time.Second, TLSHandshakeTimeout: config.Timing.Timeout},
+		Timeout: config.Timing.Timeout,
+		Transport: &http.Transport{
+			TLSClientConfig: config.ProbeTLS, IdleConnTimeout: 30 * time.Second,
+			TLSHandshakeTimeout: config.Timing.Timeout,
+		},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}
 }
@@ -105,7 +108,9 @@ func (g *Gateway) watch(ctx context.Context, b *backend) {
 	path, logged := firstReadyPath, "unknown"
 	for ctx.Err() == nil && !g.pool.forget(b) {
 		var probed netip.Addr
-		trace := &httptrace.ClientTrace{GotConn: func(got httptrace.GotConnInfo) { probed = got.Conn.RemoteAddr().(*net.TCPAddr).AddrPort().Addr() }}
+		trace := &httptrace.ClientTrace{GotConn: func(got httptrace.GotConnInfo) {
+			probed = got.Conn.RemoteAddr().(*net.TCPAddr).AddrPort().Addr()
+		}}
 		err := g.prober.get(httptrace.WithClientTrace(ctx, trace), b.Target, path)
 		g.pool.setReady(b, err == nil, probed)
 		logged = g.logChange(b, logged, err)

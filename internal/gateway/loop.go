@@ -43,7 +43,10 @@ type loop struct {
 
 // newLoop takes a copy of the listening socket.
 func (g *Gateway) newLoop(listener uintptr) (_ *loop, err error) {
-	o := &loop{Gateway: g, ends: map[int]*end{}, deserted: map[*link]time.Time{}, buffer: make([]byte, bufferSize), listener: end{fd: -1}, alarm: [2]int{-1, -1}}
+	o := &loop{
+		Gateway: g, ends: map[int]*end{}, deserted: map[*link]time.Time{}, buffer: make([]byte, bufferSize),
+		listener: end{fd: -1}, alarm: [2]int{-1, -1},
+	}
 	if o.poller, err = newPoller(); err != nil {
 		return nil, err
 	}

@@ -15,7 +15,7 @@ var backendSeries = []struct {
 	kind  prometheus.ValueType
 	value func(*backend) float64
 }{
-	{backendDesc("ready", "Whether the backend gets new connections."), prometheus.GaugeValue, func(b *backend) float64 {
+	{backendDesc("ready", "Whether it gets new connections."), prometheus.GaugeValue, func(b *backend) float64 {
 		if b.ready && !b.removed {
 			return 1
 		}
@@ -27,7 +27,8 @@ var backendSeries = []struct {
 		func(b *backend) float64 { return float64(b.routed) }},
 	{backendDesc("failed_dials_total", "Dials that failed and were tried again elsewhere."), prometheus.CounterValue,
 		func(b *backend) float64 { return float64(b.refused) }},
-	{backendDesc("cut_connections_total", "Connections that were cut because the backend was dead."), prometheus.CounterValue,
+	{backendDesc("cut_connections_total",
+		"Connections that were cut because the backend was dead."), prometheus.CounterValue,
 		func(b *backend) float64 { return float64(b.cut) }},
 }
 
@@ -66,7 +67,8 @@ func (m *metrics) Collect(collected chan<- prometheus.Metric) {
 // Handler serves /metrics, /livez, and /readyz, which passes while any backend is ready. It changes nothing.
 func (g *Gateway) Handler() http.Handler {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(g.metrics, g.metrics.turnedAway, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.MustRegister(g.metrics, g.metrics.turnedAway, collectors.NewGoCollector(),
+		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
 	mux.HandleFunc("GET /livez", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })

@@ -45,6 +45,7 @@ func (p *poller) wait(limit time.Duration, handle func(fd int, ready events)) {
 	n, _ := unix.EpollWait(p.fd, p.ready[:], milliseconds(limit))
 	for _, event := range p.ready[:max(n, 0)] {
 		has := func(flags uint32) bool { return event.Events&flags != 0 }
-		handle(int(event.Fd), toEvents(has(unix.EPOLLIN), has(unix.EPOLLOUT), has(unix.EPOLLRDHUP), has(unix.EPOLLERR|unix.EPOLLHUP)))
+		handle(int(event.Fd), toEvents(has(unix.EPOLLIN), has(unix.EPOLLOUT), has(unix.EPOLLRDHUP),
+			has(unix.EPOLLERR|unix.EPOLLHUP)))
 	}
 }

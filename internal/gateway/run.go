@@ -25,7 +25,8 @@ type Options struct {
 
 	CAFile, CertFile, KeyFile string
 	Timing                    Timing
-	// HandOver is the path of a Unix socket, at which the gateway takes its ports from a predecessor and offers them to a successor.
+	// HandOver is the path of a Unix socket, at which the gateway takes its ports from a predecessor
+	// and offers them to a successor.
 	HandOver string
 }
 

@@ -15,7 +15,8 @@ import (
 )
 
 const (
-	// labelInstalled is "operator" on what an installation replaces, and "prune" on the grants that outlast a downgrade.
+	// labelInstalled is "operator" on what an installation replaces, and "prune" on the grants that
+	// outlast a downgrade.
 	labelInstalled = "garboard.dev/installed"
 	operatorName   = "garboard-operator"
 	crdKind        = "CustomResourceDefinition"
@@ -51,7 +52,9 @@ func (i *Installer) Install(ctx context.Context, wait bool) error {
 		}
 	}
 	for _, object := range i.manifests {
-		if err := i.client.Apply(ctx, client.ApplyConfigurationFromUnstructured(object.DeepCopy()), client.FieldOwner("garboard-install"), client.ForceOwnership); err != nil {
+		configuration := client.ApplyConfigurationFromUnstructured(object.DeepCopy())
+		err := i.client.Apply(ctx, configuration, client.FieldOwner("garboard-install"), client.ForceOwnership)
+		if err != nil {
 			return fmt.Errorf("cannot apply %s %s: %w", object.GetKind(), object.GetName(), err)
 		}
 		i.done("applied " + object.GetKind() + " " + object.GetName())
@@ -102,11 +105,13 @@ func (i *Installer) operatorLacks(ctx context.Context) (string, error) {
 		return "", err
 	}
 	wanted, status := *operator.Spec.Replicas, operator.Status
-	if status.ObservedGeneration == operator.Generation && status.UpdatedReplicas == wanted && status.Replicas == wanted && status.AvailableReplicas == wanted {
+	rolled := status.UpdatedReplicas == wanted && status.Replicas == wanted
+	if status.ObservedGeneration == operator.Generation && rolled && status.AvailableReplicas == wanted {
 		return "", nil
 	}
 	var pods corev1.PodList
-	err := i.client.List(ctx, &pods, client.InNamespace(i.namespace()), client.MatchingLabels(operator.Spec.Selector.MatchLabels))
+	err := i.client.List(ctx, &pods, client.InNamespace(i.namespace()),
+		client.MatchingLabels(operator.Spec.Selector.MatchLabels))
 	lacking := "the operator is not ready"
 	for _, pod := range pods.Items {
 		for _, condition := range pod.Status.Conditions {

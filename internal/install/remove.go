@@ -38,7 +38,9 @@ func (i *Installer) Uninstall(ctx context.Context) error {
 	return i.remove(ctx, nil)
 }
 
-func (i *Installer) list(ctx context.Context, kind schema.GroupVersionKind, among ...client.ListOption) ([]metav1.PartialObjectMetadata, error) {
+func (i *Installer) list(
+	ctx context.Context, kind schema.GroupVersionKind, among ...client.ListOption,
+) ([]metav1.PartialObjectMetadata, error) {
 	var found metav1.PartialObjectMetadataList
 	found.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
 	if err := i.client.List(ctx, &found, among...); client.IgnoreNotFound(err) != nil && !meta.IsNoMatchError(err) {
@@ -57,7 +59,8 @@ type definition struct {
 }
 
 func (i *Installer) unwantedDefinitions(ctx context.Context, kept Manifests) (unwanted []definition, _ error) {
-	crds, err := i.list(ctx, schema.GroupVersionKind{Group: "apiextensions.k8s.io", Version: "v1", Kind: crdKind}, client.HasLabels{labelInstalled})
+	crds, err := i.list(ctx, schema.GroupVersionKind{Group: "apiextensions.k8s.io", Version: "v1", Kind: crdKind},
+		client.HasLabels{labelInstalled})
 	if err != nil {
 		return nil, err
 	}
@@ -91,16 +94,19 @@ func (d definition) checkUnused() error {
 		return nil
 	}
 	first := d.objects[0]
-	return Blocked{fmt.Errorf("%s objects exist, %d in all, such as %s, and would lose their controller; take them down or delete them first",
+	return Blocked{fmt.Errorf("%s objects exist, %d in all, such as %s, and would lose their controller; "+
+		"take them down or delete them first",
 		first.Kind, len(d.objects), strings.TrimPrefix(first.Namespace+"/"+first.Name, "/"))}
 }
 
-// remove takes away all that an installation has made, other than what is kept. With nothing kept, that includes the grants for pruning.
+// remove takes away all that an installation has made, other than what is kept.
+// With nothing kept, that includes the grants for pruning.
 func (i *Installer) remove(ctx context.Context, kept Manifests) error {
 	for _, kind := range installedKinds {
 		found, err := i.list(ctx, kind, client.HasLabels{labelInstalled})
 		for _, object := range found {
-			if err == nil && (kept == nil || object.Labels[labelInstalled] == "operator" && !kept.has(kind.Kind, &object)) {
+			unwanted := kept == nil || object.Labels[labelInstalled] == "operator" && !kept.has(kind.Kind, &object)
+			if err == nil && unwanted {
 				err = i.delete(ctx, &object)
 			}
 		}
@@ -126,7 +132,8 @@ func (i *Installer) removeDefinition(ctx context.Context, d definition) error {
 		}
 	}
 	if d.crd.Name == cluster.QuorumGuard.Resource+"."+cluster.QuorumGuard.Group {
-		if err := guard.Sweep(ctx, i.client, i.client, func(what string) { i.done("removed " + what) }, client.HasLabels{guard.Label}); err != nil {
+		removed := func(what string) { i.done("removed " + what) }
+		if err := guard.Sweep(ctx, i.client, i.client, removed, client.HasLabels{guard.Label}); err != nil {
 			return err
 		}
 	}

@@ -131,7 +131,8 @@ func (v Values) check(namespace string) error {
 
 func (m Manifests) has(kind string, object metav1.Object) bool {
 	return slices.ContainsFunc(m, func(wanted *unstructured.Unstructured) bool {
-		return wanted.GetKind() == kind && wanted.GetName() == object.GetName() && wanted.GetNamespace() == object.GetNamespace()
+		sameName := wanted.GetName() == object.GetName() && wanted.GetNamespace() == object.GetNamespace()
+		return sameName && wanted.GetKind() == kind
 	})
 }
 

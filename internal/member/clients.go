@@ -61,8 +61,11 @@ func (s *clientServer) close() {
 	s.grpc.GracefulStop()
 }
 
-func (m *member) interceptCall(ctx context.Context, request any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
-	if !strings.HasPrefix(info.FullMethod, "/etcdserverpb.KV/") && !strings.HasPrefix(info.FullMethod, "/etcdserverpb.Lease/") {
+func (m *member) interceptCall(
+	ctx context.Context, request any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler,
+) (any, error) {
+	isLease := strings.HasPrefix(info.FullMethod, "/etcdserverpb.Lease/")
+	if !isLease && !strings.HasPrefix(info.FullMethod, "/etcdserverpb.KV/") {
 		return handle(ctx, request)
 	}
 	// Reads survive a change of leader, and a long list must not delay one.

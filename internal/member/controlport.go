@@ -32,18 +32,28 @@ func (m *member) serveControl() (*http.Server, error) {
 	mux.HandleFunc("GET /livez", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	mux.HandleFunc("GET /readyz", m.serveReadiness)
 	mux.Handle("GET /metrics", certified(promhttp.Handler().ServeHTTP))
-	mux.Handle("GET /status", certified(func(w http.ResponseWriter, r *http.Request) { answer(w, m.status(r.Context()), nil) }))
+	mux.Handle("GET /status", certified(func(w http.ResponseWriter, r *http.Request) {
+		answer(w, m.status(r.Context()), nil)
+	}))
 	mux.Handle("GET "+gateway.BackendsPath, certified(m.serveBackends))
 	mux.Handle("GET /hash", certified(m.serveHash))
-	mux.Handle("POST /hold", certified(func(w http.ResponseWriter, r *http.Request) { answer(w, struct{}{}, m.gate.hold(r.Context())) }))
+	mux.Handle("POST /hold", certified(func(w http.ResponseWriter, r *http.Request) {
+		answer(w, struct{}{}, m.gate.hold(r.Context()))
+	}))
 	mux.Handle("POST /drain", certified(acknowledge(m.traffic.requestDrain)))
 	mux.Handle("POST /resume", certified(acknowledge(m.traffic.requestResume)))
 
-	mux.Handle("POST /defragment", certified(func(w http.ResponseWriter, _ *http.Request) { answer(w, struct{}{}, m.beginDefragmenting()) }))
-	mux.Handle("POST /disarm", certified(func(w http.ResponseWriter, r *http.Request) { answer(w, struct{}{}, m.disarm(r.Context())) }))
+	mux.Handle("POST /defragment", certified(func(w http.ResponseWriter, _ *http.Request) {
+		answer(w, struct{}{}, m.beginDefragmenting())
+	}))
+	mux.Handle("POST /disarm", certified(func(w http.ResponseWriter, r *http.Request) {
+		answer(w, struct{}{}, m.disarm(r.Context()))
+	}))
 	mux.Handle("GET /snapshot", certified(m.serveSnapshot))
 	mux.Handle("PUT /snapshot", certified(m.receiveSnapshot))
-	server := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute, ErrorLog: zap.NewStdLog(m.log)}
+	server := &http.Server{
+		Handler: mux, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute, ErrorLog: zap.NewStdLog(m.log),
+	}
 	go func() { _ = server.Serve(listener) }()
 	return server, nil
 }

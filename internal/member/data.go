@@ -76,7 +76,9 @@ func (d *dataFolder) lost() bool {
 	}
 	segments, err := os.ReadDir(datadir.ToWALDir(d.dir))
 	return !os.SameFile(log, d.log) ||
-		err == nil && !slices.ContainsFunc(segments, func(e os.DirEntry) bool { return filepath.Ext(e.Name()) == ".wal" })
+		err == nil && !slices.ContainsFunc(segments, func(e os.DirEntry) bool {
+			return filepath.Ext(e.Name()) == ".wal"
+		})
 }
 
 func (d *dataFolder) markDamaged(why string) error {
@@ -93,7 +95,8 @@ const purgeInterval = 30 * time.Second
 func (d *dataFolder) purgeOldFiles(ctx context.Context, log *zap.Logger) {
 	snapshots := func(suffix string) func() <-chan error {
 		return func() <-chan error {
-			_, failed := fileutil.PurgeFileWithoutFlock(log, datadir.ToSnapDir(d.dir), suffix, embed.DefaultMaxSnapshots, purgeInterval, ctx.Done())
+			_, failed := fileutil.PurgeFileWithoutFlock(log, datadir.ToSnapDir(d.dir), suffix,
+				embed.DefaultMaxSnapshots, purgeInterval, ctx.Done())
 			return failed
 		}
 	}

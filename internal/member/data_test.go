@@ -34,7 +34,8 @@ func filledFolder(t *testing.T) *dataFolder {
 }
 
 func TestLosingAnyPartOfTheDataIsNoticedAndStopsTheNextStart(t *testing.T) {
-	for name, path := range map[string]string{"everything": ".", "database": database, "raft log": raftLog, "its segments": segment} {
+	paths := map[string]string{"everything": ".", "database": database, "raft log": raftLog, "its segments": segment}
+	for name, path := range paths {
 		t.Run(name, func(t *testing.T) {
 			d := filledFolder(t)
 			must(t, os.RemoveAll(filepath.Join(d.dir, path)))

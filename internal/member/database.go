@@ -27,7 +27,8 @@ const (
 	defragmentPatience = 2 * time.Minute
 )
 
-// databaseFile keeps snapshots and defragmentations apart: the second would wait for the first with all of etcd's locks held.
+// databaseFile keeps snapshots and defragmentations apart: the second would wait for the first with
+// all of etcd's locks held.
 type databaseFile struct {
 	file    sync.RWMutex
 	readers atomic.Int32
@@ -139,13 +140,15 @@ func (m *member) beginDefragmenting() error {
 	return nil
 }
 
-// defragment leaves traffic first, since the member answers nothing meanwhile. The only voter has nowhere to send its clients.
+// defragment leaves traffic first, since the member answers nothing meanwhile.
+// The only voter has nowhere to send its clients.
 func (m *member) defragment(server *etcdserver.EtcdServer, revision int64) error {
 	ctx, cancel := context.WithTimeout(context.Background(), defragmentPatience)
 	defer cancel()
 	// An API server writes a key before it compacts, so under the alarm it cannot.
 	if len(spaceAlarms(server)) > 0 {
-		if _, err := server.Compact(ctx, &pb.CompactionRequest{Revision: revision, Physical: true}); err != nil && !errors.Is(err, mvcc.ErrCompacted) {
+		_, err := server.Compact(ctx, &pb.CompactionRequest{Revision: revision, Physical: true})
+		if err != nil && !errors.Is(err, mvcc.ErrCompacted) {
 			return err
 		}
 	}
@@ -175,7 +178,9 @@ func (m *member) awaitTraffic(ctx context.Context, wanted control.Traffic, patie
 }
 
 func spaceAlarms(server *etcdserver.EtcdServer) []*pb.AlarmMember {
-	return slices.DeleteFunc(server.Alarms(), func(alarm *pb.AlarmMember) bool { return alarm.Alarm != pb.AlarmType_NOSPACE })
+	return slices.DeleteFunc(server.Alarms(), func(alarm *pb.AlarmMember) bool {
+		return alarm.Alarm != pb.AlarmType_NOSPACE
+	})
 }
 
 // disarm also clears the alarms of members that have left.
@@ -185,7 +190,8 @@ func (m *member) disarm(ctx context.Context) error {
 		return errOpening
 	}
 	for _, alarm := range spaceAlarms(server) {
-		if _, err := server.Alarm(ctx, &pb.AlarmRequest{Action: pb.AlarmRequest_DEACTIVATE, MemberID: alarm.MemberID, Alarm: alarm.Alarm}); err != nil {
+		request := &pb.AlarmRequest{Action: pb.AlarmRequest_DEACTIVATE, MemberID: alarm.MemberID, Alarm: alarm.Alarm}
+		if _, err := server.Alarm(ctx, request); err != nil {
 			return err
 		}
 	}

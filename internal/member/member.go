@@ -51,7 +51,10 @@ func (c Config) listen() control.Address {
 }
 
 func (c Config) tls() transport.TLSInfo {
-	return transport.TLSInfo{CertFile: c.CertFile, KeyFile: c.KeyFile, TrustedCAFile: c.CAFile, ClientCertAuth: true, MinVersion: tls.VersionTLS12}
+	return transport.TLSInfo{
+		CertFile: c.CertFile, KeyFile: c.KeyFile, TrustedCAFile: c.CAFile, ClientCertAuth: true,
+		MinVersion: tls.VersionTLS12,
+	}
 }
 
 type member struct {

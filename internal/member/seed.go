@@ -32,7 +32,8 @@ type founder struct {
 // It works in a folder of its own, so that the data appears whole or not at all.
 func (f founder) restore(config snapshot.RestoreConfig) error {
 	peer := f.Address.PeerURL().String()
-	config.Name, config.PeerURLs, config.InitialCluster, config.InitialClusterToken = f.Name, []string{peer}, f.Name+"="+peer, rand.Text()
+	config.Name, config.PeerURLs = f.Name, []string{peer}
+	config.InitialCluster, config.InitialClusterToken = f.Name+"="+peer, rand.Text()
 	config.OutputDataDir, config.MarkCompacted = filepath.Join(f.DataDir, "seeding"), true
 	if err := errors.Join(os.MkdirAll(f.DataDir, 0o700), os.RemoveAll(config.OutputDataDir)); err != nil {
 		return err
@@ -79,7 +80,9 @@ func (f founder) rebuild(aside string) error {
 	if HasData(f.DataDir) {
 		return nil
 	}
-	return f.restore(snapshot.RestoreConfig{SnapshotPath: datadir.ToBackendFileName(aside), SkipHashCheck: true, RevisionBump: control.RevisionBump})
+	return f.restore(snapshot.RestoreConfig{
+		SnapshotPath: datadir.ToBackendFileName(aside), SkipHashCheck: true, RevisionBump: control.RevisionBump,
+	})
 }
 
 // upload is a founder's wait for its snapshot. done is nil if it has never waited.

@@ -66,7 +66,9 @@ func (m *member) status(ctx context.Context) control.Status {
 	}
 	voter := false
 	for _, listed := range server.Cluster().Members() {
-		status.Members = append(status.Members, control.Peer{ID: uint64(listed.ID), URL: listed.PeerURLs[0], Learner: listed.IsLearner})
+		status.Members = append(status.Members, control.Peer{
+			ID: uint64(listed.ID), URL: listed.PeerURLs[0], Learner: listed.IsLearner,
+		})
 		voter = voter || listed.ID == server.MemberID() && !listed.IsLearner
 	}
 	var open bool

@@ -90,10 +90,18 @@ func Run(ctx context.Context, config *rest.Config, options Options, log slog.Han
 	// The API server's own fairness does the limiting.
 	config.QPS = -1
 	m, err := manager.New(config, manager.Options{
-		Scheme: kubeclient.Scheme(), Metrics: metrics.Options{BindAddress: options.MetricsListen}, HealthProbeBindAddress: options.HealthListen,
-		LeaderElection: options.LeaderElect, LeaderElectionID: reconciler.LeaseName, LeaderElectionNamespace: options.Namespace, LeaderElectionReleaseOnCancel: true,
-		Client: client.Options{FieldOwner: pod.FieldManager},
-		Cache:  cache.Options{DefaultLabelSelector: ours, DefaultTransform: cache.TransformStripManagedFields(), ByObject: unlabelled(options.Components)},
+		Scheme:                        kubeclient.Scheme(),
+		Metrics:                       metrics.Options{BindAddress: options.MetricsListen},
+		HealthProbeBindAddress:        options.HealthListen,
+		LeaderElection:                options.LeaderElect,
+		LeaderElectionID:              reconciler.LeaseName,
+		LeaderElectionNamespace:       options.Namespace,
+		LeaderElectionReleaseOnCancel: true,
+		Client:                        client.Options{FieldOwner: pod.FieldManager},
+		Cache: cache.Options{
+			DefaultLabelSelector: ours, DefaultTransform: cache.TransformStripManagedFields(),
+			ByObject: unlabelled(options.Components),
+		},
 	})
 	if err != nil {
 		return fmt.Errorf("cannot start (`garboard install` sets a cluster up): %w", err)
@@ -122,7 +130,10 @@ func Run(ctx context.Context, config *rest.Config, options Options, log slog.Han
 
 // unlabelled are the kinds that are cached whole. Only those of the chosen components are installed.
 func unlabelled(components []string) map[client.Object]cache.ByObject {
-	kinds := map[string]client.Object{ControlPlanes: &v1alpha1.ControlPlane{}, Guard: &v1alpha1.QuorumGuard{}, Drain: &v1alpha1.NodeDrain{}, Reap: &v1alpha1.ReapPolicy{}}
+	kinds := map[string]client.Object{
+		ControlPlanes: &v1alpha1.ControlPlane{}, Guard: &v1alpha1.QuorumGuard{}, Drain: &v1alpha1.NodeDrain{},
+		Reap: &v1alpha1.ReapPolicy{},
+	}
 	cached := map[client.Object]cache.ByObject{&corev1.Node{}: {Label: labels.Everything(), Transform: slimNode}}
 	for _, name := range components {
 		cached[kinds[name]] = cache.ByObject{Label: labels.Everything()}

@@ -28,7 +28,8 @@ func BenchmarkRepository(b *testing.B) {
 		} else if number%100 < 10 {
 			other.ending, other.text = ".tf", ""
 			for instance := range 20 {
-				other.text += fmt.Sprintf("resource \"aws_instance\" \"n%d_%d\" {\n  ami  = var.image\n  tags = { Name = \"node-${var.zone}\" }\n}\n", number, instance)
+				other.text += fmt.Sprintf("resource \"aws_instance\" \"n%d_%d\" {\n  ami  = var.image\n"+
+					"  tags = { Name = \"node-${var.zone}\" }\n}\n", number, instance)
 			}
 		}
 		harness.Must(b, os.MkdirAll(dir, 0o700))

@@ -25,9 +25,11 @@ import (
 )
 
 func timeDoctor(b *testing.B, path string) (seconds, mebibytes float64, report doctor.Report) {
-	cmd, began := exec.Command(harness.Build(b, "cmd/garboard"), "doctor", "-o", "json", "--fail-on=never", path), time.Now()
+	cmd, began := exec.Command(harness.Build(b, "cmd/garboard"), "doctor", "-o", "json", "--fail-on=never",
+		path), time.Now()
 	ended := harness.Run(b, cmd).OK()
-	return time.Since(began).Seconds(), float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1024, harness.Decode[doctor.Report](ended)
+	peak := float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1024
+	return time.Since(began).Seconds(), peak, harness.Decode[doctor.Report](ended)
 }
 
 // BenchmarkDoctorSample takes turns with one thread that only decodes the same folder's YAML.
@@ -68,7 +70,10 @@ func recorded(b *testing.B, kind, prefix string) (text, name string) {
 	harness.Must(b, json.NewDecoder(unpacked).Decode(&list))
 	for _, item := range list.Items {
 		var object metav1.PartialObjectMetadata
-		if json.Unmarshal(item, &object) == nil && object.Kind == kind && strings.HasPrefix(object.Namespace+"/"+object.Name, prefix) {
+		if json.Unmarshal(item, &object) != nil || object.Kind != kind {
+			continue
+		}
+		if strings.HasPrefix(object.Namespace+"/"+object.Name, prefix) {
 			var indented bytes.Buffer
 			harness.Must(b, json.Indent(&indented, item, "        ", "    "))
 			return indented.String(), object.Name
@@ -78,7 +83,8 @@ func recorded(b *testing.B, kind, prefix string) (text, name string) {
 	return "", ""
 }
 
-// generate writes copies of real objects: 30 pods a node, 10 a Deployment, 100 a namespace, and one in 1,000 crash-looping.
+// generate writes copies of real objects: 30 pods a node, 10 a Deployment, 100 a namespace, and one in
+// 1,000 crash-looping.
 func generate(b *testing.B, nodes int) string {
 	path := filepath.Join(b.TempDir(), "dump.json")
 	file, err := os.Create(path)
@@ -100,8 +106,11 @@ func generate(b *testing.B, nodes int) string {
 			text, name = crashing, crashingName
 		}
 		parts := strings.Split(name, "-")
-		set, hash, space := strings.Join(parts[:len(parts)-1], "-"), parts[len(parts)-2], fmt.Sprintf(`"namespace": "team-%d"`, number/100)
-		fmt.Fprint(out, strings.NewReplacer(name, fmt.Sprint("pod-", number), set, fmt.Sprintf("app%d-%s", number/10, hash), `"namespace": "kube-system"`, space, `"namespace": "tenant"`, space,
+		set, hash, space := strings.Join(parts[:len(parts)-1],
+			"-"), parts[len(parts)-2], fmt.Sprintf(`"namespace": "team-%d"`, number/100)
+		fmt.Fprint(out, strings.NewReplacer(name, fmt.Sprint("pod-", number),
+			set, fmt.Sprintf("app%d-%s", number/10, hash),
+			`"namespace": "kube-system"`, space, `"namespace": "tenant"`, space,
 			"@node", fmt.Sprintf(`"nodeName": "worker-%d"`, number%nodes)).Replace(text), ",\n")
 	}
 	fmt.Fprint(out, `{}], "kind": "List"}`)

@@ -8,7 +8,6 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"strings"
 	"testing"
 	"time"
 
@@ -29,11 +28,15 @@ apiVersion: garboard.dev/v1alpha1
 kind: ControlPlane
 spec:
   addons: {kubeProxy: {disabled: true}, coreDNS: {disabled: true}}
-  controllerManager: {extraArgs: ["--controllers=disruption,clusterrole-aggregation,serviceaccount", --kube-api-qps=200]}
+  controllerManager:
+    extraArgs: ["--controllers=disruption,clusterrole-aggregation,serviceaccount", --kube-api-qps=200]
   apiServer:
     auditPolicy:
       omitStages: [RequestReceived]
-      rules: [{level: Metadata, users: ["system:serviceaccount:garboard-system:garboard-operator"], verbs: [create, update, patch, delete]}]
+      rules:
+      - level: Metadata
+        users: ["system:serviceaccount:garboard-system:garboard-operator"]
+        verbs: [create, update, patch, delete]
 `
 
 // BenchmarkFleet runs the real operator on a real API server, with pods that are simulated.
@@ -47,14 +50,18 @@ func BenchmarkFleet(b *testing.B) {
 	c := host.Client()
 	harness.Must(b, c.Create(b.Context(), &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{Name: "simulated"},
-		Status:     corev1.NodeStatus{Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}},
+		Status: corev1.NodeStatus{
+			Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}},
+		},
 	}))
 	operator := host.Operator("simulated")()
 	harness.Background(b, operator)
 
 	began := time.Now()
 	for number := range fleetSize {
-		harness.Must(b, c.Create(b.Context(), &v1alpha1.ControlPlane{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: fmt.Sprint("plane-", number)}}))
+		harness.Must(b, c.Create(b.Context(), &v1alpha1.ControlPlane{
+			ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: fmt.Sprint("plane-", number)},
+		}))
 	}
 	kubelet := simulatedKubelet{B: b, client: c}
 	for settled := 0; settled < fleetSize; time.Sleep(time.Second) {
@@ -116,10 +123,14 @@ func (k *simulatedKubelet) startPods() {
 				_, _ = w.Write(body)
 			})
 		}
-		binding := &corev1.Binding{ObjectMeta: metav1.ObjectMeta{Name: pod.Name}, Target: corev1.ObjectReference{Name: "simulated"}}
+		binding := &corev1.Binding{
+			ObjectMeta: metav1.ObjectMeta{Name: pod.Name}, Target: corev1.ObjectReference{Name: "simulated"},
+		}
 		harness.Must(k, k.client.SubResource("binding").Create(k.Context(), &pod, binding))
-		status := strings.ReplaceAll(`{"status": {"phase": "Running", "podIP": "IP", "podIPs": [{"ip": "IP"}], "conditions": [{"type": "Ready", "status": "True"}]}}`, `"IP"`, `"`+address+`"`)
-		harness.Must(k, k.client.Status().Patch(k.Context(), &pod, client.RawPatch("application/merge-patch+json", []byte(status))))
+		status := fmt.Sprintf(`{"status": {"phase": "Running", "podIP": %q, "podIPs": [{"ip": %[1]q}], `+
+			`"conditions": [{"type": "Ready", "status": "True"}]}}`, address)
+		harness.Must(k, k.client.Status().Patch(k.Context(), &pod,
+			client.RawPatch("application/merge-patch+json", []byte(status))))
 	}
 }
 

@@ -24,12 +24,14 @@ const (
 func BenchmarkGateway(b *testing.B) {
 	harness.Once(b)
 	backend, healthPort := startBackend(b)
-	server := fmt.Sprintf("option httpchk GET /readyz\nserver one %s check port %s check-ssl verify none inter 250ms", backend, healthPort)
+	server := fmt.Sprintf("option httpchk GET /readyz\nserver one %s check port %s check-ssl verify none inter 250ms",
+		backend, healthPort)
 	copying, _ := harness.HAProxy(b, server)
 	splicing, _ := harness.HAProxy(b, "option splice-auto\n"+server)
 	tuned, _ := harness.HAProxy(b, "option splice-auto\noption tcp-smart-connect\noption tcp-smart-accept\n"+server)
 	gateway := harness.FreeAddress(b)
-	harness.Background(b, harness.NewMachine(b).Command("gateway", "--listen", gateway, "--backend", backend+"/"+healthPort))
+	harness.Background(b, harness.NewMachine(b).Command("gateway", "--listen", gateway,
+		"--backend", backend+"/"+healthPort))
 	harness.AwaitListening(b, gateway)
 
 	for _, load := range []struct {
@@ -40,7 +42,8 @@ func BenchmarkGateway(b *testing.B) {
 		rates := map[string][]float64{}
 		for range 3 * turns {
 			for _, address := range []string{gateway, copying, splicing, tuned, backend} {
-				rates[address] = append(rates[address], load.each*exchangesPerSecond(b, address, load.clients, load.answer))
+				rates[address] = append(rates[address],
+					load.each*exchangesPerSecond(b, address, load.clients, load.answer))
 			}
 		}
 		haproxy := max(harness.Median(rates[copying]), harness.Median(rates[splicing]))

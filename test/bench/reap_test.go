@@ -29,7 +29,8 @@ type litter struct {
 func newLitter(b *testing.B) litter {
 	harness.Once(b)
 	m := harness.NewMachine(b)
-	m.Garboard("up", "-f", harness.File(b, "plane.yaml", "apiVersion: garboard.dev/v1alpha1\nkind: ControlPlane\nspec: {controllerManager: {extraArgs: [--enable-garbage-collector=false]}}")).OK()
+	m.Garboard("up", "-f",
+		harness.SpecFile(b, "  controllerManager: {extraArgs: [--enable-garbage-collector=false]}")).OK()
 	api, err := cluster.Connect(m.Cluster().Config())
 	harness.Must(b, err)
 	m.Cluster().Await("default", "get", "serviceaccount", "default")
@@ -47,7 +48,8 @@ func (l litter) each(count int, create func(int) error) {
 
 // reap returns the seconds and the peak MiB of a run that must remove so many.
 func (l litter) reap(count int) (seconds, mebibytes float64, report reap.Report) {
-	cmd, began := l.Command(harness.Build(l.b, "cmd/garboard"), "reap", "--apply", "--min-age=0", "-o", "json"), time.Now()
+	cmd, began := l.Command(harness.Build(l.b, "cmd/garboard"), "reap", "--apply", "--min-age=0",
+		"-o", "json"), time.Now()
 	ended := harness.Run(l.b, cmd).OK()
 	seconds, report = time.Since(began).Seconds(), harness.Decode[reap.Report](ended)
 	if report.Count(reap.Removed) != count {
@@ -62,11 +64,20 @@ func (l litter) finishedPods(count int) {
 		job := fmt.Sprint("job-", number)
 		pod, err := pods.Create(l.b.Context(), &corev1.Pod{
 			ObjectMeta: metav1.ObjectMeta{Name: job + "-pod", Labels: map[string]string{"job-name": job},
-				OwnerReferences: []metav1.OwnerReference{{APIVersion: "batch/v1", Kind: "Job", Name: job, UID: "00000000-0000-0000-0000-000000000000", Controller: new(true)}}},
-			Spec: corev1.PodSpec{SchedulerName: "none", RestartPolicy: corev1.RestartPolicyNever, Containers: []corev1.Container{{Name: "main", Image: "registry.example.test/work:1"}}},
+				OwnerReferences: []metav1.OwnerReference{{
+					APIVersion: "batch/v1", Kind: "Job", Name: job, UID: "00000000-0000-0000-0000-000000000000",
+					Controller: new(true),
+				}}},
+			Spec: corev1.PodSpec{
+				SchedulerName: "none", RestartPolicy: corev1.RestartPolicyNever,
+				Containers: []corev1.Container{{Name: "main", Image: "registry.example.test/work:1"}},
+			},
 		}, metav1.CreateOptions{})
 		if err == nil {
-			pod.Status.Phase, pod.Status.ContainerStatuses = corev1.PodSucceeded, []corev1.ContainerStatus{{Name: "main", State: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{FinishedAt: metav1.Now()}}}}
+			pod.Status.Phase, pod.Status.ContainerStatuses = corev1.PodSucceeded, []corev1.ContainerStatus{{
+				Name:  "main",
+				State: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{FinishedAt: metav1.Now()}},
+			}}
 			_, err = pods.UpdateStatus(l.b.Context(), pod, metav1.UpdateOptions{})
 		}
 		return err
@@ -92,18 +103,24 @@ func BenchmarkReapPods(b *testing.B) {
 
 func (l litter) leakedAddresses(count int) {
 	post := func(kind *cluster.Kind, name, spec string) error {
-		body := fmt.Appendf(nil, `{"apiVersion": %q, "kind": %q, "metadata": {"name": %q}, "spec": %s}`, kind.GroupVersion(), kind.Kind, name, spec)
-		return l.api.REST().Post().AbsPath(kind.Path("kube-system")).SetHeader("Content-Type", "application/json").Body(body).Do(l.b.Context()).Error()
+		body := fmt.Appendf(nil, `{"apiVersion": %q, "kind": %q, "metadata": {"name": %q}, "spec": %s}`,
+			kind.GroupVersion(), kind.Kind, name, spec)
+		return l.api.REST().Post().AbsPath(kind.Path("kube-system")).SetHeader("Content-Type",
+			"application/json").Body(body).Do(l.b.Context()).Error()
 	}
 	entries := map[string]cluster.Allocation{}
 	for number := range count {
-		entries[strconv.Itoa(number+1)] = cluster.Allocation{ID: fmt.Sprintf("%064x", number), Pod: fmt.Sprint("default/gone-", number), Interface: "net1"}
+		entries[strconv.Itoa(number+1)] = cluster.Allocation{
+			ID: fmt.Sprintf("%064x", number), Pod: fmt.Sprint("default/gone-", number), Interface: "net1",
+		}
 	}
 	encoded, err := json.Marshal(entries)
-	harness.Must(l.b, errors.Join(err, post(cluster.Pool, "10.1.0.0-16", fmt.Sprintf(`{"range": "10.1.0.0/16", "allocations": %s}`, encoded))))
+	harness.Must(l.b, errors.Join(err,
+		post(cluster.Pool, "10.1.0.0-16", fmt.Sprintf(`{"range": "10.1.0.0/16", "allocations": %s}`, encoded))))
 	l.each(count, func(number int) error {
 		address := netip.AddrFrom4([4]byte{10, 1, byte((number + 1) >> 8), byte(number + 1)})
-		return post(cluster.Reservation, address.String(), fmt.Sprintf(`{"podref": "default/gone-%d", "ifname": "net1"}`, number))
+		return post(cluster.Reservation, address.String(),
+			fmt.Sprintf(`{"podref": "default/gone-%d", "ifname": "net1"}`, number))
 	})
 }
 

@@ -22,7 +22,8 @@ func BenchmarkStart(b *testing.B) {
 	harness.Once(b)
 	var ours, together, inTurn []float64
 	for range turns {
-		ours, together, inTurn = append(ours, startGarboard(b)), append(together, startBare(b, false)), append(inTurn, startBare(b, true))
+		ours, together, inTurn = append(ours, startGarboard(b)), append(together, startBare(b, false)), append(inTurn,
+			startBare(b, true))
 	}
 	bare := min(harness.Median(together), harness.Median(inTurn))
 	b.ReportMetric(harness.Median(ours), "garboard-s")
@@ -49,12 +50,15 @@ func startBare(b *testing.B, etcdFirst bool) float64 {
 	harness.Must(b, err)
 	api, etcd, peer := netip.MustParseAddrPort(harness.FreeAddress(b)), harness.FreeAddress(b), harness.FreeAddress(b)
 	hosts := []string{"127.0.0.1"}
-	site := component.Site{Address: hosts[0], Port: int(api.Port()), Hosts: hosts, Advertise: hosts[0], Etcd: "https://" + etcd}
+	site := component.Site{
+		Address: hosts[0], Port: int(api.Port()), Hosts: hosts, Advertise: hosts[0], Etcd: "https://" + etcd,
+	}
 	command, err := component.Render(plan.APIServer, spec.Defaults, site, keys, time.Now())
 	harness.Must(b, err)
 	pair, err := keys.Etcd.Issue(pki.Identity{Name: "etcd", Client: true, Hosts: hosts}, time.Now())
 	harness.Must(b, err)
-	command.Files["etcd.crt"], command.Files["etcd.key"], command.Files["etcd-ca.crt"] = pair.Cert, pair.Key, keys.Etcd.Cert
+	command.Files["etcd.crt"], command.Files["etcd.key"] = pair.Cert, pair.Key
+	command.Files["etcd-ca.crt"] = keys.Etcd.Cert
 	dir := b.TempDir()
 	for name, content := range command.Files {
 		harness.Must(b, os.WriteFile(filepath.Join(dir, name), content, 0o600))
@@ -94,7 +98,9 @@ func poll(b *testing.B, done func() bool) {
 
 func secondsToReady(b *testing.B, address string, began time.Time) float64 {
 	// The authority is made during the time that is measured.
-	client := http.Client{Timeout: harness.Patience, Transport: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}}
+	client := http.Client{
+		Timeout: harness.Patience, Transport: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}},
+	}
 	defer client.CloseIdleConnections()
 	poll(b, func() bool {
 		response, err := client.Get("https://" + address + "/readyz")

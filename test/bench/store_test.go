@@ -17,7 +17,8 @@ import (
 	"github.com/garboard/garboard/test/harness"
 )
 
-// BenchmarkStore grows, backs up and restores a plane with 100 MB in etcd and with 1 GB. Its peers are a plain copy of the same bytes, and the smaller store.
+// BenchmarkStore grows, backs up and restores a plane with 100 MB in etcd and with 1 GB.
+// Its peers are a plain copy of the same bytes, and the smaller store.
 func BenchmarkStore(b *testing.B) {
 	harness.Once(b)
 	seconds := map[string][]float64{}
@@ -35,9 +36,12 @@ func BenchmarkStore(b *testing.B) {
 		backup, member := m.Command("backup", "--to", file), m.Status().Members[0]
 		before := anonymousMemory(b, member.PID)
 		timed("backup", func() { harness.Run(b, backup).OK() })
-		harness.AtMost(b, float64(backup.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)/1024, 200, fmt.Sprintf("backup-%dMB-MiB", megabytes))
+		harness.AtMost(b, float64(backup.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)/1024, 200,
+			fmt.Sprintf("backup-%dMB-MiB", megabytes))
 		b.ReportMetric(anonymousMemory(b, member.PID)-before, fmt.Sprintf("member-growth-%dMB-MiB", megabytes))
-		timed("copy", func() { harness.Run(b, exec.Command("dd", "if="+file, "of="+file+".copy", "bs=1M", "conv=fsync")).OK() })
+		timed("copy", func() {
+			harness.Run(b, exec.Command("dd", "if="+file, "of="+file+".copy", "bs=1M", "conv=fsync")).OK()
+		})
 		m.Garboard("delete", "--yes").OK()
 		timed("restore", func() { m.Garboard("restore", "--from", file).OK() })
 		timed("1to3", func() { m.Garboard("set", "--availability", "ha").OK() })
@@ -57,7 +61,8 @@ func anonymousMemory(b *testing.B, pid int) float64 {
 	return float64(status.RssAnon) / (1 << 20)
 }
 
-// fill writes values of 10 kB straight to etcd, beside Kubernetes' own keys, so that the time is not that of API servers filling their caches.
+// fill writes values of 10 kB straight to etcd, beside Kubernetes' own keys, so that the time is not
+// that of API servers filling their caches.
 func fill(b *testing.B, m *harness.Machine, megabytes int) {
 	bundle := pki.Bundle{}
 	for _, name := range pki.BundleFiles {

@@ -41,12 +41,15 @@ func TestResizingFailsNoRequest(t *testing.T) {
 		}
 		before := p.status()
 		p.garboard("restart").OK("promote etcd-")
-		if after := p.awaitSettled(single); after.Members[0].Name == before.Members[0].Name || after.Schedulers[0].Name == before.Schedulers[0].Name {
+		after := p.awaitSettled(single)
+		if after.Members[0].Name == before.Members[0].Name || after.Schedulers[0].Name == before.Schedulers[0].Name {
 			t.Errorf("not all was restarted: %+v", after)
 		}
 	})
 
-	if managers := p.kubectl("get", "controlplane/shared", "-o", `jsonpath={.metadata.managedFields[?(@.manager=="garboard-operator")].fieldsV1}`).OK().Stdout; strings.Contains(managers, "f:spec") || !strings.Contains(managers, "f:status") {
+	const ownFields = `jsonpath={.metadata.managedFields[?(@.manager=="garboard-operator")].fieldsV1}`
+	managers := p.kubectl("get", "controlplane/shared", "-o", ownFields).OK().Stdout
+	if strings.Contains(managers, "f:spec") || !strings.Contains(managers, "f:status") {
 		t.Errorf("the operator should have written the status alone: %s", managers)
 	}
 	if claims := p.kubectl("get", "pvc", "-o", "name").OK().Stdout; strings.Count(claims, "/shared-") != 1 {
@@ -68,7 +71,8 @@ func TestResizingFailsNoRequest(t *testing.T) {
 
 func (p plane) wantRow(pattern string) {
 	p.t.Helper()
-	if table := p.kubectl("get", "controlplanes").OK().Stdout; !regexp.MustCompile(p.name + " +" + pattern).MatchString(table) {
+	table := p.kubectl("get", "controlplanes").OK().Stdout
+	if !regexp.MustCompile(p.name + " +" + pattern).MatchString(table) {
 		p.t.Errorf("want a row like %q, got\n%s", pattern, table)
 	}
 }

@@ -46,13 +46,15 @@ func TestAPlaneWithNowhereToGoStaysAndThenLetsTheDrainPass(t *testing.T) {
 	p.host.Kubectl("cordon", "-l", "kubernetes.io/hostname!="+before.Members[0].Node).OK()
 	p.host.Kubectl("cordon", before.Members[0].Node).OK()
 	p.awaitCondition(v1alpha1.Degraded, "NoRoom")
-	p.kubectl("create", "--raw", "/api/v1/namespaces/"+namespace+"/pods/"+p.podOf(before.Members[0].InstanceStatus)+"/eviction", "-f", p.eviction(before.Members[0])).
+	pod := "/api/v1/namespaces/" + namespace + "/pods/" + p.podOf(before.Members[0].InstanceStatus)
+	p.kubectl("create", "--raw", pod+"/eviction", "-f", p.eviction(before.Members[0])).
 		Exits(1, "disruption budget")
 
 	// The minute for which the budget holds is also time to ask for more than there is room for.
 	p.garboard("set", "--availability=ha").Exits(1, "needs room for 2 more members", "3 cordoned", "still serves")
 	p.wantRow(`HighlyAvailable +1\.34\.3 +1/1 +True +True +NoRoom`)
-	if now := p.status(); !slices.Equal(now.Members, before.Members) || !slices.Equal(now.Schedulers, before.Schedulers) {
+	now := p.status()
+	if !slices.Equal(now.Members, before.Members) || !slices.Equal(now.Schedulers, before.Schedulers) {
 		t.Errorf("the plane did not stay as it was: %+v", now)
 	}
 	p.patch(`{"availabilityPolicy": "SingleReplica"}`).OK()
@@ -66,7 +68,8 @@ func TestAPlaneWithNowhereToGoStaysAndThenLetsTheDrainPass(t *testing.T) {
 }
 
 func (p plane) eviction(member v1alpha1.MemberStatus) string {
-	return harness.File(p.t, "eviction.json", `{"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": "`+p.podOf(member.InstanceStatus)+`"}}`)
+	return harness.File(p.t, "eviction.json",
+		`{"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": "`+p.podOf(member.InstanceStatus)+`"}}`)
 }
 
 func TestAHighlyAvailablePlaneServesThroughEachDrain(t *testing.T) { testDrainOfEachNode(t, ha) }
@@ -75,13 +78,16 @@ func TestTwoDrainsTakeOneVoterAndItHandsOverWithNoOperator(t *testing.T) {
 	p := shared(t, ha)
 	t.Cleanup(p.uncordonAll)
 	before := p.status()
-	voters := []v1alpha1.InstanceStatus{harness.Member(t, before, v1alpha1.Leader), harness.Member(t, before, v1alpha1.Follower)}
+	voters := []v1alpha1.InstanceStatus{
+		harness.Member(t, before, v1alpha1.Leader), harness.Member(t, before, v1alpha1.Follower),
+	}
 	p.undisturbed(func() {
 		codes := make([]int, len(voters))
 		var drains sync.WaitGroup
 		for at, voter := range voters {
 			drains.Go(func() {
-				codes[at] = p.host.Kubectl("drain", voter.Node, "--pod-selector=garboard.dev/part=etcd", "--timeout=15s").Code
+				codes[at] = p.host.Kubectl("drain", voter.Node, "--pod-selector=garboard.dev/part=etcd",
+					"--timeout=15s").Code
 			})
 		}
 		if drains.Wait(); codes[0]+codes[1] != 1 {

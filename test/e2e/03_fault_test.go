@@ -25,14 +25,15 @@ func (p plane) keepsWrites(fault func()) {
 	}, "--rate=20", "--settle=2m", "--request-timeout=5s")
 	p.t.Logf("%d requests in %.0f s: %d failed", report.Requests, report.DurationSeconds, report.Failed)
 	if report.AcknowledgedWrites == 0 || report.LostWrites+report.UnverifiedWrites > 0 {
-		p.t.Errorf("of %d acknowledged writes, %d are lost and %d unverified (%s)", report.AcknowledgedWrites, report.LostWrites, report.UnverifiedWrites, report.VerifyError)
+		p.t.Errorf("of %d acknowledged writes, %d are lost and %d unverified (%s)",
+			report.AcknowledgedWrites, report.LostWrites, report.UnverifiedWrites, report.VerifyError)
 	}
 }
 
 func (p plane) awaitReplaced(member v1alpha1.InstanceStatus) {
 	p.t.Helper()
 	harness.Eventually(p.t, func() error {
-		if status := p.status(); slices.ContainsFunc(status.Members, func(m v1alpha1.MemberStatus) bool { return m.Name == member.Name }) {
+		if status := p.status(); harness.HasMember(status, member.Name) {
 			return fmt.Errorf("%s is still a member: %+v", member.Name, status)
 		}
 		return nil
@@ -47,7 +48,8 @@ func TestAPartitionedLeaderIsSucceededAndRejoins(t *testing.T) {
 		harness.Must(t, node.Partition())
 		defer func() { harness.Must(t, node.Reconnect()) }()
 		harness.Eventually(t, func() error {
-			if !slices.ContainsFunc(p.status().Members, func(m v1alpha1.MemberStatus) bool { return m.Role == v1alpha1.Leader && m.Name != leader.Name }) {
+			succeeds := func(m v1alpha1.MemberStatus) bool { return m.Role == v1alpha1.Leader && m.Name != leader.Name }
+			if !slices.ContainsFunc(p.status().Members, succeeds) {
 				return errors.New("no other member leads")
 			}
 			return nil
@@ -86,7 +88,8 @@ func TestAPlaneOutlivesItsPodsAndItsObject(t *testing.T) {
 	})
 	p.kubectl("annotate", "secret", "shared-state", "garboard.dev/allow-adoption=true").OK()
 	sameName := func(a, b v1alpha1.MemberStatus) bool { return a.Name == b.Name }
-	if after := p.status(); after.Endpoint != before.Endpoint || !slices.EqualFunc(after.Members, before.Members, sameName) {
+	after := p.status()
+	if after.Endpoint != before.Endpoint || !slices.EqualFunc(after.Members, before.Members, sameName) {
 		t.Errorf("it came back as %+v, and was %+v", after, before)
 	}
 }

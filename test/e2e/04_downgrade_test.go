@@ -26,7 +26,8 @@ func TestAnOlderOperatorRemovesWhatANewerOneMade(t *testing.T) {
 	harness.Must(t, p.bed.Distribute(image, next, p.bed.First(testbed.Nodes)...))
 	awaitRolledTo := func(image string) {
 		harness.Eventually(t, func() error {
-			return p.kubectl("get", "pods", "-l", "garboard.dev/control-plane=shared,garboard.dev/part=etcd", "-o", "jsonpath=[{.items[*].spec.containers[0].image}]").Err("[" + image + "]")
+			return p.kubectl("get", "pods", "-l", "garboard.dev/control-plane=shared,garboard.dev/part=etcd",
+				"-o", "jsonpath=[{.items[*].spec.containers[0].image}]").Err("[" + image + "]")
 		})
 	}
 	p.kubectl("create", "configmap", "bystander").OK()
@@ -40,7 +41,8 @@ func TestAnOlderOperatorRemovesWhatANewerOneMade(t *testing.T) {
 
 		t.Log("Without the newer release's grant, the older one names what it may not remove.")
 		grant := p.host.Kubectl("get", "clusterrole", "garboard:prune:configmaps", "-o", "name").OK().Stdout
-		p.host.Kubectl("label", "--overwrite", "clusterrole", "garboard:prune:configmaps", "garboard.dev/installed=withheld").OK()
+		p.host.Kubectl("label", "--overwrite", "clusterrole", "garboard:prune:configmaps",
+			"garboard.dev/installed=withheld").OK()
 		p.host.Garboard("install", "--image", testbed.GarboardImage).OK("removed ClusterRole garboard:next")
 		awaitRolledTo(testbed.GarboardImage)
 		p.awaitCondition(v1alpha1.Degraded, "CannotPrune")

@@ -35,19 +35,22 @@ func TestATenantFromUpToDelete(t *testing.T) {
 	p.apply(single, tenantSpec+"  storage: {className: absent}")
 	p.awaitCondition(v1alpha1.Degraded, "CannotStart")
 	p.garboard("status").Exits(1, "PersistentVolumeClaims")
-	p.garboard("up", "-f", harness.File(t, "tenant.yaml", p.manifest(single, tenantSpec))).OK("is up at https://10.200.0.1", " kubeconfig tenant --hosted")
+	p.garboard("up", "-f", harness.File(t, "tenant.yaml",
+		p.manifest(single, tenantSpec))).OK("is up at https://10.200.0.1", " kubeconfig tenant --hosted")
 	tenant := p.cluster()
 	tenant.Kubectl("get", "namespaces", "--tls-server-name=api.tenant.test").OK()
 
 	t.Log("A real kubelet joins by kubeadm, and its pod reaches DNS and the API through their Services.")
 	worker := p.bed.Node(testbed.Nodes + 1)
-	harness.Must(t, worker.Join(p.garboard("join-command").OK("kubeadm join").Stdout, p.bed.Archive("toolbox"), p.bed.Archive("kube-proxy"), p.bed.Archive("coredns")))
+	harness.Must(t, worker.JoinAsWorker(p.garboard("join-command").OK("kubeadm join").Stdout))
 	t.Cleanup(func() { harness.Must(t, worker.PowerOff()) })
-	tenant.Kubectl("run", "greeter", "--image", testbed.ToolboxImage, "--command", "--", "sh", "-c", "echo hello from $(hostname); sleep 1000").OK()
+	tenant.Kubectl("run", "greeter", "--image", testbed.ToolboxImage, "--command", "--", "sh",
+		"-c", "echo hello from $(hostname); sleep 1000").OK()
 	tenant.Kubectl("wait", "pod/greeter", "--for=condition=Ready", "--timeout=3m").OK()
 	tenant.Kubectl("logs", "greeter").OK("hello from greeter")
 	harness.Eventually(t, func() error {
-		return tenant.Kubectl("exec", "greeter", "--", "sh", "-c", `echo | nc -w 2 kubernetes.default.svc 443; echo "exit $?"`).Err("exit 0")
+		return tenant.Kubectl("exec", "greeter", "--", "sh",
+			"-c", `echo | nc -w 2 kubernetes.default.svc 443; echo "exit $?"`).Err("exit 0")
 	})
 
 	t.Log("Keys and state that are deleted come back.")
@@ -76,7 +79,8 @@ func TestATenantFromUpToDelete(t *testing.T) {
 	const balancer = "10.200.0.200"
 	p.patch(`{"apiServer": null, "endpoint": {"exposure": "LoadBalancer"}}`).OK()
 	p.awaitCondition(v1alpha1.Available, "NoEndpoint")
-	p.kubectl("patch", "service/tenant-api", "--subresource=status", "-p", fmt.Sprintf(`{"status": {"loadBalancer": {"ingress": [{"ip": %q}]}}}`, balancer)).OK()
+	p.kubectl("patch", "service/tenant-api", "--subresource=status",
+		"-p", fmt.Sprintf(`{"status": {"loadBalancer": {"ingress": [{"ip": %q}]}}}`, balancer)).OK()
 	if status := p.awaitSettled(single); status.Endpoint != "https://"+balancer+":6443" {
 		t.Errorf("the endpoint is %s", status.Endpoint)
 	}
@@ -89,14 +93,17 @@ func TestATenantFromUpToDelete(t *testing.T) {
 	p.garboard("up", "--wait=false").OK()
 	p.awaitCondition(v1alpha1.Available, "NoReadyAPIServer")
 	p.kubectl("delete", "controlplane/tenant").OK()
-	harness.Eventually(t, func() error { return p.kubectl("get", "pods,services,pdb,pvc,secrets").Err("No resources found") })
+	harness.Eventually(t, func() error {
+		return p.kubectl("get", "pods,services,pdb,pvc,secrets").Err("No resources found")
+	})
 }
 
 func TestUninstallAndHelm(t *testing.T) {
 	deleteShared(t)
 	_, cluster := host(t)
 	cluster.Garboard("uninstall").OK()
-	cluster.Kubectl("get", "clusterroles,clusterrolebindings,deployments", "-A", "-l", "garboard.dev/installed").OK("No resources found")
+	cluster.Kubectl("get", "clusterroles,clusterrolebindings,deployments", "-A",
+		"-l", "garboard.dev/installed").OK("No resources found")
 	cluster.Kubectl("wait", "crd/controlplanes.garboard.dev", "--for=delete", "--timeout=1m").OK()
 	cluster.Garboard("up", "--hosted").Refuses("garboard install")
 

@@ -119,7 +119,8 @@ func TestAHostedPlaneIsRestoredAndRecovered(t *testing.T) {
 // storeS3Credentials keeps the Secret s3 until the test ends.
 func (p plane) storeS3Credentials() {
 	p.kubectl("create", "secret", "generic", "s3",
-		"--from-literal=AWS_ACCESS_KEY_ID="+harness.S3KeyID, "--from-literal=AWS_SECRET_ACCESS_KEY="+harness.S3Secret).OK()
+		"--from-literal=AWS_ACCESS_KEY_ID="+harness.S3KeyID, "--from-literal=AWS_SECRET_ACCESS_KEY="+harness.S3Secret).
+		OK()
 	p.t.Cleanup(func() { p.kubectl("delete", "secret", "s3").OK() })
 }
 
@@ -147,7 +148,8 @@ func TestABackupMovesBetweenAMachineAndACluster(t *testing.T) {
 		before := p.awaitSettled(single)
 		withoutOperator(t, p.host)
 		harness.Must(t, p.garboard("restore", "--from", file, "--yes", "--timeout=3s").Ended(1, "withdrawn"))
-		if plane := harness.Decode[v1alpha1.ControlPlane](p.garboard("status", "-o", "json")); plane.Spec.Requests.Restore != "" || plane.Status.Members[0] != before.Members[0] {
+		plane := harness.Decode[v1alpha1.ControlPlane](p.garboard("status", "-o", "json"))
+		if plane.Spec.Requests.Restore != "" || plane.Status.Members[0] != before.Members[0] {
 			t.Errorf("the plane is %+v", plane)
 		}
 	})
@@ -200,7 +202,8 @@ func TestAHostedPlaneComesBackAfterItsCertificatesHaveExpired(t *testing.T) {
 	})
 	harness.Eventually(t, func() error { return p.garboard("logs").Err("its certificates have expired") })
 	harness.Eventually(t, func() error {
-		if status := p.status(); harness.Settled(status, 1) != nil || time.Until(status.CertificatesExpire.Time) < time.Hour {
+		status := p.status()
+		if harness.Settled(status, 1) != nil || time.Until(status.CertificatesExpire.Time) < time.Hour {
 			return fmt.Errorf("the plane is %+v", status)
 		}
 		return nil

@@ -148,7 +148,9 @@ func TestARestoreThatIsCutShortChangesNothing(t *testing.T) {
 			p.apply(single, "")
 			p.awaitSettled(single)
 			belongings := p.cluster().Belongings()
-			keys := func() string { return p.kubectl("get", "secret", p.name+"-keys", "-o", "jsonpath={.data}").OK().Stdout }
+			keys := func() string {
+				return p.kubectl("get", "secret", p.name+"-keys", "-o", "jsonpath={.data}").OK().Stdout
+			}
 			before := keys()
 
 			cut(p)
@@ -184,7 +186,8 @@ func TestAMemberThatOnlyItsPeersCannotReachLosesItsClients(t *testing.T) {
 		ip saddr %s tcp dport 2380 drop; ip daddr %[1]s tcp dport 2380 drop; }; }`, follower.Address))
 	defer nft("delete table ip isolate")
 	harness.Eventually(t, func() error {
-		if status := p.status(); status.Voters != "2/3" || !meta.IsStatusConditionTrue(status.Conditions, v1alpha1.Degraded) {
+		status := p.status()
+		if status.Voters != "2/3" || !meta.IsStatusConditionTrue(status.Conditions, v1alpha1.Degraded) {
 			return fmt.Errorf("the isolation is not reported: %+v", status)
 		}
 		return nil

@@ -25,7 +25,8 @@ func BenchmarkHosted(b *testing.B) {
 			harness.Eventually(b, func() error { return harness.Condition(p.status(), v1alpha1.Available, "Serving") })
 			add("available-s", time.Since(began).Seconds())
 			status := p.awaitSettled(policy)
-			add("settled-s", meta.FindStatusCondition(status.Conditions, v1alpha1.Progressing).LastTransitionTime.Sub(began).Seconds())
+			add("settled-s", meta.FindStatusCondition(status.Conditions,
+				v1alpha1.Progressing).LastTransitionTime.Sub(began).Seconds())
 			time.Sleep(5 * time.Second)
 			memory := p.memory()
 			add("RSS-MiB", memory.Resident)

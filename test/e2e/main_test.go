@@ -55,8 +55,10 @@ func host(t testing.TB) (testbed.Bed, harness.Cluster) {
 	t.Cleanup(func() {
 		if t.Failed() {
 			t.Log(cluster.Kubectl("get", "nodes,controlplanes,pods,pdb,pvc", "-A", "-o", "wide"))
-			t.Log(cluster.Kubectl("logs", "-n", install.DefaultNamespace, "-l", "app.kubernetes.io/name=garboard-operator", "--tail=40"))
-			t.Log(cluster.Kubectl("logs", "-n", namespace, "-l", "garboard.dev/part in (etcd,apiserver)", "--all-containers", "--prefix", "--ignore-errors", "--tail=20"))
+			t.Log(cluster.Kubectl("logs", "-n", install.DefaultNamespace,
+				"-l", "app.kubernetes.io/name=garboard-operator", "--tail=40"))
+			t.Log(cluster.Kubectl("logs", "-n", namespace, "-l", "garboard.dev/part in (etcd,apiserver)",
+				"--all-containers", "--prefix", "--ignore-errors", "--tail=20"))
 		}
 	})
 	return bed, cluster
@@ -65,7 +67,8 @@ func host(t testing.TB) (testbed.Bed, harness.Cluster) {
 // restrictedNamespace refuses any pod that does not meet the restricted Pod Security level.
 func restrictedNamespace(cluster harness.Cluster, name string) {
 	cluster.T.Helper()
-	cluster.Apply(fmt.Sprintf("{apiVersion: v1, kind: Namespace, metadata: {name: %s, labels: {pod-security.kubernetes.io/enforce: restricted}}}", name)).OK()
+	cluster.Apply(fmt.Sprintf("{apiVersion: v1, kind: Namespace, metadata: {name: %s, labels: {%s}}}",
+		name, "pod-security.kubernetes.io/enforce: restricted")).OK()
 }
 
 // withoutOperator stops the installed operator until the test ends.

@@ -181,7 +181,8 @@ func (p plane) protected(replicas int) error {
 		under, wanted := 0, map[string]int{"etcd": 1, "apiserver": 1}[pod.Labels["garboard.dev/part"]]
 		for _, budget := range budgets.Items {
 			if int(budget.Spec.MinAvailable.IntVal) != replicas/2+1 || int(budget.Status.CurrentHealthy) != replicas {
-				return fmt.Errorf("%s wants %s and has %d", budget.Name, budget.Spec.MinAvailable, budget.Status.CurrentHealthy)
+				return fmt.Errorf("%s wants %s and has %d",
+					budget.Name, budget.Spec.MinAvailable, budget.Status.CurrentHealthy)
 			}
 			if labels.SelectorFromSet(budget.Spec.Selector.MatchLabels).Matches(labels.Set(pod.Labels)) {
 				under++
@@ -211,7 +212,9 @@ func (p plane) watchPlacement() {
 			if other := onNode[pod.Spec.NodeName]; other != "" && other != pod.Name {
 				p.t.Errorf("%s and %s share %s", other, pod.Name, pod.Spec.NodeName)
 			}
-			if onNode[pod.Spec.NodeName] = pod.Name; change.Type == watch.Deleted || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
+			onNode[pod.Spec.NodeName] = pod.Name
+			ended := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+			if change.Type == watch.Deleted || ended {
 				delete(onNode, pod.Spec.NodeName)
 			}
 		}

@@ -74,8 +74,8 @@ func sourceUnderTest(t testing.TB) string {
 // unpackReleased always uses the same folder, so that the go command's cache serves the next run.
 var unpackReleased = sync.OnceValues(func() (string, error) {
 	dir := filepath.Join(moduleRoot(), ".tools", "released")
-	cmd := exec.Command("sh", "-ec", `mkdir -p "$0"; git archive -o "$0.tar" "$1"; tar -xf "$0.tar" -C "$0"; rm "$0.tar"`,
-		dir, releasedCommit)
+	const script = `mkdir -p "$0"; git archive -o "$0.tar" "$1"; tar -xf "$0.tar" -C "$0"; rm "$0.tar"`
+	cmd := exec.Command("sh", "-ec", script, dir, releasedCommit)
 	cmd.Dir = moduleRoot()
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("cannot read the released source from git: %w: %s", err, out)
@@ -112,7 +112,8 @@ func compile(source, pkg string, flags []string) (string, error) {
 		return "", err
 	}
 	path := filepath.Join(dir, filepath.Base(pkg))
-	args := slices.Concat([]string{"build", "-buildvcs=false", "-ldflags=-s -w", "-o", path}, flags, []string{"./" + pkg})
+	args := slices.Concat([]string{"build", "-buildvcs=false", "-ldflags=-s -w", "-o", path}, flags,
+		[]string{"./" + pkg})
 	cmd := exec.Command("go", args...)
 	cmd.Dir, cmd.Env = source, append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := cmd.CombinedOutput(); err != nil {

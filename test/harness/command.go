@@ -33,7 +33,10 @@ func Run(t testing.TB, cmd *exec.Cmd) Result {
 	defer time.AfterFunc(2*Patience, func() { _ = cmd.Process.Kill() }).Stop()
 	// The exit code says all that the error would.
 	_ = cmd.Wait()
-	return Result{t: t, Line: strings.Join(cmd.Args, " "), Stdout: stdout.String(), Stderr: stderr.String(), Code: cmd.ProcessState.ExitCode()}
+	return Result{
+		t: t, Line: strings.Join(cmd.Args, " "), Stdout: stdout.String(), Stderr: stderr.String(),
+		Code: cmd.ProcessState.ExitCode(),
+	}
 }
 
 func (r Result) String() string {
@@ -161,5 +164,8 @@ func (s *Started) Wait() Result {
 	defer time.AfterFunc(2*Patience, func() { _ = s.Cmd.Process.Kill() }).Stop()
 	// The exit code says all that the error would.
 	_ = s.Cmd.Wait()
-	return Result{t: s.t, Line: strings.Join(s.Cmd.Args, " "), Stdout: s.stdout.String(), Stderr: s.Said(), Code: s.Cmd.ProcessState.ExitCode()}
+	return Result{
+		t: s.t, Line: strings.Join(s.Cmd.Args, " "), Stdout: s.stdout.String(), Stderr: s.Said(),
+		Code: s.Cmd.ProcessState.ExitCode(),
+	}
 }

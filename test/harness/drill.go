@@ -14,7 +14,8 @@ import (
 func (c Cluster) Drill(during func(), flags ...string) (drill.Report, int) {
 	c.T.Helper()
 	const cue = "the drill has begun"
-	cmd := c.Command(Build(c.T, "cmd/garboard"), slices.Concat([]string{"drill", "-o", "json"}, flags, []string{"--", "sh", "-c", "echo the drill has' 'begun; cat"})...)
+	cmd := c.Command(Build(c.T, "cmd/garboard"), slices.Concat([]string{"drill", "-o", "json"}, flags,
+		[]string{"--", "sh", "-c", "echo the drill has' 'begun; cat"})...)
 	var stdout bytes.Buffer
 	stderr := &sharedText{}
 	cmd.Stdout, cmd.Stderr = &stdout, stderr
@@ -33,7 +34,10 @@ func (c Cluster) Drill(during func(), flags ...string) (drill.Report, int) {
 	stdin.Close()
 	// The exit code says all that the error would.
 	_ = cmd.Wait()
-	result := Result{t: c.T, Line: "garboard drill", Stdout: stdout.String(), Stderr: stderr.String(), Code: cmd.ProcessState.ExitCode()}
+	result := Result{
+		t: c.T, Line: "garboard drill", Stdout: stdout.String(), Stderr: stderr.String(),
+		Code: cmd.ProcessState.ExitCode(),
+	}
 	return Decode[drill.Report](result), result.Code
 }
 
@@ -55,7 +59,8 @@ func (c Cluster) Lossless(during func(), flags ...string) drill.Report {
 		report.Requests, report.DurationSeconds, report.Failed, report.Deferred, report.LongestStallSeconds)
 	if report.AcknowledgedWrites == 0 || report.LostWrites+report.UnverifiedWrites+report.MissedWatchEvents > 0 {
 		c.T.Errorf("of %d acknowledged writes, %d are lost, %d unverified (%s) and %d missed by the watch",
-			report.AcknowledgedWrites, report.LostWrites, report.UnverifiedWrites, report.VerifyError, report.MissedWatchEvents)
+			report.AcknowledgedWrites, report.LostWrites, report.UnverifiedWrites,
+			report.VerifyError, report.MissedWatchEvents)
 	}
 	return report
 }

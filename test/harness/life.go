@@ -48,13 +48,18 @@ func (m *Machine) Run(verb string, args ...string) Result {
 func (c Cluster) UpgradeBothWays(run Runner) {
 	c.T.Helper()
 	for _, change := range []struct{ version, emulate, minor, proxy string }{
-		{kubeversion.Default, "1.33", "1.33", OlderVersion}, {OlderVersion, "", "1.33", OlderVersion}, {kubeversion.Default, "", "1.34", kubeversion.Default},
+		{kubeversion.Default, "1.33", "1.33", OlderVersion}, {OlderVersion, "", "1.33", OlderVersion}, {
+			kubeversion.Default, "", "1.34", kubeversion.Default,
+		},
 	} {
-		status := Decode[v1alpha1.ControlPlane](run("set", "--version", change.version, "--emulate", change.emulate, "-o", "json").OK("back up: ")).Status
-		if status.Version != change.version || status.EmulatedVersion != change.emulate || status.HighestVersion != change.minor || status.Schedulers[0].Version != change.version {
+		status := Decode[v1alpha1.ControlPlane](run("set", "--version", change.version, "--emulate", change.emulate,
+			"-o", "json").OK("back up: ")).Status
+		rolled := status.Version == change.version && status.Schedulers[0].Version == change.version
+		if !rolled || status.EmulatedVersion != change.emulate || status.HighestVersion != change.minor {
 			c.T.Errorf("after %+v the status is %+v", change, status)
 		}
-		c.Kubectl("get", "--raw", "/version").OK(`"gitVersion": "v`+change.version, `"emulationMinor": "`+change.minor[2:])
+		c.Kubectl("get", "--raw", "/version").OK(`"gitVersion": "v`+change.version,
+			`"emulationMinor": "`+change.minor[2:])
 		c.Kubectl("get", "daemonset", "kube-proxy", "-n", "kube-system", "-o", "wide").OK("kube-proxy:v" + change.proxy)
 	}
 }
@@ -62,7 +67,10 @@ func (c Cluster) UpgradeBothWays(run Runner) {
 // Node adds a Node that has only a kubelet's version, and returns what removes it.
 func (c Cluster) Node(name, kubelet string) (remove func()) {
 	c.T.Helper()
-	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}, Status: corev1.NodeStatus{NodeInfo: corev1.NodeSystemInfo{KubeletVersion: kubelet}}}
+	node := &corev1.Node{
+		ObjectMeta: metav1.ObjectMeta{Name: name},
+		Status:     corev1.NodeStatus{NodeInfo: corev1.NodeSystemInfo{KubeletVersion: kubelet}},
+	}
 	Must(c.T, c.Client().Create(c.T.Context(), node))
 	return func() { c.Kubectl("delete", "node", name).OK() }
 }
@@ -75,7 +83,8 @@ func (c Cluster) Fill(mebibytes int) (empty func(), refused error) {
 	for n := 0; n < 2*mebibytes && refused == nil; n++ {
 		rand.Read(content)
 		refused = typed.Create(c.T.Context(), &corev1.ConfigMap{
-			ObjectMeta: metav1.ObjectMeta{Namespace: namespace, GenerateName: "ballast-", Labels: ballast}, BinaryData: map[string][]byte{"b": content},
+			ObjectMeta: metav1.ObjectMeta{Namespace: namespace, GenerateName: "ballast-", Labels: ballast},
+			BinaryData: map[string][]byte{"b": content},
 		})
 	}
 	return func() {
@@ -90,7 +99,8 @@ type Belongings struct {
 	cached         func() []string
 }
 
-// Belongings stores a Secret, takes a token and the admin's kubeconfig, and starts an informer that runs until the test ends.
+// Belongings stores a Secret, takes a token and the admin's kubeconfig, and starts an informer that
+// runs until the test ends.
 func (c Cluster) Belongings() Belongings {
 	c.T.Helper()
 	kubeconfig, err := os.ReadFile(c.Kubeconfig)
@@ -100,7 +110,8 @@ func (c Cluster) Belongings() Belongings {
 	c.Kubectl("create", "configmap", "belonging").OK()
 	c.Kubectl("create", "serviceaccount", "belonging").OK()
 	b := Belongings{Cluster: c, token: strings.TrimSpace(c.Kubectl("create", "token", "belonging").OK().Stdout)}
-	source := cache.NewListWatchFromClient(coreclient.NewForConfigOrDie(c.Config()).RESTClient(), "configmaps", "default", fields.Everything())
+	source := cache.NewListWatchFromClient(coreclient.NewForConfigOrDie(c.Config()).RESTClient(), "configmaps",
+		"default", fields.Everything())
 	informer := cache.NewSharedInformer(source, &corev1.ConfigMap{}, 0)
 	go informer.RunWithContext(c.T.Context())
 	b.cached = informer.GetStore().ListKeys
@@ -110,7 +121,9 @@ func (c Cluster) Belongings() Belongings {
 
 func (b Belongings) list() string {
 	b.T.Helper()
-	return b.Kubectl("get", "-A", "namespaces,configmaps,secrets,serviceaccounts,services,deployments,daemonsets,clusterroles,clusterrolebindings",
+	const kinds = "namespaces,configmaps,secrets,serviceaccounts,services,deployments,daemonsets," +
+		"clusterroles,clusterrolebindings"
+	return b.Kubectl("get", "-A", kinds,
 		"-o", `jsonpath={range .items[*]}{.kind} {.metadata.name} {.metadata.uid}{"\n"}{end}`).OK().Stdout
 }
 

@@ -45,7 +45,8 @@ func (m *Machine) clean() {
 	planes, _ := os.ReadDir(filepath.Join(m.Home, "planes"))
 	for _, plane := range planes {
 		if m.T.Failed() {
-			m.T.Log(m.Garboard("status", plane.Name()), m.Garboard("logs", plane.Name(), "--tail=80"), m.Garboard("logs", plane.Name(), "-c", "all", "--tail=8"))
+			m.T.Log(m.Garboard("status", plane.Name()), m.Garboard("logs", plane.Name(), "--tail=80"),
+				m.Garboard("logs", plane.Name(), "-c", "all", "--tail=8"))
 		}
 		if err := m.Garboard("delete", plane.Name(), "--yes").Err(); err != nil {
 			m.T.Error(err)
@@ -64,7 +65,8 @@ func (m Machine) In(t testing.TB) *Machine {
 func (m *Machine) Command(args ...string) *exec.Cmd {
 	line := slices.Concat(m.Prefix, []string{m.Program}, args)
 	cmd := exec.Command(line[0], line[1:]...)
-	cmd.Dir, cmd.Env, cmd.SysProcAttr = scratch, append(os.Environ(), m.Env...), &syscall.SysProcAttr{Credential: m.User}
+	cmd.Dir, cmd.Env, cmd.SysProcAttr = scratch, append(os.Environ(),
+		m.Env...), &syscall.SysProcAttr{Credential: m.User}
 	return cmd
 }
 
@@ -103,8 +105,10 @@ func (m *Machine) AwaitSettled(members int) v1alpha1.ControlPlaneStatus {
 
 // Settled says why a status is not that of a sound plane at rest with so many members.
 func Settled(status v1alpha1.ControlPlaneStatus, members int) error {
-	if Condition(status, v1alpha1.Progressing, "AsSpecified") != nil || len(status.Members) != members || len(status.APIServers) != members ||
-		!meta.IsStatusConditionTrue(status.Conditions, v1alpha1.Available) || !meta.IsStatusConditionFalse(status.Conditions, v1alpha1.Degraded) {
+	sized := len(status.Members) == members && len(status.APIServers) == members
+	sound := meta.IsStatusConditionTrue(status.Conditions, v1alpha1.Available) &&
+		meta.IsStatusConditionFalse(status.Conditions, v1alpha1.Degraded)
+	if !sized || !sound || Condition(status, v1alpha1.Progressing, "AsSpecified") != nil {
 		return fmt.Errorf("want a settled plane with %d members, got %+v", members, status)
 	}
 	return nil
@@ -181,4 +185,15 @@ func (m *Machine) Round() {
 			}
 		}
 	}
+}
+
+// HasMember says whether a status lists a member.
+func HasMember(status v1alpha1.ControlPlaneStatus, name string) bool {
+	return slices.ContainsFunc(status.Members, func(m v1alpha1.MemberStatus) bool { return m.Name == name })
+}
+
+// SpecFile writes a ControlPlane with some lines of its spec.
+func SpecFile(t testing.TB, lines string) string {
+	t.Helper()
+	return File(t, "plane.yaml", "apiVersion: garboard.dev/v1alpha1\nkind: ControlPlane\nspec:\n"+lines)
 }

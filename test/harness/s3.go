@@ -28,10 +28,12 @@ type S3 struct {
 func StartS3(t testing.TB, host string) S3 {
 	t.Helper()
 	identities := File(t, "s3.json", fmt.Sprintf(
-		`{"identities": [{"name": "tester", "credentials": [{"accessKey": %q, "secretKey": %q}], "actions": ["Admin", "Read", "List", "Write"]}]}`, S3KeyID, S3Secret))
+		`{"identities": [{"name": "tester", "credentials": [{"accessKey": %q, "secretKey": %q}], `+
+			`"actions": ["Admin", "Read", "List", "Write"]}]}`, S3KeyID, S3Secret))
 	dir := t.TempDir()
 	args := []string{
-		"-logdir=.", "server", "-dir=.", "-ip=" + host, "-ip.bind=" + host, "-master.peers=none", "-master.telemetry=false", "-master.volumeSizeLimitMB=256", "-volume.max=16",
+		"-logdir=.", "server", "-dir=.", "-ip=" + host, "-ip.bind=" + host,
+		"-master.peers=none", "-master.telemetry=false", "-master.volumeSizeLimitMB=256", "-volume.max=16",
 		"-s3", "-s3.config=" + identities, "-s3.ip.bind=" + host, "-s3.port.iceberg=0",
 	}
 	var port string
@@ -43,7 +45,9 @@ func StartS3(t testing.TB, host string) S3 {
 	cmd.Dir = dir
 	Background(t, cmd)
 	address := net.JoinHostPort(host, port)
-	client, err := minio.New(address, &minio.Options{Creds: credentials.NewStaticV4(S3KeyID, S3Secret, ""), MaxRetries: 1})
+	client, err := minio.New(address, &minio.Options{
+		Creds: credentials.NewStaticV4(S3KeyID, S3Secret, ""), MaxRetries: 1,
+	})
 	Must(t, err)
 	Eventually(t, func() error { return client.MakeBucket(t.Context(), S3Bucket, minio.MakeBucketOptions{}) })
 	return S3{URL: "http://" + address, t: t, client: client}
@@ -78,13 +82,15 @@ func (s S3) Env() []string {
 	return []string{"AWS_ENDPOINT_URL=" + s.URL, "AWS_ACCESS_KEY_ID=" + S3KeyID, "AWS_SECRET_ACCESS_KEY=" + S3Secret}
 }
 
-// AwaitRotated waits until a schedule that keeps two backups has deleted its first, and returns the later of those that are there.
+// AwaitRotated waits until a schedule that keeps two backups has deleted its first, and returns the
+// later of those that are there.
 func (s S3) AwaitRotated() (location string) {
 	s.t.Helper()
 	var first string
 	Eventually(s.t, func() error {
 		var keys []string
-		for object := range s.client.ListObjectsIter(s.t.Context(), S3Bucket, minio.ListObjectsOptions{Recursive: true}) {
+		all := minio.ListObjectsOptions{Recursive: true}
+		for object := range s.client.ListObjectsIter(s.t.Context(), S3Bucket, all) {
 			Must(s.t, object.Err)
 			keys, first = append(keys, object.Key), cmp.Or(first, object.Key)
 		}

@@ -14,7 +14,9 @@ import (
 
 // Webhook judges an operation on a resource in one namespace until the test ends, on loopback. judge
 // returns why it refuses, or nothing. With no judge, nothing listens.
-func (c Cluster) Webhook(name, namespace, operation, resource string, judge func(*admissionv1.AdmissionRequest) string) {
+func (c Cluster) Webhook(
+	name, namespace, operation, resource string, judge func(*admissionv1.AdmissionRequest) string,
+) {
 	c.T.Helper()
 	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var review admissionv1.AdmissionReview
@@ -22,13 +24,17 @@ func (c Cluster) Webhook(name, namespace, operation, resource string, judge func
 			return
 		}
 		why := judge(review.Request)
-		review.Response = &admissionv1.AdmissionResponse{UID: review.Request.UID, Allowed: why == "", Result: &metav1.Status{Message: why}}
+		review.Response = &admissionv1.AdmissionResponse{
+			UID: review.Request.UID, Allowed: why == "", Result: &metav1.Status{Message: why},
+		}
 		_ = json.NewEncoder(w).Encode(review)
 	}))
 	if c.T.Cleanup(server.Close); judge == nil {
 		server.Close()
 	}
-	authority := base64.StdEncoding.EncodeToString(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))
+	authority := base64.StdEncoding.EncodeToString(pem.EncodeToMemory(&pem.Block{
+		Type: "CERTIFICATE", Bytes: server.Certificate().Raw,
+	}))
 	c.Apply(fmt.Sprintf(`
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration

@@ -27,7 +27,10 @@ func (c Cluster) Whereabouts() CNI {
 	c.T.Helper()
 	c.InstallWhereabouts()
 	flat := File(c.T, "whereabouts.conf", fmt.Sprintf(`{"kubernetes": {"kubeconfig": %q}}`, c.Kubeconfig))
-	return CNI{Program: Tool(c.T, "whereabouts"), Settings: fmt.Sprintf(`"type": "whereabouts", "configuration_path": %q`, flat)}
+	return CNI{
+		Program:  Tool(c.T, "whereabouts"),
+		Settings: fmt.Sprintf(`"type": "whereabouts", "configuration_path": %q`, flat),
+	}
 }
 
 // Sandbox is one attachment of a pod, as a runtime tells a plugin of it.
@@ -40,9 +43,11 @@ type Sandbox struct {
 // Call runs ADD or DEL, and returns the addresses that were handed out.
 func (c CNI) Call(command string, s Sandbox) (addresses []string, _ error) {
 	cmd := exec.Command(c.Program)
-	cmd.Env = append(os.Environ(), "CNI_COMMAND="+command, "CNI_CONTAINERID="+s.ID, "CNI_IFNAME=net1", "CNI_NETNS=/dev/null", "CNI_NETNS_OVERRIDE=1", "CNI_PATH=/nowhere",
+	cmd.Env = append(os.Environ(), "CNI_COMMAND="+command, "CNI_CONTAINERID="+s.ID, "CNI_IFNAME=net1",
+		"CNI_NETNS=/dev/null", "CNI_NETNS_OVERRIDE=1", "CNI_PATH=/nowhere",
 		"CNI_ARGS=IgnoreUnknown=1;K8S_POD_NAMESPACE="+s.Namespace+";K8S_POD_NAME="+s.Pod, "NODENAME="+s.Node)
-	cmd.Stdin = strings.NewReader(fmt.Sprintf(`{"cniVersion": "1.0.0", "name": "net", "ipam": {%s, %s}}`, c.Settings, s.IPAM))
+	cmd.Stdin = strings.NewReader(fmt.Sprintf(`{"cniVersion": "1.0.0", "name": "net", "ipam": {%s, %s}}`,
+		c.Settings, s.IPAM))
 	out, err := cmd.Output()
 	var result struct{ IPs []struct{ Address string } }
 	if command == "ADD" && err == nil {

@@ -33,14 +33,17 @@ func TestARestoredPlaneHasAllThatWasBackedUp(t *testing.T) {
 	harness.Run(t, exec.Command("tar", "-xf", file, "-C", dir)).OK()
 	etcdutl := harness.Build(t, "test/stocketcdutl")
 	harness.Run(t, exec.Command(etcdutl, "status", filepath.Join(dir, "snapshot.db"))).OK("totalKey")
-	harness.Run(t, exec.Command(etcdutl, "restore", filepath.Join(dir, "snapshot.db"), "--data-dir", filepath.Join(dir, "data"))).OK()
+	harness.Run(t, exec.Command(etcdutl, "restore", filepath.Join(dir, "snapshot.db"),
+		"--data-dir", filepath.Join(dir, "data"))).OK()
 
 	t.Log("A bad file, or no consent, changes nothing.")
 	good, err := os.ReadFile(file)
 	harness.Must(t, err)
 	before := m.Status()
-	for why, content := range map[string][]byte{"truncated": good[:len(good)/2], "altered": bytes.Replace(good, []byte(storedText), bytes.ToUpper([]byte(storedText)), 1)} {
-		m.Garboard("restore", "--yes", "--from", harness.File(t, "bad.tar", string(content))).Refuses(why, "nothing was changed")
+	altered := bytes.Replace(good, []byte(storedText), bytes.ToUpper([]byte(storedText)), 1)
+	for why, content := range map[string][]byte{"truncated": good[:len(good)/2], "altered": altered} {
+		m.Garboard("restore", "--yes", "--from", harness.File(t, "bad.tar", string(content))).Refuses(why,
+			"nothing was changed")
 	}
 	t.Run("a killed restore leaves no file behind", func(t *testing.T) { testKilledRestore(t, m.In(t), good) })
 	m.Garboard("restore", "--from", file).Exits(2, "add --yes")
@@ -78,10 +81,14 @@ func testScheduledBackups(t *testing.T, m *harness.Machine, belongings harness.B
 	// The first secret is wrong, and the file is as Windows saves it.
 	credentials := harness.File(t, "credentials", "")
 	useSecret := func(secret string) {
-		harness.Must(t, os.WriteFile(credentials, []byte("\ufeff[default]\r\naws_access_key_id = "+harness.S3KeyID+"\r\naws_secret_access_key = "+secret+"\r\n"), 0o600))
+		content := "\ufeff[default]\r\naws_access_key_id = " + harness.S3KeyID +
+			"\r\naws_secret_access_key = " + secret + "\r\n"
+		harness.Must(t, os.WriteFile(credentials, []byte(content), 0o600))
 	}
 	useSecret("wrong")
-	m.Garboard("up", "-f", specFile(t, fmt.Sprintf(`  backup: {schedule: "@every 2s", keep: 2, to: "s3://%s/planes", s3: {endpoint: %q, credentialsFile: %q}}`, harness.S3Bucket, s3.URL, credentials))).OK()
+	schedule := fmt.Sprintf(`  backup: {schedule: "@every 2s", keep: 2, to: "s3://%s/planes", `+
+		`s3: {endpoint: %q, credentialsFile: %q}}`, harness.S3Bucket, s3.URL, credentials)
+	m.Garboard("up", "-f", harness.SpecFile(t, schedule)).OK()
 	harness.Eventually(t, func() error { return harness.Condition(m.Status(), v1alpha1.Degraded, "BackupFailed") })
 	useSecret(harness.S3Secret)
 	m.Garboard("up").OK()
@@ -90,12 +97,13 @@ func testScheduledBackups(t *testing.T, m *harness.Machine, belongings harness.B
 	response, err := http.Get("http://" + m.Status().Supervisor.Address + "/metrics")
 	harness.Must(t, err)
 	defer response.Body.Close()
-	if metrics, _ := io.ReadAll(response.Body); !regexp.MustCompile(`last_backup_timestamp_seconds\{.*\} [1-9]`).Match(metrics) {
+	metrics, _ := io.ReadAll(response.Body)
+	if !regexp.MustCompile(`last_backup_timestamp_seconds\{.*\} [1-9]`).Match(metrics) {
 		t.Errorf("there is no time of the last backup in\n%s", metrics)
 	}
 
 	t.Log("The plane is restored over itself.")
-	m.Garboard("up", "-f", specFile(t, "  backup: {}")).OK()
+	m.Garboard("up", "-f", harness.SpecFile(t, "  backup: {}")).OK()
 	m.Env = append(m.Env, s3.Env()...)
 	m.Garboard("backup", "--to", "s3://"+harness.S3Bucket+"/by-hand.tar").OK()
 	m.Garboard("restore", "--from", "s3://"+harness.S3Bucket+"/planes/").Refuses("_scheduled.tar")
@@ -103,7 +111,8 @@ func testScheduledBackups(t *testing.T, m *harness.Machine, belongings harness.B
 	belongings.Diverge()
 	m.Garboard("restore", "--yes", "--from", "s3://"+harness.S3Bucket+"/by-hand.tar").OK("set-aside")
 	belongings.WantBack()
-	if aside, _ := filepath.Glob(m.Path("set-aside", "before-restore-*", "members", "etcd-*", "member")); len(aside) != 1 {
+	aside, _ := filepath.Glob(m.Path("set-aside", "before-restore-*", "members", "etcd-*", "member"))
+	if len(aside) != 1 {
 		t.Errorf("what was set aside is %v", aside)
 	}
 }

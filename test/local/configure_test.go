@@ -25,22 +25,25 @@ func startIssuer(t *testing.T) (url, authority, token string) {
 	harness.Must(t, err)
 	encode := base64.RawURLEncoding.EncodeToString
 	issuer := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		fmt.Fprintf(w, `{"issuer": "https://%s", "jwks_uri": "https://%[1]s/keys", "keys": [{"kty": "RSA", "alg": "RS256", "e": "AQAB", "n": %q}]}`,
+		fmt.Fprintf(w, `{"issuer": "https://%s", "jwks_uri": "https://%[1]s/keys", `+
+			`"keys": [{"kty": "RSA", "alg": "RS256", "e": "AQAB", "n": %q}]}`,
 			r.Host, encode(key.N.Bytes()))
 	}))
 	t.Cleanup(issuer.Close)
-	claims := fmt.Appendf(nil, `{"iss": %q, "aud": "garboard", "sub": "ada", "exp": %d}`, issuer.URL, time.Now().Add(time.Hour).Unix())
+	claims := fmt.Appendf(nil, `{"iss": %q, "aud": "garboard", "sub": "ada", "exp": %d}`,
+		issuer.URL, time.Now().Add(time.Hour).Unix())
 	signed := encode([]byte(`{"alg": "RS256"}`)) + "." + encode(claims)
 	digest := sha256.Sum256([]byte(signed))
 	signature, err := rsa.SignPKCS1v15(rand.Reader, key, crypto.SHA256, digest[:])
 	harness.Must(t, err)
-	return issuer.URL, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: issuer.Certificate().Raw})), signed + "." + encode(signature)
+	certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: issuer.Certificate().Raw})
+	return issuer.URL, string(certificate), signed + "." + encode(signature)
 }
 
 func TestAChangeOfConfigurationRollsAndABadOneHalts(t *testing.T) {
 	m := up(t)
 	issuer, authority, token := startIssuer(t)
-	good := specFile(t, fmt.Sprintf(`
+	good := harness.SpecFile(t, fmt.Sprintf(`
   apiServer:
     extraArgs: [--token-auth-file=tokens.csv]
     files: [{name: tokens.csv, content: "from-a-file,robot,1"}]
@@ -54,7 +57,8 @@ func TestAChangeOfConfigurationRollsAndABadOneHalts(t *testing.T) {
 	before := m.Status()
 
 	m.Cluster().Undisturbed(func() {
-		m.Garboard("up", "-f", specFile(t, "  apiServer: {extraArgs: [--no-such-flag=1]}")).Exits(1, "unknown flag: --no-such-flag", "still serves")
+		m.Garboard("up", "-f", harness.SpecFile(t, "  apiServer: {extraArgs: [--no-such-flag=1]}")).Exits(1,
+			"unknown flag: --no-such-flag", "still serves")
 		if halted := m.Status(); halted.APIServers[0] != before.APIServers[0] {
 			t.Errorf("the old API server did not go on serving: %+v", halted.APIServers)
 		}
@@ -68,7 +72,8 @@ func TestAChangeOfConfigurationRollsAndABadOneHalts(t *testing.T) {
 	bare := harness.Cluster{T: t, Kubeconfig: os.DevNull}
 	for user, token := range map[string]string{"oidc:ada": token, "robot": "from-a-file"} {
 		harness.Eventually(t, func() error {
-			return bare.Kubectl("auth", "whoami", "--server", after.Endpoint, "--certificate-authority", m.Path("pki", "ca.crt"), "--token", token).Err(user)
+			return bare.Kubectl("auth", "whoami", "--server", after.Endpoint,
+				"--certificate-authority", m.Path("pki", "ca.crt"), "--token", token).Err(user)
 		})
 	}
 	harness.Eventually(t, func() error {

@@ -37,7 +37,8 @@ func TestAPlaneFromUpToDelete(t *testing.T) {
 	once := m.In(t)
 	once.Program = filepath.Join(m.Home, "run-once")
 	harness.Must(t, os.Link(m.Program, once.Program))
-	once.Garboard("up").OK("Using Kubernetes 1.34.3 from", "export KUBECONFIG="+m.Path("kubeconfig"), "Pods stay Pending")
+	once.Garboard("up").OK("Using Kubernetes 1.34.3 from", "export KUBECONFIG="+m.Path("kubeconfig"),
+		"Pods stay Pending")
 	harness.Must(t, os.Remove(once.Program))
 	store(m)
 	first := m.AwaitSettled(1)
@@ -46,7 +47,8 @@ func TestAPlaneFromUpToDelete(t *testing.T) {
 		cluster := m.In(t).Cluster()
 		cluster.Kubectl("create", "deployment", "web", "--image=example.test/web", "--replicas=2").OK()
 		harness.Eventually(t, func() error {
-			return cluster.Kubectl("get", "pods", "-o", "jsonpath={range .items[*]}{.metadata.ownerReferences[0].kind} {.status.conditions[0].reason};{end}").
+			return cluster.Kubectl("get", "pods", "-o",
+				"jsonpath={range .items[*]}{.metadata.ownerReferences[0].kind} {.status.conditions[0].reason};{end}").
 				Err("ReplicaSet Unschedulable;ReplicaSet Unschedulable;")
 		})
 	})
@@ -58,16 +60,20 @@ func TestAPlaneFromUpToDelete(t *testing.T) {
 		m.In(t).Garboard("logs", "-c", "etcd").OK("etcd-1: {")
 	})
 	t.Run("a dry run prints the steps and takes none", func(t *testing.T) {
-		m.In(t).Garboard("set", "--availability", "HA", "--dry-run").OK("add etcd-2", "promote etcd-3", "start apiserver-3")
+		m.In(t).Garboard("set", "--availability", "HA", "--dry-run").OK("add etcd-2", "promote etcd-3",
+			"start apiserver-3")
 		harness.Must(t, harness.Settled(m.Status(), 1))
 	})
 	t.Run("another plane runs beside it", func(t *testing.T) {
 		m := m.In(t)
 		m.Garboard("up", "other").OK()
-		other := harness.Cluster{T: t, Kubeconfig: harness.File(t, "kubeconfig", m.Garboard("kubeconfig", "other").OK().Stdout)}
+		other := harness.Cluster{
+			T: t, Kubeconfig: harness.File(t, "kubeconfig", m.Garboard("kubeconfig", "other").OK().Stdout),
+		}
 		other.Kubectl("get", "configmap", "stored").Exits(1, "NotFound")
 		other.Kubectl("get", "namespaces", "--server", first.Endpoint).Exits(1, "certificate")
-		if list := harness.Decode[v1alpha1.ControlPlaneList](m.Garboard("list", "-o", "json").OK()); len(list.Items) != 2 {
+		list := harness.Decode[v1alpha1.ControlPlaneList](m.Garboard("list", "-o", "json").OK())
+		if len(list.Items) != 2 {
 			t.Errorf("want two planes, got %+v", list.Items)
 		}
 		m.Garboard("delete", "other").Refuses("--yes")

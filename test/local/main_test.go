@@ -30,7 +30,3 @@ func wantStored(m *harness.Machine) {
 	m.T.Helper()
 	m.Cluster().Kubectl("get", "configmap", "stored", "-o", "yaml").OK(storedText)
 }
-
-func specFile(t testing.TB, spec string) string {
-	return harness.File(t, "plane.yaml", "apiVersion: garboard.dev/v1alpha1\nkind: ControlPlane\nspec:\n"+spec)
-}

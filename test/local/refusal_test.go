@@ -56,9 +56,11 @@ func TestAMistakeCreatesNothing(t *testing.T) {
 		"kube-apiserver is missing":            {"up", "--binaries", t.TempDir()},
 		squatter.Addr().String() + " is taken": {"up", "--listen", squatter.Addr().String()},
 		"cannot name a control plane":          {"up", "../escape"},
-		"Garboard owns --etcd-servers":         {"up", "-f", specFile(t, "  apiServer: {extraArgs: [--etcd-servers=x]}")},
-		`unknown field "spec.replicas"`:        {"up", "-f", specFile(t, "  replicas: 3")},
-		"there is no control plane named":      {"set", "--availability", "ha"},
+		"Garboard owns --etcd-servers": {
+			"up", "-f", harness.SpecFile(t, "  apiServer: {extraArgs: [--etcd-servers=x]}"),
+		},
+		`unknown field "spec.replicas"`:   {"up", "-f", harness.SpecFile(t, "  replicas: 3")},
+		"there is no control plane named": {"set", "--availability", "ha"},
 	} {
 		m.Garboard(args...).Refuses(cause)
 	}
@@ -74,11 +76,15 @@ func onSmallDisk(t *testing.T, m *harness.Machine, size string) string {
 	if result := harness.Run(t, exec.Command(unshare, "--map-root-user", "--mount", "true")); result.Code != 0 {
 		harness.Lacks(t, "this user cannot make namespaces: "+result.Stderr)
 	}
-	holder := exec.Command(unshare, "--map-root-user", "--mount", "sh", "-c", `mount -t tmpfs -o "size=$1" small "$0" && mkdir "$0/mounted" && exec sleep 1000`, m.Home, size)
+	holder := exec.Command(unshare, "--map-root-user", "--mount", "sh",
+		"-c", `mount -t tmpfs -o "size=$1" small "$0" && mkdir "$0/mounted" && exec sleep 1000`, m.Home, size)
 	harness.Background(t, holder)
 	inside := fmt.Sprintf("/proc/%d/root%s", holder.Process.Pid, m.Home)
 	harness.Eventually(t, func() error { return os.Remove(filepath.Join(inside, "mounted")) })
-	m.Prefix = []string{harness.Tool(t, "nsenter"), "--user", "--mount", "--preserve-credentials", "--target", strconv.Itoa(holder.Process.Pid)}
+	m.Prefix = []string{
+		harness.Tool(t, "nsenter"), "--user", "--mount", "--preserve-credentials", "--target",
+		strconv.Itoa(holder.Process.Pid),
+	}
 	t.Cleanup(func() { m.Garboard("delete", "--yes").OK() })
 	return inside
 }

@@ -25,7 +25,8 @@ func TestARoundOfChangesFailsNoRequest(t *testing.T) {
 func wantOneDataFolder(m *harness.Machine) {
 	m.T.Helper()
 	entries, err := os.ReadDir(m.Path("members"))
-	if folders := slices.DeleteFunc(entries, func(e os.DirEntry) bool { return !e.IsDir() }); err != nil || len(folders) != 1 {
+	folders := slices.DeleteFunc(entries, func(e os.DirEntry) bool { return !e.IsDir() })
+	if err != nil || len(folders) != 1 {
 		m.T.Errorf("want one data folder, got %v (%v)", folders, err)
 	}
 }

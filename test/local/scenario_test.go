@@ -27,7 +27,7 @@ func (p processes) Command(verb string, args ...string) *exec.Cmd {
 	return p.Machine.Command(append([]string{verb}, args...)...)
 }
 
-func (p processes) SpecFile(lines string) string { return specFile(p.T, lines) }
+func (p processes) SpecFile(lines string) string { return harness.SpecFile(p.T, lines) }
 
 func (p processes) DataDir(member v1alpha1.InstanceStatus) string {
 	return p.Path("members", member.Name)

@@ -36,7 +36,9 @@ func planeKeys(m *harness.Machine) *pki.Keys {
 
 // statusOf is zero if no answer comes.
 func statusOf(config *tls.Config, method, url string) int {
-	client := http.Client{Timeout: harness.Patience, Transport: &http.Transport{TLSClientConfig: config, DisableKeepAlives: true}}
+	client := http.Client{
+		Timeout: harness.Patience, Transport: &http.Transport{TLSClientConfig: config, DisableKeepAlives: true},
+	}
 	request, _ := http.NewRequest(method, url, nil)
 	response, err := client.Do(request)
 	if err != nil {
@@ -64,26 +66,35 @@ func testSecurity(t *testing.T, m *harness.Machine) {
 		method, url string
 		want        int
 	}{
-		"anonymous health":        {anonymous, "GET", status.Endpoint + "/readyz", 200},
-		"anonymous version":       {anonymous, "GET", status.Endpoint + "/version", 401},
-		"anonymous API":           {anonymous, "GET", status.Endpoint + "/api/v1/namespaces", 401},
-		"a user with no role":     {certified(keys.Cluster, keys.Cluster, pki.Client("nobody")), "GET", status.Endpoint + "/api/v1/namespaces", 403},
-		"a node's own object":     {node, "GET", status.Endpoint + "/api/v1/nodes/a", 404},
-		"a node and Secrets":      {node, "GET", status.Endpoint + "/api/v1/secrets", 403},
-		"an etcd key at the API":  {certified(keys.Etcd, keys.Cluster, pki.Admin), "GET", status.Endpoint + "/api/v1/namespaces", 401},
+		"anonymous health":  {anonymous, "GET", status.Endpoint + "/readyz", 200},
+		"anonymous version": {anonymous, "GET", status.Endpoint + "/version", 401},
+		"anonymous API":     {anonymous, "GET", status.Endpoint + "/api/v1/namespaces", 401},
+		"a user with no role": {
+			certified(keys.Cluster, keys.Cluster, pki.Client("nobody")), "GET", status.Endpoint + "/api/v1/namespaces",
+			403,
+		},
+		"a node's own object": {node, "GET", status.Endpoint + "/api/v1/nodes/a", 404},
+		"a node and Secrets":  {node, "GET", status.Endpoint + "/api/v1/secrets", 403},
+		"an etcd key at the API": {
+			certified(keys.Etcd, keys.Cluster, pki.Admin), "GET", status.Endpoint + "/api/v1/namespaces", 401,
+		},
 		"anonymous drain":         {etcdAnonymous, "POST", "https://" + member.Control() + "/drain", 401},
 		"anonymous member status": {etcdAnonymous, "GET", "https://" + member.Control() + "/status", 401},
 		"certified member status": {etcdClient, "GET", "https://" + member.Control() + "/status", 200},
 		"anonymous peer":          {etcdAnonymous, "GET", member.PeerURL().String() + "/members", 0},
-		"an admin as a peer":      {certified(keys.Cluster, keys.Etcd, pki.Admin), "GET", member.PeerURL().String() + "/members", 0},
-		"certified peer":          {etcdClient, "GET", member.PeerURL().String() + "/members", 200},
+		"an admin as a peer": {
+			certified(keys.Cluster, keys.Etcd, pki.Admin), "GET", member.PeerURL().String() + "/members", 0,
+		},
+		"certified peer": {etcdClient, "GET", member.PeerURL().String() + "/members", 200},
 	} {
 		if got := statusOf(c.tls, c.method, c.url); got != c.want {
 			t.Errorf("%s: got status %d, want %d", name, got, c.want)
 		}
 	}
 
-	conn, err := tls.Dial("tcp", member.Client(), &tls.Config{RootCAs: etcdAnonymous.RootCAs, NextProtos: []string{"h2"}})
+	conn, err := tls.Dial("tcp", member.Client(), &tls.Config{
+		RootCAs: etcdAnonymous.RootCAs, NextProtos: []string{"h2"},
+	})
 	if err == nil {
 		defer conn.Close()
 		_, err = conn.Read(make([]byte, 1))
@@ -94,12 +105,14 @@ func testSecurity(t *testing.T, m *harness.Machine) {
 
 	const password = "plain-to-see"
 	m.Cluster().Kubectl("create", "secret", "generic", "login", "--from-literal=password="+password).OK()
-	if stored := rawValue(t, member.Client(), etcdClient, "/registry/secrets/default/login"); !bytes.HasPrefix(stored, []byte("k8s:enc:")) || bytes.Contains(stored, []byte(password)) {
+	stored := rawValue(t, member.Client(), etcdClient, "/registry/secrets/default/login")
+	if !bytes.HasPrefix(stored, []byte("k8s:enc:")) || bytes.Contains(stored, []byte(password)) {
 		t.Errorf("a Secret is stored as %q", stored)
 	}
 
 	for _, instance := range harness.Instances(status) {
-		if address, err := netip.ParseAddrPort(instance.Address); instance.Address != "" && (err != nil || !address.Addr().IsLoopback()) {
+		address, err := netip.ParseAddrPort(instance.Address)
+		if instance.Address != "" && (err != nil || !address.Addr().IsLoopback()) {
 			t.Errorf("%s listens on %s", instance.Name, instance.Address)
 		}
 	}
@@ -128,7 +141,8 @@ func wantPrivate(t *testing.T, dir string) {
 		if err == nil && (!entry.IsDir() || path == dir) && info.Mode().Perm()&0o077 != 0 {
 			t.Errorf("%s has mode %s", path, info.Mode())
 		}
-		if content, _ := os.ReadFile(path); strings.HasSuffix(path, ".log") && bytes.Contains(content, []byte("PRIVATE KEY")) {
+		content, _ := os.ReadFile(path)
+		if strings.HasSuffix(path, ".log") && bytes.Contains(content, []byte("PRIVATE KEY")) {
 			t.Errorf("%s holds a key", path)
 		}
 		return nil

@@ -20,7 +20,8 @@ func largestDatabase(m *harness.Machine) (mebibytes int64) {
 }
 
 func TestSpaceIsReclaimedWithNoFailedRequest(t *testing.T) {
-	m := up(t, "--availability", *policy, "-f", specFile(t, "  etcd: {quota: 192Mi}\n  apiServer: {extraArgs: [--etcd-compaction-interval=3s]}"))
+	m := up(t, "--availability", *policy,
+		"-f", harness.SpecFile(t, "  etcd: {quota: 192Mi}\n  apiServer: {extraArgs: [--etcd-compaction-interval=3s]}"))
 	members := len(m.Status().Members)
 	empty, refused := m.Cluster().Fill(115)
 	harness.Must(t, refused)

@@ -28,7 +28,8 @@ func brokenBinaries(t *testing.T) string {
 	for _, name := range []string{"kube-controller-manager", "kube-scheduler"} {
 		harness.Must(t, os.Symlink(harness.Tool(t, name), filepath.Join(dir, name)))
 	}
-	script := fmt.Sprintf("#!/bin/sh\n[ \"$1\" = --version ] || set -- --no-such-flag\nexec %q \"$@\"\n", harness.Tool(t, "kube-apiserver"))
+	script := fmt.Sprintf("#!/bin/sh\n[ \"$1\" = --version ] || set -- --no-such-flag\nexec %q \"$@\"\n",
+		harness.Tool(t, "kube-apiserver"))
 	harness.Must(t, os.WriteFile(filepath.Join(dir, "kube-apiserver"), []byte(script), 0o700))
 	return dir
 }
@@ -42,7 +43,8 @@ func TestAnUpgradeAndItsRollbackFailNoRequest(t *testing.T) {
 	m.Garboard("set", "--emulate", "1.34").Refuses("cannot emulate")
 
 	cluster.Undisturbed(func() {
-		m.Garboard("set", "--version", kubeversion.Default, "--binaries", brokenBinaries(t)).Exits(1, "no-such-flag", "still serves")
+		m.Garboard("set", "--version", kubeversion.Default, "--binaries", brokenBinaries(t)).Exits(1, "no-such-flag",
+			"still serves")
 		m.Garboard("set", "--version", harness.OlderVersion).OK("discard apiserver-")
 		m.Garboard("set", "--version", kubeversion.Default, "--dry-run").OK("1. back up")
 		cluster.UpgradeBothWays(m.Run)
@@ -99,7 +101,10 @@ func TestAnotherBuildAndNewCertificatesFailNoRequest(t *testing.T) {
 		t.Log("The members' certificates are renewed before they expire.")
 		harness.Eventually(t, func() error {
 			status := m.Status()
-			if harness.Settled(status, len(first.Members)) != nil || !status.CertificatesExpire.After(second.CertificatesExpire.Time) {
+			if err := harness.Settled(status, len(first.Members)); err != nil {
+				return err
+			}
+			if !status.CertificatesExpire.After(second.CertificatesExpire.Time) {
 				return fmt.Errorf("they are not renewed: %+v", status)
 			}
 			return nil

@@ -22,7 +22,7 @@ func shrinkWithACorruptLeader(p plane) {
 	p.apply(highlyAvailable).OK()
 	p.store()
 	leader := harness.Member(p.t, p.status(), v1alpha1.Leader)
-	p.alter(leader, database)
+	p.alter(leader, harness.Database)
 	p.run("set", "--availability", "single").OK()
 	p.wantStored()
 	harness.Must(p.t, p.IsSetAside(leader))
@@ -32,12 +32,12 @@ func backupWithACorruptFollower(p plane) {
 	p.apply(highlyAvailable).OK()
 	p.store()
 	follower := harness.Member(p.t, p.status(), v1alpha1.Follower)
-	p.alter(follower, database)
+	p.alter(follower, harness.Database)
 	file := filepath.Join(p.t.TempDir(), "plane.tar")
 	saved := p.run("backup", "--to", file).OK()
 	content, err := os.ReadFile(file)
 	harness.Must(p.t, err)
-	if !bytes.Contains(content, []byte(storedText)) {
+	if !bytes.Contains(content, []byte(harness.Canary)) {
 		p.t.Error("the backup has the altered value")
 	}
 	saved.OK(follower.Name)
@@ -47,12 +47,12 @@ func damagedLogOfOneInThree(p plane) {
 	p.apply(highlyAvailable).OK()
 	p.store()
 	follower := harness.Member(p.t, p.status(), v1alpha1.Follower)
-	p.alter(follower, writeAheadLog)
+	p.alter(follower, harness.WriteAheadLog)
 	p.Bounce(follower)
 	var calledHealthy string
 	harness.Eventually(p.t, func() error {
 		status := p.status()
-		if hasMember(status, follower.Name) {
+		if harness.HasMember(status, follower.Name) {
 			return fmt.Errorf("%s is still a member", follower.Name)
 		}
 		if status.Voters == "2/2" && meta.IsStatusConditionFalse(status.Conditions, v1alpha1.Degraded) {
@@ -73,9 +73,10 @@ func damagedLogOfTheOnlyMember(p plane) {
 	member := p.status().Members[0].InstanceStatus
 	// Only what has reached the database can be recovered.
 	harness.Eventually(p.t, func() error {
-		return harness.Run(p.t, exec.Command("grep", "-q", storedText, filepath.Join(p.DataDir(member), database))).Err()
+		database := filepath.Join(p.DataDir(member), string(harness.Database))
+		return harness.Run(p.t, exec.Command("grep", "-q", harness.Canary, database)).Err()
 	})
-	p.alter(member, writeAheadLog)
+	p.alter(member, harness.WriteAheadLog)
 	p.Bounce(member)
 	p.awaitCondition(v1alpha1.Available, "QuorumLost")
 	p.run("backup", "--to", p.t.TempDir()).OK("had no quorum")

@@ -67,7 +67,7 @@ func changedDefault(p plane) {
 	p.UseBuild(next)
 	harness.Eventually(p.t, func() error {
 		status := p.status()
-		if hasMember(status, before.Members[0].Name) {
+		if harness.HasMember(status, before.Members[0].Name) {
 			return fmt.Errorf("the other build has not taken over: %+v", status)
 		}
 		return harness.Settled(status, 1)

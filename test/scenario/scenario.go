@@ -3,14 +3,8 @@
 package scenario
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
-	"os"
 	"os/exec"
-	"path/filepath"
-	"slices"
-	"strings"
 	"syscall"
 	"testing"
 
@@ -97,58 +91,17 @@ func (p plane) awaitCondition(name, reason string) {
 	harness.Eventually(p.t, func() error { return harness.Condition(p.status(), name, reason) })
 }
 
-func hasMember(status v1alpha1.ControlPlaneStatus, name string) bool {
-	return slices.ContainsFunc(status.Members, func(m v1alpha1.MemberStatus) bool { return m.Name == name })
-}
-
-const storedText = "a-value-that-must-not-change"
-
-// store writes storedText between other objects, so that it is on a page that etcd does not write again.
-func (p plane) store() {
-	p.t.Helper()
-	cluster, padding := p.Cluster(), "--from-literal=padding="+strings.Repeat(".", 20_000)
-	cluster.Kubectl("create", "configmap", "stored", "--from-literal=text="+storedText, padding).OK()
-	for n := range 5 {
-		cluster.Kubectl("create", "configmap", fmt.Sprint("later-", n), padding).OK()
-	}
-}
+func (p plane) store() { p.Cluster().StoreCanary() }
 
 func (p plane) wantStored() {
 	p.t.Helper()
-	p.Cluster().Kubectl("get", "configmap", "stored", "-o", "jsonpath={.data.text}").OK(storedText)
+	harness.Must(p.t, p.Cluster().CheckCanary())
 }
 
-// These are the files of a member that alter can change.
-const database, writeAheadLog = "member/snap/db", "member/wal/*.wal"
-
-// alter overwrites storedText in one of a running member's files, as a failing disk might.
-func (p plane) alter(member v1alpha1.InstanceStatus, file string) {
+// alter changes the stored value in one of a running member's files.
+func (p plane) alter(member v1alpha1.InstanceStatus, file harness.MemberFile) {
 	p.t.Helper()
-	paths, err := filepath.Glob(filepath.Join(p.DataDir(member), file))
-	if err != nil || len(paths) != 1 {
-		p.t.Fatalf("%s has the files %v: %v", member.Name, paths, err)
-	}
-	harness.Eventually(p.t, func() error { return overwrite(paths[0], storedText, strings.ToUpper(storedText)) })
-}
-
-func overwrite(path, old, altered string) error {
-	content, err := os.ReadFile(path)
-	if err != nil {
-		return err
-	}
-	file, err := os.OpenFile(path, os.O_WRONLY, 0)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	err = errors.New(path + " does not hold the value yet")
-	for at := bytes.Index(content, []byte(old)); at >= 0; at = bytes.Index(content, []byte(old)) {
-		copy(content[at:], altered)
-		if _, err = file.WriteAt([]byte(altered), int64(at)); err != nil {
-			break
-		}
-	}
-	return err
+	harness.Eventually(p.t, func() error { return harness.AlterCanary(p.DataDir(member), file) })
 }
 
 // crash has an instance's next ready process end as if by a fault of its own, and returns that process.

@@ -21,7 +21,7 @@ import (
 )
 
 var (
-	eventCount = flag.Int("events", 6, "how many events to inflict")
+	eventCount = flag.Int("events", 7, "how many events to inflict")
 	seed       = flag.Uint64("seed", 1, "fixes the events, and their victims by role")
 	without    = flag.String("without", "", fmt.Sprint("kinds of event to leave out, with commas between, of ", kinds))
 )
@@ -70,7 +70,8 @@ func allowedKinds(t *testing.T) []kind {
 func requireTime(t *testing.T, work time.Duration) {
 	t.Helper()
 	if deadline, ok := t.Deadline(); ok && time.Until(deadline) < work+harness.Patience {
-		t.Fatalf("%s are left, and the campaign may need %s: give a longer -timeout", time.Until(deadline).Round(time.Second), work+harness.Patience)
+		t.Fatalf("%s are left, and the campaign may need %s: give a longer -timeout",
+			time.Until(deadline).Round(time.Second), work+harness.Patience)
 	}
 }
 
@@ -86,7 +87,8 @@ type campaign struct {
 // logf gives the time of day too, by which a line can be found in the plane's logs.
 func (c *campaign) logf(format string, args ...any) {
 	c.t.Helper()
-	c.t.Logf("%s %6.1f s  %s", time.Now().Format("15:04:05.000"), time.Since(c.load.began).Seconds(), fmt.Sprintf(format, args...))
+	c.t.Logf("%s %6.1f s  %s", time.Now().Format("15:04:05.000"), time.Since(c.load.began).Seconds(),
+		fmt.Sprintf(format, args...))
 }
 
 func (c *campaign) inflict(number int, e event) {
@@ -96,7 +98,10 @@ func (c *campaign) inflict(number int, e event) {
 		c.logf("  it was %s, process %d", hit.Name, hit.PID)
 	}
 	c.inflicted[e.kind]++
-	c.timeline = append(c.timeline, porcupine.Annotation{Tag: "events", Start: int64(began), End: int64(time.Since(c.load.began)), Description: fmt.Sprintf("%d: %s", number, e)})
+	c.timeline = append(c.timeline, porcupine.Annotation{
+		Tag: "events", Start: int64(began), End: int64(time.Since(c.load.began)),
+		Description: fmt.Sprintf("%d: %s", number, e),
+	})
 }
 
 // converge does not take the status at its word: the clients must be able to write.
@@ -124,7 +129,8 @@ func (c *campaign) judge() {
 	verdict, name, info := c.load.history.check()
 	n := c.load.tally
 	c.logf("seed %d, events by kind: %v", *seed, c.inflicted)
-	c.logf("%d operations: %d acknowledged writes, %d conflicts, %d of unknown outcome", n.operations, n.acknowledged, n.conflicts, n.unknown)
+	c.logf("%d operations: %d acknowledged writes, %d conflicts, %d of unknown outcome",
+		n.operations, n.acknowledged, n.conflicts, n.unknown)
 	c.logf("failed requests by cause, reads included: %v", c.load.failures)
 	c.logf("porcupine's verdict on %d keys: %s", len(c.load.history), verdict)
 

@@ -19,12 +19,16 @@ const (
 	kill    kind = "kill"
 	freeze  kind = "freeze"
 	lose    kind = "lose"
+	corrupt kind = "corrupt"
 )
 
-var kinds = []kind{resize, restart, upgrade, kill, freeze, lose}
+var kinds = []kind{resize, restart, upgrade, kill, freeze, lose, corrupt}
+
+// harmsData says whether an event costs a member its copy.
+func (k kind) harmsData() bool { return k == lose || k == corrupt }
 
 // cards is how many of each kind a deck has. What takes long to recover from is rare.
-var cards = map[kind]int{resize: 4, restart: 1, upgrade: 1, kill: 12, freeze: 5, lose: 2}
+var cards = map[kind]int{resize: 4, restart: 1, upgrade: 1, kill: 12, freeze: 5, lose: 2, corrupt: 2}
 
 // target is what the plane has been asked to be.
 type target struct{ ha, upgraded bool }
@@ -63,7 +67,8 @@ type event struct {
 	victim harness.Victim
 	// thaw is how long a freeze lasts. With none, the plane has to end the process.
 	thaw time.Duration
-	// killed has a member killed just before it loses its folder.
+	// killed has a member killed just before it loses its folder. It also makes a corruption one of
+	// the write-ahead log, which shows at the next start, in place of one that etcd does not notice.
 	killed bool
 	// pause follows the event, and varies the step of a change at which the next one lands.
 	pause time.Duration
@@ -83,6 +88,10 @@ func (e event) String() string {
 		return "kill the " + e.victim.Name + " and lose its folder"
 	case e.kind == lose:
 		return "lose the folder of the running " + e.victim.Name
+	case e.kind == corrupt && e.killed:
+		return "kill the " + e.victim.Name + " and damage its write-ahead log"
+	case e.kind == corrupt:
+		return "alter a value in the database of the running " + e.victim.Name
 	case e.thaw > 0:
 		return fmt.Sprintf("freeze the %s for %s", e.victim.Name, e.thaw)
 	}
@@ -101,12 +110,12 @@ func deal(seed uint64, count int, allowed []kind) []event {
 		return deck
 	}
 	deck, now, unsettled := shuffled(func(kind) int { return 1 }), firstTarget, 0
-	// A lone member's folder is the only copy, so that card precedes the first shrink, and later stays
-	// in the deck until the plane has grown.
-	if shrink, loss := slices.Index(deck, resize), slices.Index(deck, lose); shrink >= 0 && shrink < loss {
-		deck[shrink], deck[loss] = lose, resize
+	// A lone member's data is the only copy, so the cards that harm data precede the first shrink.
+	// Later they stay in the deck until the plane has grown.
+	if shrink := slices.Index(deck, resize); shrink >= 0 {
+		deck = append(slices.Delete(deck, shrink, shrink+1), resize)
 	}
-	playable := func(k kind) bool { return k != lose || now.ha }
+	playable := func(k kind) bool { return !k.harmsData() || now.ha }
 	events := make([]event, count)
 	for n := range events {
 		if !slices.ContainsFunc(deck, playable) {
@@ -130,18 +139,19 @@ func draw(random *rand.Rand, k kind, now target) event {
 		return time.Duration(1+random.Int64N(limit.Milliseconds())) * time.Millisecond
 	}
 	victims := slices.DeleteFunc(slices.Clone(harness.Victims), func(v harness.Victim) bool {
-		return v.Name == "follower" && !now.ha || k == lose && !isMember(v)
+		return v.Name == "follower" && !now.ha || k.harmsData() && !isMember(v)
 	})
 	// Members have the data, so they are hit twice as often.
-	victims = append(victims, slices.DeleteFunc(slices.Clone(victims), func(v harness.Victim) bool { return !isMember(v) })...)
+	members := slices.DeleteFunc(slices.Clone(victims), func(v harness.Victim) bool { return !isMember(v) })
+	victims = append(victims, members...)
 	e := event{kind: k, target: now, pause: upTo(2 * time.Second)}
 	switch k {
 	case resize, restart, upgrade:
 		e.target = target{ha: now.ha != (k == resize), upgraded: now.upgraded != (k == upgrade)}
 		e.wait, e.pause = random.IntN(5) == 0, upTo(4*time.Second)
-	case kill, freeze, lose:
+	case kill, freeze, lose, corrupt:
 		e.victim = victims[random.IntN(len(victims))]
-		e.killed = k == lose && random.IntN(2) == 0
+		e.killed = k.harmsData() && random.IntN(2) == 0
 		if k == freeze && random.IntN(3) > 0 {
 			e.thaw = upTo(4 * time.Second)
 		}

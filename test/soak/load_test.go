@@ -66,7 +66,10 @@ type load struct {
 func startLoad(t *testing.T, cluster harness.Cluster, seed uint64) *load {
 	ctx, cancel := context.WithCancel(t.Context())
 	var running sync.WaitGroup
-	l := &load{began: time.Now(), admin: connect(cluster), history: history{}, created: map[string]value{}, failures: map[string]int{}}
+	l := &load{
+		began: time.Now(), admin: connect(cluster), history: history{}, created: map[string]value{},
+		failures: map[string]int{},
+	}
 	l.stop = func() {
 		cancel()
 		running.Wait()
@@ -148,7 +151,10 @@ func (l *load) act(client int, api *coreclient.CoreV1Client, random *rand.Rand) 
 
 // send returns an error only with an unknown outcome, and otherwise the resourceVersion of what it read or wrote.
 func send(api *coreclient.CoreV1Client, name string, in request, version string) (reply, string, error) {
-	body := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: name, ResourceVersion: version}, Data: map[string]string{"value": string(in.to)}}
+	body := &corev1.ConfigMap{
+		ObjectMeta: metav1.ObjectMeta{Name: name, ResourceVersion: version},
+		Data:       map[string]string{"value": string(in.to)},
+	}
 	var call *rest.Request
 	switch {
 	case in.verb == get:
@@ -161,7 +167,8 @@ func send(api *coreclient.CoreV1Client, name string, in request, version string)
 	}
 	var got corev1.ConfigMap
 	// A write that is repeated could take effect twice, or conflict with itself.
-	err := call.Namespace(metav1.NamespaceDefault).Resource("configmaps").MaxRetries(0).Do(context.Background()).Into(&got)
+	err := call.Namespace(metav1.NamespaceDefault).Resource("configmaps").MaxRetries(0).
+		Do(context.Background()).Into(&got)
 	switch {
 	case err == nil:
 		return reply{done, value(got.Data["value"])}, got.ResourceVersion, nil
@@ -216,5 +223,7 @@ func (l *load) audit() (lost []string, _ error) {
 		}
 		l.history[name] = append(operations, operation(clients, request{verb: get}, out, called, returned))
 	}
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(l.created)), func(name string) bool { return held[name] == l.created[name] }), nil
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(l.created)), func(name string) bool {
+		return held[name] == l.created[name]
+	}), nil
 }

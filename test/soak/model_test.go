@@ -94,7 +94,8 @@ type history map[string][]porcupine.Operation
 // history is linearizable if that of every object is.
 func (h history) check() (verdict porcupine.CheckResult, name string, info porcupine.LinearizationInfo) {
 	for _, name := range slices.Sorted(maps.Keys(h)) {
-		if verdict, info := porcupine.CheckOperationsVerbose(model, h[name], harness.Patience); verdict != porcupine.Ok {
+		verdict, info := porcupine.CheckOperationsVerbose(model, h[name], harness.Patience)
+		if verdict != porcupine.Ok {
 			return verdict, name, info
 		}
 	}
@@ -115,17 +116,32 @@ func TestTheModelTellsValidHistoriesFromInvalid(t *testing.T) {
 		// then follows the creation of the value a, one exchange at a time.
 		then []exchange
 	}{
-		{"writes and reads", porcupine.Ok, []exchange{write("b", done), change("a", "c", conflict), change("b", "d", done), read("d")}},
-		{"an unknown write that lands late", porcupine.Ok, []exchange{write("b", unknown), write("c", done), read("c"), read("b")}},
+		{
+			"writes and reads", porcupine.Ok,
+			[]exchange{write("b", done), change("a", "c", conflict), change("b", "d", done), read("d")},
+		},
+		{
+			"an unknown write that lands late", porcupine.Ok,
+			[]exchange{write("b", unknown), write("c", done), read("c"), read("b")},
+		},
 		{"an unknown write that never lands", porcupine.Ok, []exchange{write("b", unknown), read("a")}},
-		{"an unknown swap that explains a conflict", porcupine.Ok, []exchange{change("a", "b", unknown), change("a", "c", conflict)}},
+		{
+			"an unknown swap that explains a conflict", porcupine.Ok,
+			[]exchange{change("a", "b", unknown), change("a", "c", conflict)},
+		},
 		{"a stale read", porcupine.Illegal, []exchange{write("b", done), read("a"), read("b")}},
 		{"a lost write", porcupine.Illegal, []exchange{write("b", done), read("b"), change("a", "c", done)}},
 		{"a lost object", porcupine.Illegal, []exchange{{request{verb: get}, reply{outcome: notFound}}}},
 		{"a second creation", porcupine.Illegal, []exchange{change(absent, "b", done)}},
 		{"a conflict with no cause", porcupine.Illegal, []exchange{change("a", "b", conflict)}},
-		{"an unknown write that is seen and then undone", porcupine.Illegal, []exchange{write("b", unknown), read("b"), read("a")}},
-		{"an unknown swap that lands on another value", porcupine.Illegal, []exchange{write("b", done), change("a", "c", unknown), read("c")}},
+		{
+			"an unknown write that is seen and then undone", porcupine.Illegal,
+			[]exchange{write("b", unknown), read("b"), read("a")},
+		},
+		{
+			"an unknown swap that lands on another value", porcupine.Illegal,
+			[]exchange{write("b", done), change("a", "c", unknown), read("c")},
+		},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			h := history{}

@@ -2,8 +2,10 @@ package soak_test
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -24,8 +26,8 @@ type plane struct {
 	olderBinaries string
 	// hurt has the processes that were killed or are frozen, which a status may still call ready.
 	hurt map[int]bool
-	// lost is the last member whose folder was destroyed.
-	lost string
+	// lost is the last member whose data was destroyed, and altered the last that runs on with a wrong value.
+	lost, altered string
 }
 
 func startPlane(t *testing.T, upgrades bool) *plane {
@@ -36,6 +38,7 @@ func startPlane(t *testing.T, upgrades bool) *plane {
 	}
 	p.Machine = harness.NewMachine(t)
 	p.Garboard(args...).OK()
+	p.Cluster().StoreCanary()
 	return p
 }
 
@@ -60,7 +63,7 @@ func (p *plane) inflict(e event) (hit v1alpha1.InstanceStatus) {
 		p.change(e, "restart")
 	case upgrade:
 		p.change(e, append([]string{"set"}, p.versionFlags(e.target)...)...)
-	case kill, freeze, lose:
+	case kill, freeze, lose, corrupt:
 		harness.Eventually(p.T, func() (err error) {
 			hit, err = p.strike(e)
 			return err
@@ -75,12 +78,16 @@ func (p *plane) change(e event, args ...string) {
 
 // strike does nothing and says why, if the victim is not there or the fault would be one too many.
 func (p *plane) strike(e event) (hit v1alpha1.InstanceStatus, err error) {
-	s, err := p.observe(e.kind == lose)
+	s, err := p.observe(e.kind.harmsData())
 	if err == nil {
 		err = p.exposed(e.victim, s)
 	}
-	if err == nil && e.kind == lose {
-		err = p.healed(s)
+	if err == nil && e.kind.harmsData() {
+		err = cmp.Or(p.exposeAltered(s), p.healed(s))
+	}
+	if err == nil && e.kind == corrupt {
+		// The plane trusts a comparison of its members until the change that needed it is complete.
+		err = harness.Settled(s, 3)
 	}
 	if err != nil {
 		return hit, err
@@ -92,6 +99,9 @@ func (p *plane) strike(e event) (hit v1alpha1.InstanceStatus, err error) {
 	}
 	defer func() { _ = process.Release() }()
 
+	if e.kind == corrupt {
+		return hit, p.corrupt(hit, process, e.killed)
+	}
 	if e.kind == freeze {
 		err = process.Signal(syscall.SIGSTOP)
 	} else if e.kind == kill || e.killed {
@@ -119,6 +129,56 @@ func (p *plane) strike(e event) (hit v1alpha1.InstanceStatus, err error) {
 	return hit, nil
 }
 
+// corrupt changes a member's files while it is frozen.
+func (p *plane) corrupt(member v1alpha1.InstanceStatus, process *os.Process, killed bool) error {
+	if err := process.Signal(syscall.SIGSTOP); err != nil {
+		return err
+	}
+	dataDir := p.Path("members", member.Name)
+	if killed {
+		harness.Must(p.T, damageLog(dataDir))
+		p.lost, p.hurt[member.PID] = member.Name, true
+		return process.Kill()
+	}
+	err := harness.AlterCanary(dataDir, harness.Database)
+	if err == nil {
+		p.altered = member.Name
+	}
+	return errors.Join(err, process.Signal(syscall.SIGCONT))
+}
+
+// damageLog overwrites part of the first records. A member that joined late has no canary in its log.
+func damageLog(dataDir string) error {
+	segments, err := filepath.Glob(filepath.Join(dataDir, string(harness.WriteAheadLog)))
+	if err != nil || len(segments) == 0 {
+		return fmt.Errorf("%s has no log: %w", dataDir, cmp.Or(err, fs.ErrNotExist))
+	}
+	segment, err := os.OpenFile(segments[0], os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	defer segment.Close()
+	_, err = segment.WriteAt([]byte("garbage!garbage!"), 32)
+	return err
+}
+
+// exposeAltered is nil once the altered member has left. Members compare their data only every five
+// minutes, and at each start, so it kills that member if no change has found it out.
+func (p *plane) exposeAltered(s status) error {
+	at := slices.IndexFunc(s.Members, func(m v1alpha1.MemberStatus) bool { return m.Name == p.altered })
+	if at < 0 {
+		return nil
+	}
+	member := s.Members[at].InstanceStatus
+	if process, err := p.process(member); err == nil {
+		defer func() { _ = process.Release() }()
+		if p.healed(s) == nil && harness.Settled(s, 3) == nil && process.Kill() == nil {
+			p.hurt[member.PID] = true
+		}
+	}
+	return fmt.Errorf("want the altered %s replaced, got %+v", member.Name, s)
+}
+
 // process returns a handle that cannot reach another process, though the PID in a status may be out of date.
 func (p *plane) process(instance v1alpha1.InstanceStatus) (*os.Process, error) {
 	if instance.PID <= 1 {
@@ -129,8 +189,10 @@ func (p *plane) process(instance v1alpha1.InstanceStatus) (*os.Process, error) {
 		return nil, err
 	}
 	// Each of a plane's processes has the plane's folder in its environment.
-	if environment, err := os.ReadFile(fmt.Sprintf("/proc/%d/environ", instance.PID)); err != nil || !bytes.Contains(environment, []byte(p.Path())) {
-		return nil, errors.Join(fmt.Errorf("%s is no longer process %d", instance.Name, instance.PID), process.Release())
+	environment, err := os.ReadFile(fmt.Sprintf("/proc/%d/environ", instance.PID))
+	if err != nil || !bytes.Contains(environment, []byte(p.Path())) {
+		return nil, errors.Join(fmt.Errorf("%s is no longer process %d", instance.Name, instance.PID),
+			process.Release())
 	}
 	return process, nil
 }
@@ -200,6 +262,9 @@ func (p *plane) await(check func(status) error) {
 func (p *plane) converge(want target) {
 	p.T.Helper()
 	p.await(func(s status) error {
+		if err := p.exposeAltered(s); err != nil {
+			return err
+		}
 		for _, instance := range harness.Instances(s) {
 			if !p.sound(instance) || instance.Name == p.lost {
 				return fmt.Errorf("want %s mended or replaced, got %+v", instance.Name, s)
@@ -210,6 +275,7 @@ func (p *plane) converge(want target) {
 		}
 		return harness.Settled(s, want.members())
 	})
+	harness.Eventually(p.T, p.Cluster().CheckCanary)
 	// PIDs are used again.
 	clear(p.hurt)
 }

@@ -87,6 +87,11 @@ func (n Node) Join(command string, images ...string) error {
 	return err
 }
 
+// JoinAsWorker is Join with the images that a worker of a hosted plane needs.
+func (n Node) JoinAsWorker(command string) error {
+	return n.Join(command, n.bed.Archive("toolbox"), n.bed.Archive("kube-proxy"), n.bed.Archive("coredns"))
+}
+
 // PowerOn boots the machine from its disk.
 func (n Node) PowerOn() error {
 	boot := exec.Command("nsenter", "--net="+n.path("net"),

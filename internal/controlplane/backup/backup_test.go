@@ -32,7 +32,8 @@ func source(t testing.TB, sent string) Source {
 	}
 	snapshot := func(context.Context) (Snapshot, error) {
 		content := io.NopCloser(strings.NewReader(sent))
-		return Snapshot{Snapshot: control.Snapshot{ReadCloser: content, Size: int64(len(snapshotText)), Revision: 7, InSync: true}}, nil
+		read := control.Snapshot{ReadCloser: content, Size: int64(len(snapshotText)), Revision: 7, InSync: true}
+		return Snapshot{Snapshot: read}, nil
 	}
 	return Source{Manifest: Describe(plan.Ref{Name: "a"}, state.New(spec.Defaults)), Keys: keys, Snapshot: snapshot}
 }
@@ -70,7 +71,8 @@ func TestEveryByteIsVerified(t *testing.T) {
 		}
 	}
 	for why, content := range map[string][]byte{
-		"truncated": good[:len(good)-1], "altered": append(slices.Clone(good), 0), "not a Garboard backup": []byte("apiVersion: v1"),
+		"truncated": good[:len(good)-1], "altered": append(slices.Clone(good),
+			0), "not a Garboard backup": []byte("apiVersion: v1"),
 		"newer Garboard": bytes.Replace(good, []byte(`"formatVersion": 2`), []byte(`"formatVersion": 3`), 1),
 	} {
 		if _, _, err := read(content); err == nil || !strings.Contains(err.Error(), why) {
@@ -97,12 +99,19 @@ func TestASnapshotThatBreaksOffLeavesNoFile(t *testing.T) {
 }
 
 func TestRetentionDeletesOnlyItsOwn(t *testing.T) {
-	const newest, old, older, cutShort = "a_20260103-000000_scheduled.tar", "a_20260102-000000_scheduled.tar", "a_20260101-000000_scheduled.tar", "a_20260102-120000_scheduled.tar.123.partial"
+	const (
+		newest   = "a_20260103-000000_scheduled.tar"
+		old      = "a_20260102-000000_scheduled.tar"
+		older    = "a_20260101-000000_scheduled.tar"
+		cutShort = "a_20260102-120000_scheduled.tar.123.partial"
+	)
 	names := []string{
-		newest, old, older, cutShort, "notes.txt", "a_20250101-000000_manual.tar", "a_20250101-000000_before-1.34.3.tar",
+		newest, old, older, cutShort, "notes.txt",
+		"a_20250101-000000_manual.tar", "a_20250101-000000_before-1.34.3.tar",
 		"a-b_20250101-000000_scheduled.tar", "ns.a_20250101-000000_scheduled.tar",
 	}
-	for keep, want := range map[int][]string{0: {cutShort}, 1: {cutShort, older, old}, 2: {cutShort, older}, 9: {cutShort}} {
+	deleted := map[int][]string{0: {cutShort}, 1: {cutShort, older, old}, 2: {cutShort, older}, 9: {cutShort}}
+	for keep, want := range deleted {
 		if got := expired(names, newest, keep); !slices.Equal(got, want) {
 			t.Errorf("keeping %d deletes %v, want %v", keep, got, want)
 		}
@@ -125,7 +134,8 @@ func TestRetentionSparesTheWayBackAndANamesakesBackups(t *testing.T) {
 		Source: own, Store: func(context.Context) (Store, error) { return folder, nil }, Time: time.Now(),
 		Before: kubeversion.Release{Version: "1.34.5"}, Keep: 1, Spared: folder.Location(wayBack),
 	}.Run(t.Context())
-	if names, _ := folder.List(t.Context(), ""); err != nil || !slices.Equal(names, slices.Sorted(slices.Values([]string{wayBack, namesake, filepath.Base(taken.Location)}))) {
+	kept := slices.Sorted(slices.Values([]string{wayBack, namesake, filepath.Base(taken.Location)}))
+	if names, _ := folder.List(t.Context(), ""); err != nil || !slices.Equal(names, kept) {
 		t.Errorf("got %v, and the files %v", err, names)
 	}
 }
@@ -145,10 +155,15 @@ func TestTheEndpointMovesOnlyWhenItMust(t *testing.T) {
 		hosted       bool
 		listen, want string
 	}{
-		{false, "", "api.example.com 10.0.0.1:6443 []"}, {false, "127.0.0.1", " 127.0.0.1 [api.example.com]"}, {true, "", "  [api.example.com]"},
+		{false, "", "api.example.com 10.0.0.1:6443 []"},
+		{false, "127.0.0.1", " 127.0.0.1 [api.example.com]"},
+		{true, "", "  [api.example.com]"},
 	} {
-		s, err := m.SpecFor(c.hosted, func(s *v1alpha1.ControlPlaneSpec) { s.Endpoint.Listen = cmp.Or(c.listen, s.Endpoint.Listen) })
-		if got := fmt.Sprintf("%s %s %v", s.Endpoint.Host, s.Endpoint.Listen, s.Endpoint.ExtraNames); err != nil || got != c.want {
+		s, err := m.SpecFor(c.hosted, func(s *v1alpha1.ControlPlaneSpec) {
+			s.Endpoint.Listen = cmp.Or(c.listen, s.Endpoint.Listen)
+		})
+		got := fmt.Sprintf("%s %s %v", s.Endpoint.Host, s.Endpoint.Listen, s.Endpoint.ExtraNames)
+		if err != nil || got != c.want {
 			t.Errorf("%+v: got %q, %v", c, got, err)
 		}
 	}

@@ -20,7 +20,9 @@ func (m Manifest) Hosted() bool { return m.Namespace != "" }
 // LedgerAfter returns the ledger of the plane that the backup becomes, in place of one with another ledger.
 // Its first revision is far above every revision that a client may have seen of either plane.
 func (m Manifest) LedgerAfter(replaced state.Ledger) state.Ledger {
-	return state.Ledger{Lineage: m.Lineage, FirstRevision: max(m.Revision, replaced.FirstRevision) + control.RevisionBump}
+	return state.Ledger{
+		Lineage: m.Lineage, FirstRevision: max(m.Revision, replaced.FirstRevision) + control.RevisionBump,
+	}
 }
 
 // SpecFor returns the backup's spec for a plane of either kind, after the user's edit.
@@ -42,14 +44,15 @@ func (v *Verified) SpecFor(hosted bool, edit func(*v1alpha1.ControlPlaneSpec)) (
 		return s, err
 	}
 	if quota := component.Quota(s); quota < component.Quota(base) && !plan.Fits(v.snapshotSize, quota) {
-		return s, fmt.Errorf("spec.etcd.quota is %d MiB, and the backup's database takes %d MiB, which is over 90%% of that",
-			quota>>20, v.snapshotSize>>20)
+		return s, fmt.Errorf("spec.etcd.quota is %d MiB, and the backup's database takes %d MiB, "+
+			"which is over 90%% of that", quota>>20, v.snapshotSize>>20)
 	}
 	versions := kubeversion.History{RolledOut: kubeversion.Of(base), HighestMinor: v.HighestMinor}
 	return s, versions.CheckChange(kubeversion.Of(base), kubeversion.Of(s), nil)
 }
 
-// moveEndpoint drops the backup's host. A DNS name stays in the certificate, so that it can be pointed at the new place.
+// moveEndpoint drops the backup's host.
+// A DNS name stays in the certificate, so that it can be pointed at the new place.
 func moveEndpoint(endpoint *v1alpha1.Endpoint, oldHost string) {
 	if endpoint.Host == oldHost {
 		endpoint.Host = ""

@@ -49,7 +49,9 @@ func (j Job) Run(ctx context.Context) (v1alpha1.BackupStatus, error) {
 	if _, err := j.Source.onlyIfSound().Save(ctx, store, name); err != nil {
 		return v1alpha1.BackupStatus{}, err
 	}
-	taken := v1alpha1.BackupStatus{Time: metav1.NewTime(j.Time.UTC().Truncate(time.Second)), Location: store.Location(name)}
+	taken := v1alpha1.BackupStatus{
+		Time: metav1.NewTime(j.Time.UTC().Truncate(time.Second)), Location: store.Location(name),
+	}
 	if err := j.deleteExpired(ctx, store, name); err != nil {
 		return taken, fmt.Errorf("%s was written, but older ones cannot be deleted: %w", taken.Location, err)
 	}

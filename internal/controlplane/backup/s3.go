@@ -37,14 +37,18 @@ type bucket struct {
 	name, prefix string
 }
 
-// OwnCredentials are those in a file, or with none, in the environment or the user's default file. No metadata service is asked.
+// OwnCredentials are those in a file, or with none, in the environment or the user's default file.
+// No metadata service is asked.
 func OwnCredentials(file string) (*credentials.Credentials, error) {
 	if file != "" {
 		return fileCredentials(file)
 	}
-	found := credentials.NewChainCredentials([]credentials.Provider{&credentials.EnvAWS{}, &credentials.FileAWSCredentials{}})
+	found := credentials.NewChainCredentials([]credentials.Provider{
+		&credentials.EnvAWS{}, &credentials.FileAWSCredentials{},
+	})
 	if value, err := found.GetWithContext(nil); err != nil || value.AccessKeyID == "" {
-		return nil, errors.New("there are no S3 credentials in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or in ~/.aws/credentials")
+		return nil, errors.New("there are no S3 credentials in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, " +
+			"or in ~/.aws/credentials")
 	}
 	return found, nil
 }
@@ -117,7 +121,9 @@ func isDownload(request *http.Request, response *http.Response) bool {
 }
 
 func (b bucket) Put(ctx context.Context, name string, content io.Reader) error {
-	_, err := b.client.PutObject(ctx, b.name, b.prefix+name, content, -1, minio.PutObjectOptions{PartSize: partSize, ContentType: "application/x-tar"})
+	_, err := b.client.PutObject(ctx, b.name, b.prefix+name, content, -1, minio.PutObjectOptions{
+		PartSize: partSize, ContentType: "application/x-tar",
+	})
 	return err
 }
 

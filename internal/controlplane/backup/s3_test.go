@@ -19,7 +19,8 @@ func TestAListAsksOnlyForThePlanesFilesAndEnds(t *testing.T) {
 		if prefix := r.URL.Query().Get("prefix"); prefix != "planes/a-123456_" {
 			t.Errorf("the prefix is %q", prefix)
 		}
-		fmt.Fprintf(w, `<ListBucketResult><IsTruncated>true</IsTruncated><NextContinuationToken>%d</NextContinuationToken>%s</ListBucketResult>`,
+		fmt.Fprintf(w, `<ListBucketResult><IsTruncated>true</IsTruncated>`+
+			`<NextContinuationToken>%d</NextContinuationToken>%s</ListBucketResult>`,
 			pages.Add(1), strings.Repeat("<Contents><Key>planes/a-123456_x</Key></Contents>", 1000))
 	}))
 	defer server.Close()

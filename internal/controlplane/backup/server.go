@@ -21,7 +21,9 @@ import (
 // Serve offers the folder to holders of a certificate from an authority, until ctx ends. A pod does
 // this for a volume, which nothing else could reach.
 func (f Folder) Serve(ctx context.Context, listen, caFile, certFile, keyFile string) error {
-	config, err := transport.TLSInfo{CertFile: certFile, KeyFile: keyFile, TrustedCAFile: caFile, ClientCertAuth: true, MinVersion: tls.VersionTLS12}.ServerConfig()
+	config, err := transport.TLSInfo{
+		CertFile: certFile, KeyFile: keyFile, TrustedCAFile: caFile, ClientCertAuth: true, MinVersion: tls.VersionTLS12,
+	}.ServerConfig()
 	if err != nil {
 		return err
 	}
@@ -78,7 +80,8 @@ type ServedFolder struct {
 }
 
 func (f ServedFolder) do(ctx context.Context, method, name string, body io.Reader) (io.ReadCloser, error) {
-	response, err := f.Client.Do(ctx, method, f.Address, "/"+url.PathEscape(name), body) //nolint:bodyclose // The caller does.
+	//nolint:bodyclose // The caller does.
+	response, err := f.Client.Do(ctx, method, f.Address, "/"+url.PathEscape(name), body)
 	if err != nil {
 		return nil, err
 	}

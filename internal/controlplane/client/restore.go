@@ -26,7 +26,9 @@ type RestoreOptions struct {
 }
 
 // NewRestoreRequest asks for a backup's data and keys, with a spec. replaced is nil for a new plane.
-func NewRestoreRequest(from *backup.Verified, s v1alpha1.ControlPlaneSpec, replaced *state.Plane) *state.RestoreRequest {
+func NewRestoreRequest(
+	from *backup.Verified, s v1alpha1.ControlPlaneSpec, replaced *state.Plane,
+) *state.RestoreRequest {
 	now := time.Now()
 	token := control.Stamp(now)
 	var ledger state.Ledger

@@ -49,9 +49,12 @@ func (b *builder) apiServer(at Site) []string {
 	}
 	serving := pki.Identity{Name: "kube-apiserver", Hosts: slices.Concat(at.Hosts, apiNames(b.spec))}
 	owned["tls-cert-file"], owned["tls-private-key-file"] = b.certificate("serving", b.keys.Cluster, serving)
-	owned["etcd-certfile"], owned["etcd-keyfile"] = b.certificate("etcd-client", b.keys.Etcd, pki.Client("kube-apiserver-etcd-client"))
-	owned["kubelet-client-certificate"], owned["kubelet-client-key"] = b.certificate("kubelet-client", b.keys.Cluster, pki.Client(KubeletClient))
-	owned["proxy-client-cert-file"], owned["proxy-client-key-file"] = b.certificate("front-proxy-client", b.keys.FrontProxy, pki.Client(frontProxyClient))
+	owned["etcd-certfile"], owned["etcd-keyfile"] = b.certificate("etcd-client", b.keys.Etcd,
+		pki.Client("kube-apiserver-etcd-client"))
+	owned["kubelet-client-certificate"], owned["kubelet-client-key"] = b.certificate("kubelet-client", b.keys.Cluster,
+		pki.Client(KubeletClient))
+	owned["proxy-client-cert-file"], owned["proxy-client-key-file"] = b.certificate("front-proxy-client",
+		b.keys.FrontProxy, pki.Client(frontProxyClient))
 
 	defaults := flags{
 		"allow-privileged":                "true",
@@ -63,8 +66,11 @@ func (b *builder) apiServer(at Site) []string {
 	// This flag adds up when it is repeated, so the user's plugins do not turn NodeRestriction off.
 	owned["enable-admission-plugins"] = "NodeRestriction"
 	if config.AuditPolicy != nil {
-		owned["audit-policy-file"] = b.generated("audit-policy.json", func() ([]byte, error) { return auditPolicy(config.AuditPolicy) })
-		defaults["audit-log-path"], defaults["audit-log-maxsize"], defaults["audit-log-maxbackup"] = at.AuditLog, "100", "10"
+		owned["audit-policy-file"] = b.generated("audit-policy.json", func() ([]byte, error) {
+			return auditPolicy(config.AuditPolicy)
+		})
+		defaults["audit-log-path"] = at.AuditLog
+		defaults["audit-log-maxsize"], defaults["audit-log-maxbackup"] = "100", "10"
 	}
 	return commandLine(b.emulating(owned), defaults, config.ExtraArgs)
 }
@@ -76,7 +82,10 @@ func EtcdClientFiles() (authority, certificate, key string) {
 
 // apiNames are the names that the spec gives the API, inside the cluster and out.
 func apiNames(s v1alpha1.ControlPlaneSpec) []string {
-	names := []string{"kubernetes", "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc." + s.Networking.DNSDomain}
+	names := []string{
+		"kubernetes", "kubernetes.default", "kubernetes.default.svc",
+		"kubernetes.default.svc." + s.Networking.DNSDomain,
+	}
 	first, _, _ := strings.Cut(s.Networking.ServiceCIDR, ",")
 	if services, err := netip.ParsePrefix(first); err == nil {
 		names = append(names, services.Addr().Next().String())

@@ -49,6 +49,8 @@ func embedded(field string, given *runtime.RawExtension, apiVersion, kind string
 }
 
 func encryptionConfiguration(key []byte) []byte {
-	return fmt.Appendf(nil, `{"apiVersion": "apiserver.config.k8s.io/v1", "kind": "EncryptionConfiguration", "resources": [
-	{"resources": ["secrets"], "providers": [{"secretbox": {"keys": [{"name": "key1", "secret": %q}]}}]}]}`, bytes.TrimSpace(key))
+	return fmt.Appendf(nil,
+		`{"apiVersion": "apiserver.config.k8s.io/v1", "kind": "EncryptionConfiguration", "resources": [
+	{"resources": ["secrets"], "providers": [{"secretbox": {"keys": [{"name": "key1", "secret": %q}]}}]}]}`,
+		bytes.TrimSpace(key))
 }

@@ -8,14 +8,19 @@ import (
 )
 
 func TestEmbeddedDocumentsAreCompletedAndOtherwiseKept(t *testing.T) {
-	const anonymous = `{"anonymous":{"enabled":true,"conditions":[{"path":"/healthz"},{"path":"/livez"},{"path":"/readyz"},` +
+	const anonymous = `{"anonymous":{"enabled":true,` +
+		`"conditions":[{"path":"/healthz"},{"path":"/livez"},{"path":"/readyz"},` +
 		`{"path":"/api/v1/namespaces/kube-public/configmaps/cluster-info"}]},`
 	plane := newPlane(t)
 	for name, c := range map[string]struct{ fields, flag, want string }{
 		"no authentication": {``, "authentication-config",
 			anonymous + `"apiVersion":"apiserver.config.k8s.io/v1beta1","kind":"AuthenticationConfiguration"}`},
-		"OIDC in the user's version": {`authentication: {apiVersion: apiserver.config.k8s.io/v1, jwt: [{issuer: {url: a}}]}`, "authentication-config",
-			anonymous + `"apiVersion":"apiserver.config.k8s.io/v1","jwt":[{"issuer":{"url":"a"}}],"kind":"AuthenticationConfiguration"}`},
+		"OIDC in the user's version": {
+			`authentication: {apiVersion: apiserver.config.k8s.io/v1, jwt: [{issuer: {url: a}}]}`,
+			"authentication-config",
+			anonymous + `"apiVersion":"apiserver.config.k8s.io/v1","jwt":[{"issuer":{"url":"a"}}],` +
+				`"kind":"AuthenticationConfiguration"}`,
+		},
 		"bare audit policy": {`auditPolicy: {rules: [{level: Metadata}]}`, "audit-policy-file",
 			`{"apiVersion":"audit.k8s.io/v1","kind":"Policy","rules":[{"level":"Metadata"}]}`},
 	} {

@@ -38,9 +38,13 @@ func newPlane(t *testing.T) testPlane {
 		t.Fatal(err)
 	}
 	return testPlane{Keys: keys, Now: now, Spec: v1alpha1.ControlPlaneSpec{
-		Endpoint:   v1alpha1.Endpoint{Host: "api.example", ExtraNames: []string{"192.0.2.1"}},
-		Networking: v1alpha1.Networking{ServiceCIDR: "10.96.0.0/12,fd00::/112", PodCIDR: "10.244.0.0/16", DNSDomain: "cluster.test"},
-		APIServer:  v1alpha1.APIServer{AuditPolicy: &runtime.RawExtension{Raw: []byte(`{"rules": [{"level": "Metadata"}]}`)}},
+		Endpoint: v1alpha1.Endpoint{Host: "api.example", ExtraNames: []string{"192.0.2.1"}},
+		Networking: v1alpha1.Networking{
+			ServiceCIDR: "10.96.0.0/12,fd00::/112", PodCIDR: "10.244.0.0/16", DNSDomain: "cluster.test",
+		},
+		APIServer: v1alpha1.APIServer{
+			AuditPolicy: &runtime.RawExtension{Raw: []byte(`{"rules": [{"level": "Metadata"}]}`)},
+		},
 	}}
 }
 
@@ -90,7 +94,8 @@ func TestEveryFlagIsRefusedOrReplacedInExtraArgs(t *testing.T) {
 			}
 			for _, spelling := range []string{name, strings.ReplaceAll(name, "-", "_")} {
 				changed := plane.with(part, extraArgs("--"+spelling+"=mine"))
-				if got := commandOf(t, changed, part).values(name); !slices.Equal(got, want) && Validate(changed.Spec) == nil {
+				got := commandOf(t, changed, part).values(name)
+				if !slices.Equal(got, want) && Validate(changed.Spec) == nil {
 					t.Errorf("%s accepts --%s=mine, and then runs with %q", part, spelling, got)
 				}
 			}
@@ -108,7 +113,8 @@ func TestExtraArgsReplaceDefaults(t *testing.T) {
 		for _, name := range names {
 			changed := plane.with(part, extraArgs("--"+name+"=a", "--"+name+"=b"))
 			before, after := commandOf(t, plane, part).values(name), commandOf(t, changed, part).values(name)
-			if err := Validate(changed.Spec); err != nil || len(before) != 1 || !slices.Equal(after, []string{"a", "b"}) {
+			err := Validate(changed.Spec)
+			if err != nil || len(before) != 1 || !slices.Equal(after, []string{"a", "b"}) {
 				t.Errorf("%s --%s goes from %q to %q: %v", part, name, before, after, err)
 			}
 		}
@@ -123,7 +129,8 @@ func TestFilesAreThoseThatFlagsNameAndTheUsers(t *testing.T) {
 		for _, arg := range command.Args {
 			_, value, _ := strings.Cut(arg, "=")
 			named[value] = true
-			if strings.HasPrefix(value, filePrefix) && !strings.HasSuffix(flagName(arg), "-dir") && len(command.Files[value]) == 0 {
+			namesFile := strings.HasPrefix(value, filePrefix) && !strings.HasSuffix(flagName(arg), "-dir")
+			if namesFile && len(command.Files[value]) == 0 {
 				t.Errorf("%s has no file for %s", part, arg)
 			}
 		}
@@ -164,10 +171,16 @@ func TestCertificatesVerifyForThoseWhoCheckThem(t *testing.T) {
 		hosts []string
 	}{
 		{api, "tls-cert-file", "tls-private-key-file", plane.Keys.Cluster.Cert,
-			[]string{"127.0.0.1", "api.example", "192.0.2.1", "10.96.0.1", "kubernetes.default.svc", "kubernetes.default.svc.cluster.test"}},
+			[]string{
+				"127.0.0.1", "api.example", "192.0.2.1", "10.96.0.1", "kubernetes.default.svc",
+				"kubernetes.default.svc.cluster.test",
+			}},
 		{api, "etcd-certfile", "etcd-keyfile", member.fileOf("ca-file"), []string{""}},
 		{api, "kubelet-client-certificate", "kubelet-client-key", plane.Keys.Cluster.Cert, []string{""}},
-		{api, "proxy-client-cert-file", "proxy-client-key-file", api.fileOf("requestheader-client-ca-file"), []string{""}},
+		{
+			api, "proxy-client-cert-file", "proxy-client-key-file", api.fileOf("requestheader-client-ca-file"),
+			[]string{""},
+		},
 		{member, "cert-file", "key-file", api.fileOf("etcd-cafile"), []string{"127.0.0.1", ""}},
 	} {
 		pair, err := tls.X509KeyPair(c.holder.fileOf(c.cert), c.holder.fileOf(c.key))
@@ -245,8 +258,9 @@ func TestARevisionFollowsWhatIsRenderedAndTheKeys(t *testing.T) {
 func TestALeaseIsFoundWhereTheFlagsOrTheConfigurationPutIt(t *testing.T) {
 	for fields, want := range map[string]string{
 		``: "kube-system/kube-scheduler",
-		`scheduler: {extraArgs: [--leader-elect-resource-name=mine]}`:                                                 "kube-system/mine",
-		`scheduler: {extraArgs: [--config=c], files: [{name: c, content: "leaderElection: {resourceNamespace: a}"}]}`: "a/kube-scheduler",
+		`scheduler: {extraArgs: [--leader-elect-resource-name=mine]}`: "kube-system/mine",
+		`scheduler: {extraArgs: [--config=c], ` +
+			`files: [{name: c, content: "leaderElection: {resourceNamespace: a}"}]}`: "a/kube-scheduler",
 	} {
 		if got := Lease(parseSpec(t, fields), plan.Scheduler).String(); got != want {
 			t.Errorf("%s: got %s, want %s", fields, got, want)

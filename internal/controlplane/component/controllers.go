@@ -40,6 +40,7 @@ func (b *builder) controllerFlags(program string, at Site) flags {
 		// Even a single replica shares the cluster with its successor for a moment.
 		"leader-elect": "true",
 	}
-	owned["tls-cert-file"], owned["tls-private-key-file"] = b.certificate("serving", b.keys.Cluster, pki.Identity{Name: program, Hosts: at.Hosts})
+	owned["tls-cert-file"], owned["tls-private-key-file"] = b.certificate("serving", b.keys.Cluster,
+		pki.Identity{Name: program, Hosts: at.Hosts})
 	return b.emulating(owned)
 }

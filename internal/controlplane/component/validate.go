@@ -17,11 +17,14 @@ var (
 	ownedByAPIServer = []string{
 		"advertise-address", "anonymous-auth", "audit-policy-file", "authentication-config", "authorization-config",
 		"authorization-mode", "client-ca-file", "encryption-provider-config", "endpoint-reconciler-type", "etcd-cafile",
-		"etcd-certfile", "etcd-keyfile", "etcd-prefix", "etcd-servers*", "kubelet-client-certificate", "kubelet-client-key",
+		"etcd-certfile", "etcd-keyfile", "etcd-prefix", "etcd-servers*",
+		"kubelet-client-certificate", "kubelet-client-key",
 		"oidc-*", "proxy-client-*", "requestheader-*", "service-account-key-file", "service-account-signing-*",
 		"service-cluster-ip-range", "shutdown-*", "storage-backend",
 	}
-	ownedByClients           = []string{"authentication-kubeconfig", "authorization-kubeconfig", "kubeconfig", "leader-elect", "master"}
+	ownedByClients = []string{
+		"authentication-kubeconfig", "authorization-kubeconfig", "kubeconfig", "leader-elect", "master",
+	}
 	ownedByKubeProxy         = []string{"cluster-cidr", "config", "hostname-override", "kubeconfig", "master"}
 	ownedByControllerManager = []string{
 		"cluster-cidr", "cluster-signing-cert-file", "cluster-signing-key-file", "root-ca-file",
@@ -40,7 +43,8 @@ func Validate(s v1alpha1.ControlPlaneSpec) error {
 	_, badAuditPolicy := auditPolicy(s.APIServer.AuditPolicy)
 	return cmp.Or(
 		validatePart("apiServer", s.APIServer.Component, slices.Concat(ownedByAll, ownedByAPIServer)),
-		validatePart("controllerManager", s.ControllerManager, slices.Concat(ownedByAll, ownedByClients, ownedByControllerManager)),
+		validatePart("controllerManager", s.ControllerManager,
+			slices.Concat(ownedByAll, ownedByClients, ownedByControllerManager)),
 		validatePart("scheduler", s.Scheduler, slices.Concat(ownedByAll, ownedByClients)),
 		validatePart("addons.kubeProxy", v1alpha1.Component{ExtraArgs: s.Addons.KubeProxy.ExtraArgs}, ownedByKubeProxy),
 		badAuthentication,
@@ -63,7 +67,8 @@ func validatePart(field string, part v1alpha1.Component, owned []string) error {
 		case !filePattern.MatchString(file.Name):
 			return fmt.Errorf("spec.%s.files: %q is not a plain file name", field, file.Name)
 		case strings.HasPrefix(file.Name, filePrefix):
-			return fmt.Errorf("spec.%s.files: %s: names that begin with %s are Garboard's", field, file.Name, filePrefix)
+			return fmt.Errorf("spec.%s.files: %s: names that begin with %s are Garboard's",
+				field, file.Name, filePrefix)
 		case seen[file.Name]:
 			return fmt.Errorf("spec.%s.files: %s is given twice", field, file.Name)
 		}

@@ -59,7 +59,8 @@ func CheckChange(ref plan.Ref, plane *state.Plane, to v1alpha1.ControlPlaneSpec,
 	case backup == "":
 		return fmt.Errorf("%w; only `%s` from an earlier backup can take it there", err, ref.Command("restore"))
 	default:
-		return fmt.Errorf("%w; `%s --from %s` takes it back to when that upgrade began", err, ref.Command("restore"), backup)
+		return fmt.Errorf("%w; `%s --from %s` takes it back to when that upgrade began",
+			err, ref.Command("restore"), backup)
 	}
 }
 

@@ -47,7 +47,9 @@ func TestAChangeOfVersionKeepsToTheRulesOfSkew(t *testing.T) {
 			var o plan.Observed
 			for _, text := range servers {
 				text, starting := strings.CutSuffix(text, "?")
-				o.Servers = append(o.Servers, plan.Instance{Part: plan.APIServer, Release: release(text), Ready: !starting, EverReady: !starting})
+				o.Servers = append(o.Servers, plan.Instance{
+					Part: plan.APIServer, Release: release(text), Ready: !starting, EverReady: !starting,
+				})
 			}
 			plane.Ledger.Learn(v1alpha1.ControlPlaneSpec{}, o)
 			plane.Ledger.Saved.Location, plane.Ledger.SavedFor = "/before.tar", release("1.34.3")

@@ -225,7 +225,9 @@ func (p *pass) sync(ctx context.Context, step plan.Step, stored bool) ([]platfor
 	for _, part := range []plan.Part{plan.Etcd, plan.APIServer} {
 		if why := p.holds[part].LiftedFor; why != "" {
 			upkeep.Lifted = append(upkeep.Lifted, part)
-			lifted = append(lifted, platform.Notice{Effect: platform.Degrades, Reason: ReasonBudgetLifted, Message: why})
+			lifted = append(lifted, platform.Notice{
+				Effect: platform.Degrades, Reason: ReasonBudgetLifted, Message: why,
+			})
 		}
 	}
 	upkeep.AtRest = step.Action == plan.Done && !p.plane.Spec.Paused && len(lifted) == 0

@@ -59,7 +59,9 @@ func (p *pass) addressesOf(members []plan.Member) map[string]control.Address {
 
 func (p *pass) startComparison() {
 	etcd, addresses := p.active, p.addressesOf(p.observed.Comparable())
-	p.comparer.task.start(p.Go, compareLimit, func(ctx context.Context) comparison { return compare(ctx, etcd, addresses) })
+	p.comparer.task.start(p.Go, compareLimit, func(ctx context.Context) comparison {
+		return compare(ctx, etcd, addresses)
+	})
 }
 
 // collectComparison takes in a comparison that has ended, and marks the members that were outvoted.

@@ -61,7 +61,8 @@ func (f findings) failure() (verdict, bool) {
 	case isNotice:
 		return verdict{reason: notice.Reason, message: notice.Message}, true
 	case f.refusal != nil:
-		return verdict{reason: ReasonInvalidSpec, message: f.refusal.Error() + "; the plane keeps its last valid spec"}, true
+		message := f.refusal.Error() + "; the plane keeps its last valid spec"
+		return verdict{reason: ReasonInvalidSpec, message: message}, true
 	case f.exposeErr != nil:
 		return verdict{reason: ReasonNoEndpoint, message: f.exposeErr.Error()}, true
 	case isFailure(f.stepErr):
@@ -95,7 +96,9 @@ func (f findings) progress() verdict {
 		return verdict{true, notice.Reason, notice.Message}
 	}
 	if f.changesWait && step.Action == plan.Done {
-		return verdict{false, string(plan.Paused), "the control plane is paused, so changes to its spec are not applied"}
+		return verdict{
+			false, string(plan.Paused), "the control plane is paused, so changes to its spec are not applied",
+		}
 	}
 	return verdict{step.Acts() || step.Action == plan.Wait, string(step.Reason), step.String()}
 }

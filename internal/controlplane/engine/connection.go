@@ -69,7 +69,9 @@ func probeMember(ctx context.Context, members Members, address control.Address) 
 	if err != nil {
 		return Unanswered(err)
 	}
-	return Probe{Answered: true, Ready: status.Ready, Stopping: status.Stopping, Problem: status.Problem, Member: status}
+	return Probe{
+		Answered: true, Ready: status.Ready, Stopping: status.Stopping, Problem: status.Problem, Member: status,
+	}
 }
 
 // Network connects to real instances.

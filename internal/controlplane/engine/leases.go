@@ -70,7 +70,9 @@ func (p *pass) watchLeases(ctx context.Context) {
 			lease, err := p.active.Lease(ctx, server, component.Lease(p.plane.Spec, part))
 			w.record(lease, err, p.plane.Of(part), current && p.observed.AnyReady(part), p.now)
 		}
-		p.observed.Leases[part] = plan.Lease{HeldFor: w.heldFor(), Orphaned: w.orphaned(p.plane), Awaited: w.awaited(p.now)}
+		p.observed.Leases[part] = plan.Lease{
+			HeldFor: w.heldFor(), Orphaned: w.orphaned(p.plane), Awaited: w.awaited(p.now),
+		}
 	}
 }
 

@@ -42,7 +42,8 @@ func (p *pass) followRestoreToken(ctx context.Context, token string) error {
 	return p.beginRestore(ctx, request)
 }
 
-// checkRestore repeats the checks that the command has made, since anyone who may write the request may skip the command.
+// checkRestore repeats the checks that the command has made, since anyone who may write the request
+// may skip the command.
 func (p *pass) checkRestore(request *state.RestoreRequest) error {
 	if request.FormatVersion != state.FormatVersion {
 		return state.ErrRequestOfOtherRelease

@@ -71,7 +71,10 @@ func firstExpiry(o plan.Observed) (first *metav1.Time) {
 }
 
 func instanceStatus(i plan.Instance) v1alpha1.InstanceStatus {
-	return v1alpha1.InstanceStatus{Name: i.Name, Version: i.Release.Version, Ready: i.Ready, PID: i.Place.PID, Node: i.Place.Node, Address: i.Place.Address, Message: problem(i)}
+	return v1alpha1.InstanceStatus{
+		Name: i.Name, Version: i.Release.Version, Ready: i.Ready, PID: i.Place.PID, Node: i.Place.Node,
+		Address: i.Place.Address, Message: problem(i),
+	}
 }
 
 func instanceStatuses(o plan.Observed, part plan.Part) []v1alpha1.InstanceStatus {

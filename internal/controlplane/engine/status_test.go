@@ -28,7 +28,9 @@ func serving() *pass {
 		o.Members = append(o.Members, plan.Member{Instance: i, Role: plan.Voter, InSync: true, Traffic: plan.Serving})
 	}
 	for n, part := range []plan.Part{plan.APIServer, plan.APIServer, plan.Scheduler} {
-		o.Servers = append(o.Servers, plan.Instance{Name: plan.InstanceName(part, n+1), Part: part, Phase: plan.Running, Ready: true})
+		o.Servers = append(o.Servers, plan.Instance{
+			Name: plan.InstanceName(part, n+1), Part: part, Phase: plan.Running, Ready: true,
+		})
 	}
 	return &pass{Engine: &Engine{observed: o}, plane: state.New(spec.Defaults), now: noon}
 }
@@ -46,8 +48,14 @@ func TestDegradedNamesEachFaultWithEtcdFirst(t *testing.T) {
 		want    string
 	}{
 		"starting": {func(_ *pass, _ *plan.Member, i *plan.Instance) { i.Ready = false }, ""},
-		"drained":  {func(_ *pass, m *plan.Member, _ *plan.Instance) { fail(&m.Instance, ""); m.Traffic = plan.Drained }, ""},
-		"removed":  {func(_ *pass, m *plan.Member, _ *plan.Instance) { fail(&m.Instance, ""); m.Role = plan.Removed }, ""},
+		"drained": {func(_ *pass, m *plan.Member, _ *plan.Instance) {
+			fail(&m.Instance, "")
+			m.Traffic = plan.Drained
+		}, ""},
+		"removed": {func(_ *pass, m *plan.Member, _ *plan.Instance) {
+			fail(&m.Instance, "")
+			m.Role = plan.Removed
+		}, ""},
 		"no longer ready": {
 			func(_ *pass, _ *plan.Member, i *plan.Instance) { fail(i, "no leader") },
 			"scheduler-3 is not ready: no leader",
@@ -83,7 +91,8 @@ func TestDegradedNamesEachFaultWithEtcdFirst(t *testing.T) {
 func TestMembersAreListedWithTheirRoles(t *testing.T) {
 	p := serving()
 	p.observed.Members = []plan.Member{
-		{Role: plan.Removed}, {Role: plan.Voter}, {Role: plan.Voter, Leader: true}, {Role: plan.Learner}, {Role: plan.Candidate},
+		{Role: plan.Removed}, {Role: plan.Voter}, {Role: plan.Voter, Leader: true},
+		{Role: plan.Learner}, {Role: plan.Candidate},
 	}
 	var roles []v1alpha1.MemberRole
 	for _, m := range p.reported(rolling).Status.Members {
@@ -141,8 +150,11 @@ func TestAPlaneThatWasCompleteStopsBeingSo(t *testing.T) {
 		"spec changed":  {func(p *v1alpha1.ControlPlane) { p.Generation++ }, Changing},
 		"no conditions": {func(p *v1alpha1.ControlPlane) { p.Status.Conditions = nil }, Changing},
 		"no supervisor": {func(p *v1alpha1.ControlPlane) { ReportFailure(p, ReasonNoSupervisor, gone, noon) }, Failing},
-		"no operator":   {func(p *v1alpha1.ControlPlane) { ReportFailure(p, ReasonNoOperator, gone, noon); p.Generation++ }, Failing},
-		"down":          {func(p *v1alpha1.ControlPlane) { ReportDown(p, plan.Ref{}, noon) }, Halted},
+		"no operator": {func(p *v1alpha1.ControlPlane) {
+			ReportFailure(p, ReasonNoOperator, gone, noon)
+			p.Generation++
+		}, Failing},
+		"down": {func(p *v1alpha1.ControlPlane) { ReportDown(p, plan.Ref{}, noon) }, Halted},
 	} {
 		document := serving().reported(finished)
 		c.change(&document)

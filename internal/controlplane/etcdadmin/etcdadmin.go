@@ -73,7 +73,9 @@ func (a *Admin) Act(ctx context.Context, action plan.Action, subject Subject, vi
 	dial := grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) {
 		return (&net.Dialer{}).DialContext(ctx, "tcp", via.Client())
 	})
-	client, err := clientv3.New(clientv3.Config{Endpoints: []string{named.Client()}, TLS: a.tls, DialOptions: []grpc.DialOption{dial}, Logger: zap.NewNop()})
+	client, err := clientv3.New(clientv3.Config{
+		Endpoints: []string{named.Client()}, TLS: a.tls, DialOptions: []grpc.DialOption{dial}, Logger: zap.NewNop(),
+	})
 	if err != nil {
 		return err
 	}

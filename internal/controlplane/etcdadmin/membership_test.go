@@ -25,9 +25,11 @@ func TestTheNewestListOfAMemberInSyncIsBelieved(t *testing.T) {
 		answers []control.Status
 		want    []control.Peer
 	}{
-		"no answer":             {nil, nil},
-		"no quorum":             {[]control.Status{answer(1, false, 9)}, nil},
-		"newest in the middle":  {[]control.Status{answer(1, true, 7), answer(2, true, 9), answer(3, true, 8)}, []control.Peer{{ID: 2}}},
+		"no answer": {nil, nil},
+		"no quorum": {[]control.Status{answer(1, false, 9)}, nil},
+		"newest in the middle": {
+			[]control.Status{answer(1, true, 7), answer(2, true, 9), answer(3, true, 8)}, []control.Peer{{ID: 2}},
+		},
 		"ahead but not in sync": {[]control.Status{answer(1, true, 7), answer(2, false, 9)}, []control.Peer{{ID: 1}}},
 	} {
 		got, err := CurrentMembership(c.answers, "c1")
@@ -78,7 +80,8 @@ func TestViaIsAnotherReadyVoterAndAtBestTheLeader(t *testing.T) {
 	member := func(name string, role plan.Role, ready, leader bool) plan.Member {
 		return plan.Member{Instance: plan.Instance{Name: name, Ready: ready}, Role: role, Leader: leader}
 	}
-	a, leader, c := member("a", plan.Voter, true, false), member("leader", plan.Voter, true, true), member("c", plan.Voter, true, false)
+	a, leader, c := member("a", plan.Voter, true, false), member("leader", plan.Voter, true, true), member("c",
+		plan.Voter, true, false)
 	for name, test := range map[string]struct {
 		members       []plan.Member
 		subject, want string
@@ -88,7 +91,8 @@ func TestViaIsAnotherReadyVoterAndAtBestTheLeader(t *testing.T) {
 		"not an unready one":   {[]plan.Member{member("drained", plan.Voter, false, true), c}, "new", "c"},
 		"not a learner":        {[]plan.Member{a, member("learner", plan.Learner, true, false)}, "a", ""},
 	} {
-		if got, found := Via(plan.Observed{Members: test.members}, test.subject); got != test.want || found != (test.want != "") {
+		got, found := Via(plan.Observed{Members: test.members}, test.subject)
+		if got != test.want || found != (test.want != "") {
 			t.Errorf("%s: got %q, %t; want %q", name, got, found, test.want)
 		}
 	}

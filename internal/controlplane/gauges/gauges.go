@@ -11,7 +11,8 @@ import (
 
 // Gauges has each plane's series. Prometheus keeps the label namespace for the operator's own.
 type Gauges struct {
-	condition, voters, readyVoters, databaseBytes, quotaBytes, certificateExpiry, lastBackup, nextBackup *prometheus.GaugeVec
+	condition, voters, readyVoters, databaseBytes, quotaBytes *prometheus.GaugeVec
+	certificateExpiry, lastBackup, nextBackup                 *prometheus.GaugeVec
 
 	all []*prometheus.GaugeVec
 }
@@ -20,7 +21,8 @@ type Gauges struct {
 func New(registry prometheus.Registerer) *Gauges {
 	g := &Gauges{}
 	gauge := func(name, help string, labels ...string) *prometheus.GaugeVec {
-		vector := prometheus.NewGaugeVec(prometheus.GaugeOpts{Name: "garboard_control_plane_" + name, Help: help}, append([]string{"plane_namespace", "plane"}, labels...))
+		vector := prometheus.NewGaugeVec(prometheus.GaugeOpts{Name: "garboard_control_plane_" + name, Help: help},
+			append([]string{"plane_namespace", "plane"}, labels...))
 		registry.MustRegister(vector)
 		g.all = append(g.all, vector)
 		return vector
@@ -30,9 +32,12 @@ func New(registry prometheus.Registerer) *Gauges {
 	g.readyVoters = gauge("ready_voters", "Voters that take clients.")
 	g.databaseBytes = gauge("database_size_bytes", "Size of the largest member's database.")
 	g.quotaBytes = gauge("database_quota_bytes", "Size of database at which etcd refuses writes.")
-	g.certificateExpiry = gauge("certificate_expiry_timestamp_seconds", "When the first of the running instances' certificates expires.")
-	g.lastBackup = gauge("last_backup_timestamp_seconds", "When the last good backup that Garboard took by itself began.")
-	g.nextBackup = gauge("next_backup_timestamp_seconds", "When the schedule wants the next backup. It stays in the past until one is good.")
+	g.certificateExpiry = gauge("certificate_expiry_timestamp_seconds",
+		"When the first of the running instances' certificates expires.")
+	g.lastBackup = gauge("last_backup_timestamp_seconds",
+		"When the last good backup that Garboard took by itself began.")
+	g.nextBackup = gauge("next_backup_timestamp_seconds",
+		"When the schedule wants the next backup. It stays in the past until one is good.")
 	return g
 }
 

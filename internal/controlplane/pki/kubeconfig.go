@@ -20,11 +20,17 @@ func (a Authority) Kubeconfig(name, server string, identity Identity, now time.T
 		return nil, err
 	}
 	return yaml.Marshal(clientcmd.Config{
-		APIVersion:     "v1",
-		Kind:           "Config",
-		Clusters:       []clientcmd.NamedCluster{{Name: name, Cluster: clientcmd.Cluster{Server: server, CertificateAuthorityData: a.Cert}}},
-		AuthInfos:      []clientcmd.NamedAuthInfo{{Name: name, AuthInfo: clientcmd.AuthInfo{ClientCertificateData: pair.Cert, ClientKeyData: pair.Key}}},
-		Contexts:       []clientcmd.NamedContext{{Name: name, Context: clientcmd.Context{Cluster: name, AuthInfo: name}}},
+		APIVersion: "v1",
+		Kind:       "Config",
+		Clusters: []clientcmd.NamedCluster{
+			{Name: name, Cluster: clientcmd.Cluster{Server: server, CertificateAuthorityData: a.Cert}},
+		},
+		AuthInfos: []clientcmd.NamedAuthInfo{
+			{Name: name, AuthInfo: clientcmd.AuthInfo{ClientCertificateData: pair.Cert, ClientKeyData: pair.Key}},
+		},
+		Contexts: []clientcmd.NamedContext{
+			{Name: name, Context: clientcmd.Context{Cluster: name, AuthInfo: name}},
+		},
 		CurrentContext: name,
 	})
 }

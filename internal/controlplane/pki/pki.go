@@ -36,7 +36,8 @@ type Bundle map[string][]byte
 
 // BundleFiles names the files of a whole Bundle.
 var BundleFiles = []string{
-	clusterCA + ".crt", clusterCA + ".key", etcdCA + ".crt", etcdCA + ".key", frontProxyCA + ".crt", frontProxyCA + ".key",
+	clusterCA + ".crt", clusterCA + ".key", etcdCA + ".crt", etcdCA + ".key",
+	frontProxyCA + ".crt", frontProxyCA + ".key",
 	ServiceAccountKey, EncryptionKey,
 }
 
@@ -66,7 +67,8 @@ func NewBundle(now time.Time) (Bundle, error) {
 		return nil, err
 	}
 	bundle := Bundle{ServiceAccountKey: signingKey, EncryptionKey: base64.StdEncoding.AppendEncode(nil, secret)}
-	for name, commonName := range map[string]string{clusterCA: "kubernetes", etcdCA: etcdCA, frontProxyCA: frontProxyCA} {
+	commonNames := map[string]string{clusterCA: "kubernetes", etcdCA: etcdCA, frontProxyCA: frontProxyCA}
+	for name, commonName := range commonNames {
 		authority, err := NewAuthority(commonName, now)
 		if err != nil {
 			return nil, err
@@ -86,7 +88,8 @@ func NewAuthority(name string, now time.Time) (Authority, error) {
 	if err != nil {
 		return Authority{}, err
 	}
-	return Authority{Pair: Pair{Cert: encodeCertificate(certificate.Raw), Key: keyPEM}, certificate: certificate, signer: key}, nil
+	pair := Pair{Cert: encodeCertificate(certificate.Raw), Key: keyPEM}
+	return Authority{Pair: pair, certificate: certificate, signer: key}, nil
 }
 
 // Parse checks every file of the bundle.
@@ -95,10 +98,12 @@ func (b Bundle) Parse() (*Keys, error) {
 	if _, err := keyutil.ParsePrivateKeyPEM(keys.ServiceAccount); err != nil {
 		return nil, fmt.Errorf("%s is damaged: %w", ServiceAccountKey, err)
 	}
-	if secret, err := base64.StdEncoding.AppendDecode(nil, keys.Encryption); err != nil || len(secret) != encryptionKeySize {
+	secret, err := base64.StdEncoding.AppendDecode(nil, keys.Encryption)
+	if err != nil || len(secret) != encryptionKeySize {
 		return nil, fmt.Errorf("%s is damaged: it is not %d bytes in base64", EncryptionKey, encryptionKeySize)
 	}
-	for name, authority := range map[string]*Authority{clusterCA: &keys.Cluster, etcdCA: &keys.Etcd, frontProxyCA: &keys.FrontProxy} {
+	authorities := map[string]*Authority{clusterCA: &keys.Cluster, etcdCA: &keys.Etcd, frontProxyCA: &keys.FrontProxy}
+	for name, authority := range authorities {
 		pair := Pair{Cert: b[name+".crt"], Key: b[name+".key"]}
 		parsed, err := tls.X509KeyPair(pair.Cert, pair.Key)
 		if err != nil {

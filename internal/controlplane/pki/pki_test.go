@@ -69,7 +69,8 @@ func TestACertificateIsGoodOnlyForItsUseNamesAndTime(t *testing.T) {
 			t.Fatal(err)
 		}
 		_, err = leaf(t, pair).Verify(x509.VerifyOptions{
-			Roots: keys.Cluster.Trust().RootCAs, KeyUsages: []x509.ExtKeyUsage{c.use}, DNSName: c.host, CurrentTime: now.Add(c.after),
+			Roots: keys.Cluster.Trust().RootCAs, KeyUsages: []x509.ExtKeyUsage{c.use},
+			DNSName: c.host, CurrentTime: now.Add(c.after),
 		})
 		if (err == nil) != c.valid {
 			t.Errorf("%s: got %v, want valid=%t", name, err, c.valid)
@@ -80,7 +81,9 @@ func TestACertificateIsGoodOnlyForItsUseNamesAndTime(t *testing.T) {
 func TestAnAuthorityTrustsOnlyItself(t *testing.T) {
 	_, keys := newKeys(t)
 	_, others := newKeys(t)
-	authorities := map[string]Authority{"cluster": keys.Cluster, "etcd": keys.Etcd, "front proxy": keys.FrontProxy, "another plane": others.Cluster}
+	authorities := map[string]Authority{
+		"cluster": keys.Cluster, "etcd": keys.Etcd, "front proxy": keys.FrontProxy, "another plane": others.Cluster,
+	}
 	for issuer, issuing := range authorities {
 		config, err := issuing.ClientTLS(Admin, now)
 		if err != nil {
@@ -92,7 +95,8 @@ func TestAnAuthorityTrustsOnlyItself(t *testing.T) {
 		}
 		for judge, judging := range authorities {
 			_, err := presented.Leaf.Verify(x509.VerifyOptions{
-				Roots: judging.Trust().RootCAs, KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}, CurrentTime: presented.Leaf.NotBefore,
+				Roots: judging.Trust().RootCAs, KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
+				CurrentTime: presented.Leaf.NotBefore,
 			})
 			if (err == nil) != (issuer == judge) {
 				t.Errorf("issued by %s and judged by %s: %v", issuer, judge, err)
@@ -142,10 +146,13 @@ func TestKubeconfigIsSelfContained(t *testing.T) {
 		t.Fatal(err)
 	}
 	cluster, user, context := config.Clusters[0], config.AuthInfos[0], config.Contexts[0]
-	if config.CurrentContext != context.Name || context.Context.Cluster != cluster.Name || context.Context.AuthInfo != user.Name {
-		t.Errorf("the current context %q does not lead to the cluster and the user: %+v", config.CurrentContext, context)
+	linked := context.Context.Cluster == cluster.Name && context.Context.AuthInfo == user.Name
+	if config.CurrentContext != context.Name || !linked {
+		t.Errorf("the current context %q does not lead to the cluster and the user: %+v",
+			config.CurrentContext, context)
 	}
-	if cluster.Cluster.Server != "https://127.0.0.1:6443" || !bytes.Equal(cluster.Cluster.CertificateAuthorityData, keys.Cluster.Cert) {
+	trusted := bytes.Equal(cluster.Cluster.CertificateAuthorityData, keys.Cluster.Cert)
+	if cluster.Cluster.Server != "https://127.0.0.1:6443" || !trusted {
 		t.Errorf("wrong server or authority: %+v", cluster)
 	}
 	subject := leaf(t, Pair{Cert: user.AuthInfo.ClientCertificateData, Key: user.AuthInfo.ClientKeyData}).Subject

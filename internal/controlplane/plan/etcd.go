@@ -133,7 +133,8 @@ func (p planner) restartMembers() Step {
 		return step
 	}
 	if len(voters) == 1 && voters[0].Cordoned {
-		return voters[0].step(Halt, NoRoom, voters[0].Name+" has nowhere to go from its cordoned node: "+p.CapacityReason)
+		return voters[0].step(Halt, NoRoom,
+			voters[0].Name+" has nowhere to go from its cordoned node: "+p.CapacityReason)
 	}
 	if len(outdated) == 0 {
 		return done

@@ -23,7 +23,9 @@ func Next(d Desired, o Observed, now time.Time) Step {
 		return restore
 	}
 	if p.backupDue() {
-		return Step{Action: BackUp, Reason: Scheduled, Message: "scheduled for " + o.Backups.Due.UTC().Format("15:04 MST")}
+		return Step{
+			Action: BackUp, Reason: Scheduled, Message: "scheduled for " + o.Backups.Due.UTC().Format("15:04 MST"),
+		}
 	}
 	step := p.change()
 	if d.Paused && step.Acts() {

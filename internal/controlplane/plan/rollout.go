@@ -74,7 +74,8 @@ func (p planner) finishRoll(part Part) Step {
 	target, lease := p.Parts[part], p.Leases[part]
 	switch {
 	case lease.Orphaned:
-		return part.step(ReleaseLease, Rolling, "its holder has ended, so a new instance need not wait for it to expire")
+		return part.step(ReleaseLease, Rolling,
+			"its holder has ended, so a new instance need not wait for it to expire")
 	case target.Failure != "":
 		return part.step(Halt, RolledBack, fmt.Sprintf("the %s is back on its last working configuration, because %s; "+
 			"fix the spec, or run `%s` to try it again", part, target.Failure, p.Ref.Command("restart")))

@@ -5,17 +5,21 @@ import "testing"
 const chatter = "I0101 12:00:00.000000 1 server.go:1] Serving\n"
 
 var lastWordsInLogs = map[string]struct{ log, want string }{
-	"garboard":      {"garboard: the data is gone\n", "the data is gone"},
-	"cobra":         {"Error: unknown flag: --x\nUsage:\n", "unknown flag: --x"},
-	"klog fatal":    {"F0101 12:00:00.000000 1 hooks.go:2] hook [a] failed\n", "hook [a] failed"},
-	"panic":         {"panic: nil map\n\ngoroutine 1 [running]:\n", "panic: nil map"},
-	"runtime":       {"fatal error: out of memory\n", "fatal error: out of memory"},
-	"quoted error":  {`E0101 12:00:00.000000 1 run.go:72] "command failed" err="no file \"a\""` + "\n", `no file "a"`},
-	"several lines": {"E0101 12:00:00.000000 1 run.go:72] \"command failed\" err=<\n\tone\n\ttwo\n >\n" + chatter, "\tone\n\ttwo"},
-	"etcd":          {`{"level":"fatal","msg":"cannot open","error":"bad CRC"}` + "\n", "cannot open: bad CRC"},
-	"first of two":  {`{"level":"panic","msg":"log is short"}` + "\npanic: later\n", "log is short"},
+	"garboard":     {"garboard: the data is gone\n", "the data is gone"},
+	"cobra":        {"Error: unknown flag: --x\nUsage:\n", "unknown flag: --x"},
+	"klog fatal":   {"F0101 12:00:00.000000 1 hooks.go:2] hook [a] failed\n", "hook [a] failed"},
+	"panic":        {"panic: nil map\n\ngoroutine 1 [running]:\n", "panic: nil map"},
+	"runtime":      {"fatal error: out of memory\n", "fatal error: out of memory"},
+	"quoted error": {`E0101 12:00:00.000000 1 run.go:72] "command failed" err="no file \"a\""` + "\n", `no file "a"`},
+	"several lines": {
+		"E0101 12:00:00.000000 1 run.go:72] \"command failed\" err=<\n\tone\n\ttwo\n >\n" + chatter, "\tone\n\ttwo",
+	},
+	"etcd":         {`{"level":"fatal","msg":"cannot open","error":"bad CRC"}` + "\n", "cannot open: bad CRC"},
+	"first of two": {`{"level":"panic","msg":"log is short"}` + "\npanic: later\n", "log is short"},
 
-	"errors that it survived": {`{"level":"error","msg":"slow"}` + "\nE0101 12:00:00.000000 1 a.go:1] Error: retrying\n", ""},
+	"errors that it survived": {
+		`{"level":"error","msg":"slow"}` + "\nE0101 12:00:00.000000 1 a.go:1] Error: retrying\n", "",
+	},
 }
 
 func TestFindCause(t *testing.T) {

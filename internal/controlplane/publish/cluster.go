@@ -29,7 +29,8 @@ var objectFiles embed.FS
 
 var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
-		"quote": strconv.Quote, "base64": base64.StdEncoding.EncodeToString, "image": component.Image, "literal": component.Literal,
+		"quote": strconv.Quote, "base64": base64.StdEncoding.EncodeToString,
+		"image": component.Image, "literal": component.Literal,
 		"list":          func(items ...string) []string { return items },
 		"adminGroup":    func() string { return pki.AdminGroup },
 		"kubeletClient": func() string { return component.KubeletClient },
@@ -79,7 +80,10 @@ type objectSet struct {
 
 func (c Cluster) sets() []objectSet {
 	addons := c.Spec.Addons
-	return []objectSet{{"access.yaml", true}, {"join.yaml", true}, {"kube-proxy.yaml", !addons.KubeProxy.Disabled}, {"coredns.yaml", !addons.CoreDNS.Disabled}}
+	return []objectSet{
+		{"access.yaml", true}, {"join.yaml", true}, {"kube-proxy.yaml", !addons.KubeProxy.Disabled},
+		{"coredns.yaml", !addons.CoreDNS.Disabled},
+	}
 }
 
 // Revision changes when the objects do.

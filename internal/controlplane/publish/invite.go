@@ -45,21 +45,24 @@ func Invite(ctx context.Context, kubeconfig []byte, validity time.Duration) (Inv
 		return Invitation{}, err
 	}
 	if address, err := netip.ParseAddr(endpoint.Hostname()); err == nil && address.IsLoopback() {
-		return Invitation{}, fmt.Errorf("no other machine can reach %s; a plane for nodes is created with --listen", endpoint.Host)
+		return Invitation{}, fmt.Errorf("no other machine can reach %s; a plane for nodes is created with --listen",
+			endpoint.Host)
 	}
 
 	i := Invitation{
 		Endpoint: endpoint.Host, Token: token, Expires: time.Now().Add(validity).UTC().Truncate(time.Second),
 		CACertHash: fmt.Sprintf("sha256:%x", sha256.Sum256(authorities[0].RawSubjectPublicKeyInfo)),
 	}
-	i.Command = fmt.Sprintf("kubeadm join %s --token %s --discovery-token-ca-cert-hash %s", i.Endpoint, i.Token, i.CACertHash)
+	i.Command = fmt.Sprintf("kubeadm join %s --token %s --discovery-token-ca-cert-hash %s",
+		i.Endpoint, i.Token, i.CACertHash)
 	id, secret := token[:bootstrap.BootstrapTokenIDBytes], token[bootstrap.BootstrapTokenIDBytes+1:]
 	_, err = client.Secrets(metav1.NamespaceSystem).Create(ctx, &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{Name: tokens.BootstrapTokenSecretName(id)},
 		Type:       bootstrap.SecretTypeBootstrapToken,
 		StringData: map[string]string{
 			bootstrap.BootstrapTokenIDKey: id, bootstrap.BootstrapTokenSecretKey: secret,
-			bootstrap.BootstrapTokenExpirationKey: i.Expires.Format(time.RFC3339), bootstrap.BootstrapTokenExtraGroupsKey: joinGroup,
+			bootstrap.BootstrapTokenExpirationKey:       i.Expires.Format(time.RFC3339),
+			bootstrap.BootstrapTokenExtraGroupsKey:      joinGroup,
 			bootstrap.BootstrapTokenUsageAuthentication: "true", bootstrap.BootstrapTokenUsageSigningKey: "true",
 		},
 	}, metav1.CreateOptions{})

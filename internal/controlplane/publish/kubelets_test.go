@@ -47,7 +47,7 @@ func TestAListOfNodesIsReadOnlyWithinLimits(t *testing.T) {
 	} {
 		api, url := serveNodes(t, page)
 		versions, err := api.Kubelets(t.Context(), url)
-		if want == "" && versions["a"] != "v1.34.3" || want != "" && (err == nil || !strings.Contains(err.Error(), want)) {
+		if want == "" && versions["a"] != "v1.34.3" || !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("got %v, %v; want %q", versions, err, want)
 		}
 	}

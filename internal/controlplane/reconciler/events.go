@@ -15,18 +15,23 @@ import (
 )
 
 // announceStep makes an Event of a step that was taken.
-func (r *reconciler) announceStep(ctx context.Context, plane *v1alpha1.ControlPlane, t *tracked, step plan.Step, err error) {
+func (r *reconciler) announceStep(
+	ctx context.Context, plane *v1alpha1.ControlPlane, t *tracked, step plan.Step, err error,
+) {
 	if !step.Acts() || err != nil || step == t.announced {
 		return
 	}
 	t.announced = step
 	log.FromContext(ctx).Info("step", "taken", step.String())
 	// Events that differ only in their note are counted as one, so the action has the instance's name.
-	r.events.Eventf(plane, nil, corev1.EventTypeNormal, string(step.Reason), step.Task(), "%s", plaintext.Note(step.String()))
+	r.events.Eventf(plane, nil, corev1.EventTypeNormal, string(step.Reason), step.Task(), "%s",
+		plaintext.Note(step.String()))
 }
 
 // announceTrouble makes an Event of each new kind of degradation, and of each new warning.
-func (r *reconciler) announceTrouble(ctx context.Context, plane *v1alpha1.ControlPlane, before v1alpha1.ControlPlaneStatus) {
+func (r *reconciler) announceTrouble(
+	ctx context.Context, plane *v1alpha1.ControlPlane, before v1alpha1.ControlPlaneStatus,
+) {
 	was := meta.FindStatusCondition(before.Conditions, v1alpha1.Degraded)
 	is := meta.FindStatusCondition(plane.Status.Conditions, v1alpha1.Degraded)
 	if is != nil && is.Status == metav1.ConditionTrue && (was == nil || was.Reason != is.Reason) {

@@ -61,11 +61,14 @@ func reportNotLoaded(document *v1alpha1.ControlPlane, err error) {
 	switch {
 	case errors.As(err, &pod.InvalidSpecError{}):
 		engine.ReportFailure(document, engine.ReasonInvalidSpec, err, now)
-		engine.SetCondition(document, v1alpha1.Available, metav1.ConditionFalse, engine.ReasonInvalidSpec, err.Error(), now)
+		engine.SetCondition(document, v1alpha1.Available, metav1.ConditionFalse, engine.ReasonInvalidSpec,
+			err.Error(), now)
 	case errors.As(err, &plan.NotYet{}):
 		document.Status.ObservedGeneration = document.Generation
-		engine.SetCondition(document, v1alpha1.Available, metav1.ConditionFalse, string(plan.Starting), err.Error(), now)
-		engine.SetCondition(document, v1alpha1.Progressing, metav1.ConditionTrue, string(plan.Starting), err.Error(), now)
+		engine.SetCondition(document, v1alpha1.Available, metav1.ConditionFalse, string(plan.Starting),
+			err.Error(), now)
+		engine.SetCondition(document, v1alpha1.Progressing, metav1.ConditionTrue, string(plan.Starting),
+			err.Error(), now)
 		engine.SetCondition(document, v1alpha1.Degraded, metav1.ConditionFalse, string(plan.Starting), err.Error(), now)
 	default:
 		engine.ReportFailure(document, engine.ReasonCannotObserve, err, now)

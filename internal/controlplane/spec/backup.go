@@ -31,7 +31,8 @@ func ParseSchedule(text string) (cron.Schedule, error) {
 
 func validateBackup(b v1alpha1.Backup) error {
 	if _, err := ParseSchedule(b.Schedule); err != nil && b.Schedule != "" {
-		return fmt.Errorf("spec.backup.schedule: %q is not a schedule such as \"0 3 * * *\" or \"@every 6h\": %w", b.Schedule, err)
+		return fmt.Errorf("spec.backup.schedule: %q is not a schedule such as \"0 3 * * *\" or \"@every 6h\": %w",
+			b.Schedule, err)
 	}
 	bucket, toS3 := strings.CutPrefix(b.To, S3Scheme)
 	endpoint, err := url.Parse(b.S3.Endpoint)
@@ -42,7 +43,7 @@ func validateBackup(b v1alpha1.Backup) error {
 		return fmt.Errorf("spec.backup.to: %q is neither s3://BUCKET/PREFIX nor an absolute folder", b.To)
 	case !toS3 && b.S3 != v1alpha1.S3{}:
 		return errors.New("spec.backup.s3 needs spec.backup.to in the form s3://BUCKET/PREFIX")
-	case b.S3.Endpoint != "" && (err != nil || endpoint.Host == "" || endpoint.Scheme != "http" && endpoint.Scheme != "https"):
+	case b.S3.Endpoint != "" && (err != nil || !isHTTP(endpoint)):
 		return errors.New("spec.backup.s3.endpoint is not a URL such as https://s3.example.com")
 	case b.S3.CredentialsFile != "" && !filepath.IsAbs(b.S3.CredentialsFile):
 		return errors.New("spec.backup.s3.credentialsFile must be an absolute path")
@@ -63,3 +64,5 @@ func ValidateHosted(s v1alpha1.ControlPlaneSpec) error {
 	}
 	return nil
 }
+
+func isHTTP(u *url.URL) bool { return u.Host != "" && (u.Scheme == "http" || u.Scheme == "https") }

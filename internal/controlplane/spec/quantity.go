@@ -22,7 +22,9 @@ func checkQuantities(document []byte) error {
 	}
 	// The strict decoder reports a document of another shape.
 	_ = json.Unmarshal(document, &raw)
-	fields := map[string]json.RawMessage{"spec.etcd.quota": raw.Spec.Etcd.Quota, "spec.storage.size": raw.Spec.Storage.Size}
+	fields := map[string]json.RawMessage{
+		"spec.etcd.quota": raw.Spec.Etcd.Quota, "spec.storage.size": raw.Spec.Storage.Size,
+	}
 	for part, kinds := range raw.Spec.Pods.Resources {
 		for kind, resources := range kinds {
 			for name, value := range resources {

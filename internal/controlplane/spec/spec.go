@@ -38,7 +38,8 @@ func Parse(content []byte) (v1alpha1.ControlPlane, error) {
 		return plane, explainType(err)
 	}
 	if plane.APIVersion != v1alpha1.GroupVersion.String() || plane.Kind != Kind {
-		return plane, fmt.Errorf("want apiVersion %s and kind %s, found %q and %q", v1alpha1.GroupVersion, Kind, plane.APIVersion, plane.Kind)
+		return plane, fmt.Errorf("want apiVersion %s and kind %s, found %q and %q",
+			v1alpha1.GroupVersion, Kind, plane.APIVersion, plane.Kind)
 	}
 	if len(unknown) > 0 {
 		return plane, unknown[0]
@@ -83,7 +84,8 @@ func onlyDocument(content []byte) ([]byte, error) {
 }
 
 // wrongType matches encoding/json's words, whose error type the strict decoder keeps to itself.
-var wrongType = regexp.MustCompile(`^json: cannot unmarshal (\S+).* into Go (?:struct field \w*\.(\S+)|value) of type (\S+)$`)
+var wrongType = regexp.MustCompile(
+	`^json: cannot unmarshal (\S+).* into Go (?:struct field \w*\.(\S+)|value) of type (\S+)$`)
 
 func explainType(err error) error {
 	match := wrongType.FindStringSubmatch(err.Error())
@@ -114,7 +116,9 @@ func NormalVersion(version string) string { return strings.TrimPrefix(version, "
 var Defaults = v1alpha1.ControlPlaneSpec{
 	Version:            kubeversion.Default,
 	AvailabilityPolicy: v1alpha1.SingleReplica,
-	Networking:         v1alpha1.Networking{ServiceCIDR: "10.96.0.0/12", PodCIDR: "10.244.0.0/16", DNSDomain: "cluster.local"},
+	Networking: v1alpha1.Networking{
+		ServiceCIDR: "10.96.0.0/12", PodCIDR: "10.244.0.0/16", DNSDomain: "cluster.local",
+	},
 }
 
 // Inherit fills the fields that must have a value from the defaults or from the stored spec.

@@ -84,15 +84,19 @@ var unreadable = map[string]struct{ content, want string }{
 	"field given twice":     {header + "spec:\n  paused: true\n  paused: false", `"paused" already set`},
 	"version as a number":   {header + "spec: {version: 1.30}", "spec.version must be text: put it in quotes"},
 	"text for a list":       {header + "spec: {scheduler: {extraArgs: --v=2}}", "extraArgs cannot be of type string"},
-	"half indented":         {"  apiVersion: garboard.dev/v1alpha1\n  kind: ControlPlane\nspec: {paused: true}\n", "line 2"},
-	"JSON and then more":    {`{"apiVersion": "garboard.dev/v1alpha1", "kind": "ControlPlane"} junk`, "yaml"},
-	"JSON's own escapes":    {`{"apiVersion": "a\/b", "kind": "\ud83d\ude00"}`, `found "a/b" and "😀"`},
-	"a fault after a ---":   {"# a\n# b\n---\n" + header + "spec:\n\tpaused: true", "line 7"},
-	"unknown policy":        {header + "spec: {availabilityPolicy: triple}", `policy "triple"`},
-	"indented with a tab":   {header + "spec:\n\tpaused: true", "line 4"},
-	"a quota in words":      {header + "spec: {etcd: {quota: lots}}", `spec.etcd.quota: "lots" is not a quantity`},
-	"a request in words":    {header + "spec: {pods: {resources: {etcd: {requests: {cpu: some}}}}}", "spec.pods.resources.etcd.requests.cpu"},
-	"not UTF-8":             {header + "metadata: {name: caf\xe9}", "UTF-8"},
+	"half indented": {
+		"  apiVersion: garboard.dev/v1alpha1\n  kind: ControlPlane\nspec: {paused: true}\n", "line 2",
+	},
+	"JSON and then more":  {`{"apiVersion": "garboard.dev/v1alpha1", "kind": "ControlPlane"} junk`, "yaml"},
+	"JSON's own escapes":  {`{"apiVersion": "a\/b", "kind": "\ud83d\ude00"}`, `found "a/b" and "😀"`},
+	"a fault after a ---": {"# a\n# b\n---\n" + header + "spec:\n\tpaused: true", "line 7"},
+	"unknown policy":      {header + "spec: {availabilityPolicy: triple}", `policy "triple"`},
+	"indented with a tab": {header + "spec:\n\tpaused: true", "line 4"},
+	"a quota in words":    {header + "spec: {etcd: {quota: lots}}", `spec.etcd.quota: "lots" is not a quantity`},
+	"a request in words": {
+		header + "spec: {pods: {resources: {etcd: {requests: {cpu: some}}}}}", "spec.pods.resources.etcd.requests.cpu",
+	},
+	"not UTF-8": {header + "metadata: {name: caf\xe9}", "UTF-8"},
 }
 
 func TestParseSaysWhyItRefuses(t *testing.T) {
@@ -107,7 +111,8 @@ func TestParseSaysWhyItRefuses(t *testing.T) {
 func FuzzParse(f *testing.F) {
 	f.Add([]byte(sample))
 	f.Add([]byte(sampleJSON))
-	f.Add([]byte(header + "spec: {apiServer: {extraArgs: [--v=2], authentication: {jwt: []}, auditPolicy: {rules: []}}}"))
+	f.Add([]byte(header +
+		"spec: {apiServer: {extraArgs: [--v=2], authentication: {jwt: []}, auditPolicy: {rules: []}}}"))
 	for _, c := range unreadable {
 		f.Add([]byte(c.content))
 	}
@@ -148,7 +153,8 @@ func TestInherit(t *testing.T) {
 		Networking: v1alpha1.Networking{ServiceCIDR: "10.1.0.0/16", PodCIDR: "10.2.0.0/16", DNSDomain: "example"},
 	}
 	stored := required
-	stored.Paused, stored.Endpoint.ExtraNames, stored.Scheduler.ExtraArgs = true, []string{"old.example"}, []string{"--v=2"}
+	stored.Paused = true
+	stored.Endpoint.ExtraNames, stored.Scheduler.ExtraArgs = []string{"old.example"}, []string{"--v=2"}
 	if got := Inherit(v1alpha1.ControlPlaneSpec{}, stored); !reflect.DeepEqual(got, required) {
 		t.Errorf("an empty spec must inherit the required fields and no others, got %+v", got)
 	}
@@ -162,7 +168,9 @@ func TestInherit(t *testing.T) {
 
 func TestEqualIgnoresTheLayoutOfEmbeddedDocuments(t *testing.T) {
 	audited := func(policy string) v1alpha1.ControlPlaneSpec {
-		return v1alpha1.ControlPlaneSpec{APIServer: v1alpha1.APIServer{AuditPolicy: &runtime.RawExtension{Raw: []byte(policy)}}}
+		return v1alpha1.ControlPlaneSpec{
+			APIServer: v1alpha1.APIServer{AuditPolicy: &runtime.RawExtension{Raw: []byte(policy)}},
+		}
 	}
 	if !Equal(audited(`{"rules":[]}`), audited("{\n  \"rules\": []\n}")) {
 		t.Error("indentation counts as a change")

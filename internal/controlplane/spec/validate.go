@@ -18,7 +18,8 @@ import (
 // ValidateName checks the name of a plane.
 func ValidateName(name string) error {
 	if len(validation.IsDNS1123Label(name)) > 0 {
-		return fmt.Errorf("%q cannot name a control plane: use up to 63 lower-case letters, digits and inner hyphens", name)
+		return fmt.Errorf(
+			"%q cannot name a control plane: use up to 63 lower-case letters, digits and inner hyphens", name)
 	}
 	return nil
 }
@@ -60,7 +61,8 @@ func validateFixed(from, to v1alpha1.ControlPlaneSpec) error {
 		{"networking.dnsDomain", from.Networking.DNSDomain, to.Networking.DNSDomain},
 	} {
 		if field.from != field.to {
-			return fmt.Errorf("spec.%s is fixed at creation: it is %s and cannot become %s", field.name, field.from, field.to)
+			return fmt.Errorf("spec.%s is fixed at creation: it is %s and cannot become %s",
+				field.name, field.from, field.to)
 		}
 	}
 	return nil

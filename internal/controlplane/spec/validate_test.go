@@ -28,23 +28,27 @@ func TestValidate(t *testing.T) {
 		"emulation of a patch":         {`emulatedVersion: 1.33.4`, "cannot emulate"},
 		"emulation of 1":               {`emulatedVersion: "1"`, "cannot emulate"},
 		"emulation too old":            {`emulatedVersion: "1.31"`, "from 1.32 on"},
-		"schedule":                     {`backup: {schedule: "@every 6h", keep: 4, to: "s3://b/p", s3: {endpoint: "http://s3:9000"}}`, ""},
-		"schedule with no keep":        {`backup: {schedule: "@daily"}`, "spec.backup.keep"},
-		"schedule in words":            {`backup: {schedule: daily, keep: 1}`, "not a schedule"},
-		"schedule of a zone alone":     {`backup: {schedule: TZ=UTC, keep: 1}`, "only a time zone"},
-		"schedule that never comes":    {`backup: {schedule: "0 0 30 2 *", keep: 1}`, "never comes"},
-		"relative backup folder":       {`backup: {to: backups}`, "absolute folder"},
-		"S3 with no bucket":            {`backup: {s3: {region: x}}`, "needs spec.backup.to"},
-		"quota in bytes by mistake":    {`etcd: {quota: 4}`, "16Mi to 8Gi"},
-		"version in part":              {`version: "1.34"`, "in full"},
-		"version with a path":          {`version: 1.34.3/../x`, "unknown Kubernetes version"},
+		"schedule": {
+			`backup: {schedule: "@every 6h", keep: 4, to: "s3://b/p", s3: {endpoint: "http://s3:9000"}}`, "",
+		},
+		"schedule with no keep":     {`backup: {schedule: "@daily"}`, "spec.backup.keep"},
+		"schedule in words":         {`backup: {schedule: daily, keep: 1}`, "not a schedule"},
+		"schedule of a zone alone":  {`backup: {schedule: TZ=UTC, keep: 1}`, "only a time zone"},
+		"schedule that never comes": {`backup: {schedule: "0 0 30 2 *", keep: 1}`, "never comes"},
+		"relative backup folder":    {`backup: {to: backups}`, "absolute folder"},
+		"S3 with no bucket":         {`backup: {s3: {region: x}}`, "needs spec.backup.to"},
+		"quota in bytes by mistake": {`etcd: {quota: 4}`, "16Mi to 8Gi"},
+		"version in part":           {`version: "1.34"`, "in full"},
+		"version with a path":       {`version: 1.34.3/../x`, "unknown Kubernetes version"},
 
 		"names and addresses": {`endpoint: {host: "::1", extraNames: ["*.example.com", 192.0.2.1]}`, ""},
 		"host with a port":    {`endpoint: {host: "api.example:6443"}`, "spec.endpoint.host"},
 		"wildcard host":       {`endpoint: {host: "*.example.com"}`, "spec.endpoint.host"},
 		"URL as a name":       {`endpoint: {extraNames: ["https://api.example"]}`, "spec.endpoint.extraNames"},
 
-		"dual stack":             {`networking: {serviceCIDR: "10.96.0.0/12,fd00:1::/112", podCIDR: "10.244.0.0/16,fd00:2::/56"}`, ""},
+		"dual stack": {
+			`networking: {serviceCIDR: "10.96.0.0/12,fd00:1::/112", podCIDR: "10.244.0.0/16,fd00:2::/56"}`, "",
+		},
 		"smallest ranges":        {`networking: {serviceCIDR: 10.0.0.0/24, podCIDR: 10.0.1.0/24}`, ""},
 		"largest pod range":      {`networking: {podCIDR: 11.0.0.0/8}`, ""},
 		"address, not a range":   {`networking: {serviceCIDR: 10.96.0.0}`, "serviceCIDR: \"10.96.0.0\" is not a range"},
@@ -56,8 +60,10 @@ func TestValidate(t *testing.T) {
 		"too many nodes":         {`networking: {podCIDR: 12.0.0.0/7}`, "unusable size"},
 		"less than a node needs": {`networking: {podCIDR: "fd00::/65"}`, "unusable size"},
 		"one family twice":       {`networking: {podCIDR: "10.1.0.0/16,10.2.0.0/16"}`, "one for IPv4 and one for IPv6"},
-		"overlap":                {`networking: {podCIDR: 10.100.0.0/16}`, "10.96.0.0/12 overlaps podCIDR 10.100.0.0/16"},
-		"bad domain":             {`networking: {dnsDomain: cluster_local}`, "dnsDomain"},
+		"overlap": {
+			`networking: {podCIDR: 10.100.0.0/16}`, "10.96.0.0/12 overlaps podCIDR 10.100.0.0/16",
+		},
+		"bad domain": {`networking: {dnsDomain: cluster_local}`, "dnsDomain"},
 
 		"owned flag": {`scheduler: {extraArgs: [--leader-elect=false]}`, "Garboard owns --leader-elect"},
 	} {
@@ -79,13 +85,15 @@ func TestValidateChangeRefusesOnlyWhatIsFixedAtCreation(t *testing.T) {
 	} {
 		t.Run(fields, func(t *testing.T) { wantError(t, ValidateChange(Defaults, withDefaults(t, fields)), want) })
 	}
-	wantError(t, ValidateChange(withDefaults(t, `endpoint: {host: a.example}`), withDefaults(t, `endpoint: {host: b.example}`)), "spec.endpoint.host is fixed")
+	wantError(t, ValidateChange(withDefaults(t, `endpoint: {host: a.example}`),
+		withDefaults(t, `endpoint: {host: b.example}`)), "spec.endpoint.host is fixed")
 }
 
 func TestANameIsSafeAsAFolder(t *testing.T) {
 	for name, valid := range map[string]bool{
 		"default": true, "eu-1": true, strings.Repeat("a", 63): true,
-		"": false, "..": false, "a/b": false, ".new-a": false, "-a": false, "Staging": false, strings.Repeat("a", 64): false,
+		"": false, "..": false, "a/b": false, ".new-a": false, "-a": false, "Staging": false, strings.Repeat("a",
+			64): false,
 	} {
 		if err := ValidateName(name); (err == nil) != valid {
 			t.Errorf("%q: got %v, want valid=%t", name, err, valid)

@@ -42,7 +42,8 @@ func TestAHostedStateInFormat1OpensWhole(t *testing.T) {
 	if len(voters) != 3 || plane.ClusterID == "" || plane.Spec.AvailabilityPolicy != v1alpha1.HighlyAvailable {
 		t.Errorf("its etcd is %+v", plane.Of(plan.Etcd))
 	}
-	if e := plane.Endpoint; e.ClusterIP == "" || e.NodePort == 0 || plane.Hosted.UserID == 0 || len(plane.Hosted.Inventory) == 0 {
+	e, hosted := plane.Endpoint, plane.Hosted
+	if e.ClusterIP == "" || e.NodePort == 0 || hosted.UserID == 0 || len(hosted.Inventory) == 0 {
 		t.Errorf("its place is %+v and %+v", e, plane.Hosted)
 	}
 	if plane.Hosted.InheritedBackups.To == "" || plane.Hosted.InheritedBackups != state.DestinationOf(plane.Spec) {
@@ -54,7 +55,8 @@ func TestAHostedStateInFormat1OpensWhole(t *testing.T) {
 		}
 	}
 	encoded := must(plane.Encode())
-	if again := must(must(state.Decode(encoded)).Encode()); state.FormatOf(encoded) != 2 || !bytes.Equal(again, encoded) {
+	again := must(must(state.Decode(encoded)).Encode())
+	if state.FormatOf(encoded) != 2 || !bytes.Equal(again, encoded) {
 		t.Errorf("in format 2 it is\n%s\nand then\n%s", encoded, again)
 	}
 }
@@ -72,7 +74,8 @@ func TestAVersionThatIsNoLongerSupportedIsStillRead(t *testing.T) {
 }
 
 func TestANewerOrDamagedStateIsRefused(t *testing.T) {
-	if _, err := state.Decode([]byte(`{"formatVersion": 3, "spec": "of another shape"}`)); !errors.As(err, &state.NewerFormatError{}) {
+	_, err := state.Decode([]byte(`{"formatVersion": 3, "spec": "of another shape"}`))
+	if !errors.As(err, &state.NewerFormatError{}) {
 		t.Errorf("a newer state: %v", err)
 	}
 	damaged := func(damage func(*state.Plane)) string {
@@ -123,7 +126,9 @@ func TestAFileIsStoredOnceHoweverManyRevisionsHaveIt(t *testing.T) {
 	plane.Hosted = &state.Hosted{}
 	for _, revision := range []string{"one", "two", "three"} {
 		plane.Revisions[revision] = plane.Spec
-		plane.Instances = append(plane.Instances, state.Instance{Name: revision, Part: plan.APIServer, Revision: revision})
+		plane.Instances = append(plane.Instances, state.Instance{
+			Name: revision, Part: plan.APIServer, Revision: revision,
+		})
 	}
 	plane.Revisions["unused"] = withFile(400, "b")
 	encoded := must(plane.Encode())
@@ -164,7 +169,9 @@ func TestASwitchChangesDataKeysAndIdentityTogether(t *testing.T) {
 	staged := plane.NextInstance(plan.Etcd)
 	staged.Role = plan.Staged
 	plane.Instances = append(plane.Instances, staged)
-	plane.Restore = &state.Restore{Token: "t", Spec: spec.Defaults, Member: staged.Name, KeyGeneration: plane.Keyring.Stage()}
+	plane.Restore = &state.Restore{
+		Token: "t", Spec: spec.Defaults, Member: staged.Name, KeyGeneration: plane.Keyring.Stage(),
+	}
 
 	aside := must(state.Decode(must(plane.WithoutRestore().Encode())))
 	if aside.Restore != nil || aside.Keyring.Active() != 1 || !slices.Equal(aside.Of(plan.Etcd), members) {
@@ -174,7 +181,8 @@ func TestASwitchChangesDataKeysAndIdentityTogether(t *testing.T) {
 	if plane.Keyring.Active() != 2 || plane.ClusterID != "" || plane.UID == uid || plane.Endpoint != endpoint {
 		t.Errorf("the plane has become %+v", plane)
 	}
-	if founders := plane.Where(func(i state.Instance) bool { return i.Part == plan.Etcd && i.Role != plan.Removed }); len(founders) != 1 {
+	founders := plane.Where(func(i state.Instance) bool { return i.Part == plan.Etcd && i.Role != plan.Removed })
+	if len(founders) != 1 {
 		t.Errorf("its members are %+v", founders)
 	}
 }

@@ -95,7 +95,9 @@ func (old format1) migrateLocal(p *Plane) {
 	p.Spec, p.DoneRequests = old.Plane.Spec, old.Plane.Status.Requests
 	p.Endpoint.Resolved = old.Advertise
 	p.LastRestore.Token = p.Spec.Requests.Restore
-	p.Local = &Local{Document: *old.Plane, Binaries: map[string]kubebin.Set{}, Foreground: old.Foreground, Ports: old.Ports}
+	p.Local = &Local{
+		Document: *old.Plane, Binaries: map[string]kubebin.Set{}, Foreground: old.Foreground, Ports: old.Ports,
+	}
 	p.Local.Document.Status = v1alpha1.ControlPlaneStatus{}
 	maps.Copy(p.Local.Binaries, old.EarlierBinaries)
 	p.Local.Binaries[p.Spec.Version] = old.Binaries

@@ -18,7 +18,9 @@ func release(text string) kubeversion.Release {
 func serving(releases ...string) plan.Observed {
 	var o plan.Observed
 	for _, text := range releases {
-		o.Servers = append(o.Servers, plan.Instance{Part: plan.APIServer, Release: release(text), Ready: true, EverReady: true})
+		o.Servers = append(o.Servers, plan.Instance{
+			Part: plan.APIServer, Release: release(text), Ready: true, EverReady: true,
+		})
 	}
 	return o
 }

@@ -40,7 +40,8 @@ type RestoreRequest struct {
 }
 
 // ErrRequestOfOtherRelease is the error of a RestoreRequest in another format.
-var ErrRequestOfOtherRelease = errors.New("the restore was requested by another release of garboard; use the operator's")
+var ErrRequestOfOtherRelease = errors.New(
+	"the restore was requested by another release of garboard; use the operator's")
 
 // DecodeRestoreRequest returns nil unless the content is a request with the token.
 func DecodeRestoreRequest(encoded []byte, token string) *RestoreRequest {

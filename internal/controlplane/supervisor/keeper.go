@@ -69,7 +69,9 @@ func (h *Handle) Other() *process.Process {
 
 // Start starts a detached supervisor and waits until it answers. The caller holds the lifecycle lock.
 func (h *Handle) Start(ctx context.Context) error {
-	command := process.Command{Instance: Name, Program: h.folder.BinaryPath(), Args: []string{"supervise", h.folder.Dir}}
+	command := process.Command{
+		Instance: Name, Program: h.folder.BinaryPath(), Args: []string{"supervise", h.folder.Dir},
+	}
 	started, err := h.folder.Spawn(command, func() {})
 	if err != nil {
 		return fmt.Errorf("cannot start the supervisor: %w", err)

@@ -108,7 +108,8 @@ func (s *supervisor) loop(ctx context.Context) error {
 	for ctx.Err() == nil {
 		if _, err := os.Stat(s.store.Dir); errors.Is(err, fs.ErrNotExist) {
 			// No command could find the plane's processes again.
-			return errors.Join(fmt.Errorf("%s is gone, so the plane has been stopped", s.store.Dir), s.platform.KillAll())
+			return errors.Join(fmt.Errorf("%s is gone, so the plane has been stopped", s.store.Dir),
+				s.platform.KillAll())
 		}
 		step, err := s.pass(ctx)
 		// The memory that a change has used is not needed at rest.

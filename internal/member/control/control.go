@@ -129,7 +129,10 @@ type Dial func(ctx context.Context, network, address string) (net.Conn, error)
 
 // NewClientThrough is NewClient for members that are reached by dial, unless that is nil.
 func NewClientThrough(config *tls.Config, dial Dial) *Client {
-	return &Client{&http.Client{Transport: &http.Transport{DialContext: dial, TLSClientConfig: config, IdleConnTimeout: 30 * time.Second, TLSHandshakeTimeout: 5 * time.Second}}}
+	return &Client{&http.Client{Transport: &http.Transport{
+		DialContext: dial, TLSClientConfig: config, IdleConnTimeout: 30 * time.Second,
+		TLSHandshakeTimeout: 5 * time.Second,
+	}}}
 }
 
 // Close ends the connections that are kept between calls.

@@ -48,7 +48,8 @@ type Snapshot struct {
 
 // Snapshot begins to read a member's data. It also works without a quorum.
 func (c *Client) Snapshot(ctx context.Context, member Address) (Snapshot, error) {
-	response, err := c.Do(ctx, http.MethodGet, member.Control(), "/snapshot", nil) //nolint:bodyclose // The Snapshot does.
+	//nolint:bodyclose // The Snapshot does.
+	response, err := c.Do(ctx, http.MethodGet, member.Control(), "/snapshot", nil)
 	if err != nil {
 		return Snapshot{}, err
 	}
@@ -57,12 +58,14 @@ func (c *Client) Snapshot(ctx context.Context, member Address) (Snapshot, error)
 		response.Body.Close()
 		return Snapshot{}, fmt.Errorf("the snapshot has no revision: %w", err)
 	}
-	return Snapshot{ReadCloser: response.Body, Size: response.ContentLength, Revision: revision, InSync: response.Header.Get(HeaderInSync) == "true"}, nil
+	inSync := response.Header.Get(HeaderInSync) == "true"
+	return Snapshot{ReadCloser: response.Body, Size: response.ContentLength, Revision: revision, InSync: inSync}, nil
 }
 
 // Seed sends a snapshot to a founder that waits for one, and returns when that has made its data from it.
 func (c *Client) Seed(ctx context.Context, member Address, snapshot io.Reader, bump int64) error {
-	response, err := c.Do(ctx, http.MethodPut, member.Control(), "/snapshot?bump="+strconv.FormatInt(bump, 10), snapshot)
+	response, err := c.Do(ctx, http.MethodPut, member.Control(),
+		"/snapshot?bump="+strconv.FormatInt(bump, 10), snapshot)
 	if err != nil {
 		return err
 	}

@@ -11,12 +11,14 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"strings"
 
 	"github.com/garboard/garboard/test/testbed"
 )
 
 const usage = `In the bed:
   testbed add|power-off|power-on|partition|reconnect NODE
+  testbed join NODE 'kubeadm join ...'
   testbed run NODE COMMAND...
   testbed load NODE ARCHIVE`
 
@@ -70,6 +72,7 @@ func actOnNode(bed testbed.Bed, args []string) error {
 	}
 	action, known := map[string]func() error{
 		"add":       node.Add,
+		"join":      func() error { return node.JoinAsWorker(strings.Join(args[2:], " ")) },
 		"power-off": node.PowerOff,
 		"power-on":  node.PowerOn,
 		"partition": node.Partition,

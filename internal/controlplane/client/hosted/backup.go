@@ -23,7 +23,9 @@ func (p *Plane) route() client.Route {
 }
 
 // kubelets has none for a user who cannot reach the plane's pods. The operator then judges.
-func (p *Plane) kubelets(ctx context.Context, status v1alpha1.ControlPlaneStatus, plane *state.Plane) map[string]string {
+func (p *Plane) kubelets(
+	ctx context.Context, status v1alpha1.ControlPlaneStatus, plane *state.Plane,
+) map[string]string {
 	at := slices.IndexFunc(status.APIServers, func(server v1alpha1.InstanceStatus) bool { return server.Ready })
 	bundle, _ := p.ReadKeys(ctx, plane.Keyring.Active())
 	keys, err := bundle.Parse()

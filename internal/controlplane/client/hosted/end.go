@@ -63,7 +63,8 @@ func (p *Plane) deleteDocument(ctx context.Context) error {
 		before := plane.DeepCopy()
 		metav1.SetMetaDataAnnotation(&plane.ObjectMeta, reconciler.AnnotationKeepData, "true")
 		controllerutil.RemoveFinalizer(plane, reconciler.Finalizer)
-		if err := p.Client.Patch(ctx, plane, kube.MergeFromWithOptions(before, kube.MergeFromWithOptimisticLock{})); err != nil {
+		patch := kube.MergeFromWithOptions(before, kube.MergeFromWithOptimisticLock{})
+		if err := p.Client.Patch(ctx, plane, patch); err != nil {
 			return err
 		}
 		return owned.Delete(ctx, p.Client, plane, kube.PropagationPolicy(metav1.DeletePropagationBackground))
@@ -72,12 +73,14 @@ func (p *Plane) deleteDocument(ctx context.Context) error {
 		return err
 	}
 	var pods corev1.PodList
-	err = wait.PollUntilContextTimeout(ctx, 250*time.Millisecond, endLimit, true, func(ctx context.Context) (bool, error) {
+	const pause = 250 * time.Millisecond
+	err = wait.PollUntilContextTimeout(ctx, pause, endLimit, true, func(ctx context.Context) (bool, error) {
 		err := p.Client.List(ctx, &pods, p.Everything()...)
 		return len(pods.Items) == 0, err
 	})
 	if err != nil && len(pods.Items) > 0 {
-		return fmt.Errorf("the plane is deleted and its data kept, but the pod %s has not ended yet: %w", pods.Items[0].Name, err)
+		return fmt.Errorf("the plane is deleted and its data kept, but the pod %s has not ended yet: %w",
+			pods.Items[0].Name, err)
 	}
 	return err
 }

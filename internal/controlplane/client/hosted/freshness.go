@@ -49,13 +49,15 @@ func (c *cluster) newFreshnessCheck(ctx context.Context, pods ...kube.ListOption
 func (f freshnessCheck) apply(ctx context.Context, document *v1alpha1.ControlPlane) {
 	now, stopped := f.cluster.now(), f.whyStopped(ctx, document.Status.Operator)
 	if stopped != "" {
-		engine.SetCondition(document, v1alpha1.Progressing, metav1.ConditionFalse, engine.ReasonNoOperator, stopped, now)
+		engine.SetCondition(document, v1alpha1.Progressing, metav1.ConditionFalse, engine.ReasonNoOperator,
+			stopped, now)
 		engine.SetCondition(document, v1alpha1.Degraded, metav1.ConditionTrue, engine.ReasonNoOperator, stopped, now)
 	}
 	wasAvailable := meta.IsStatusConditionTrue(document.Status.Conditions, v1alpha1.Available)
 	if f.pods == nil {
 		if stopped != "" {
-			engine.SetCondition(document, v1alpha1.Available, metav1.ConditionUnknown, engine.ReasonNoOperator, stopped, now)
+			engine.SetCondition(document, v1alpha1.Available, metav1.ConditionUnknown, engine.ReasonNoOperator,
+				stopped, now)
 		}
 		return
 	}
@@ -77,9 +79,11 @@ func (f freshnessCheck) whyStopped(ctx context.Context, operator *v1alpha1.Opera
 		return why
 	}
 	var lease coordinationv1.Lease
-	switch err := f.cluster.client.Get(ctx, kube.ObjectKey{Namespace: operator.LeaseNamespace, Name: reconciler.LeaseName}, &lease); {
+	key := kube.ObjectKey{Namespace: operator.LeaseNamespace, Name: reconciler.LeaseName}
+	switch err := f.cluster.client.Get(ctx, key, &lease); {
 	case apierrors.IsNotFound(err):
-		why = "no operator is acting, so nothing is repaired, and this status may be old; `garboard install` installs one"
+		why = "no operator is acting, so nothing is repaired, and this status may be old; " +
+			"`garboard install` installs one"
 	case err == nil:
 		why = judgeLease(lease, f.cluster.now())
 	}

@@ -22,9 +22,11 @@ func TestAnOperatorActsOnlyWhileItRenewsItsLease(t *testing.T) {
 		"released":       {"", time.Second, "this status is 1s old"},
 	} {
 		lease := coordinationv1.Lease{Spec: coordinationv1.LeaseSpec{
-			HolderIdentity: &c.holder, RenewTime: &metav1.MicroTime{Time: renewed}, LeaseDurationSeconds: new(int32(15)),
+			HolderIdentity: &c.holder, RenewTime: &metav1.MicroTime{Time: renewed},
+			LeaseDurationSeconds: new(int32(15)),
 		}}
-		if got := judgeLease(lease, renewed.Add(c.age)); (got == "") != (c.want == "") || !strings.Contains(got, c.want) {
+		got := judgeLease(lease, renewed.Add(c.age))
+		if (got == "") != (c.want == "") || !strings.Contains(got, c.want) {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
 	}

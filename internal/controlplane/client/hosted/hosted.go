@@ -48,7 +48,8 @@ func (p *Plane) newDocument(s v1alpha1.ControlPlaneSpec) *v1alpha1.ControlPlane 
 }
 
 func (p *Plane) missing() error {
-	return fmt.Errorf("there is no control plane named %s in %s; `garboard list --hosted -A` shows all, and `%s` creates it",
+	return fmt.Errorf("there is no control plane named %s in %s; "+
+		"`garboard list --hosted -A` shows all, and `%s` creates it",
 		p.Name, p.Where(), p.Ref().Command("up"))
 }
 
@@ -89,7 +90,8 @@ func (p *Plane) Up(ctx context.Context, edit client.Edit) (int64, error) {
 		}
 	}
 	if err != nil {
-		return 0, fmt.Errorf("cannot read the spec that %s may have left; apply a whole one with kubectl: %w", p.Name, err)
+		return 0, fmt.Errorf("cannot read the spec that %s may have left; apply a whole one with kubectl: %w",
+			p.Name, err)
 	}
 	document := p.newDocument(v1alpha1.ControlPlaneSpec{})
 	if plane != nil {
@@ -147,7 +149,8 @@ func (p *Plane) edit(ctx context.Context, document *v1alpha1.ControlPlane, plane
 	return engine.CheckChange(p.Ref(), plane, spec.Inherit(document.Spec, plane.Spec), kubelets)
 }
 
-// allowAdoption gives the user's consent, if they may write the state Secret. Otherwise the operator says what is missing.
+// allowAdoption gives the user's consent, if they may write the state Secret.
+// Otherwise the operator says what is missing.
 func (p *Plane) allowAdoption(ctx context.Context, document *v1alpha1.ControlPlane, plane *state.Plane) error {
 	if plane == nil {
 		return nil

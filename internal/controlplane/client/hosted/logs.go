@@ -99,7 +99,9 @@ func (p *Plane) steps(ctx context.Context, plane *v1alpha1.ControlPlane) ([]clie
 	return steps, err
 }
 
-func (p *Plane) showEvents(ctx context.Context, plane *v1alpha1.ControlPlane, query client.LogQuery, show func(instance, line string)) error {
+func (p *Plane) showEvents(
+	ctx context.Context, plane *v1alpha1.ControlPlane, query client.LogQuery, show func(instance, line string),
+) error {
 	var shown time.Time
 	for tail := query.Tail; ctx.Err() == nil; tail = -1 {
 		steps, err := p.steps(ctx, plane)

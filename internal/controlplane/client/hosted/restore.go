@@ -26,7 +26,8 @@ func (p *Plane) HasData(ctx context.Context) (bool, error) {
 		return plane != nil, err
 	}
 	claims, err := p.claims(ctx)
-	return slices.ContainsFunc(claims, func(c corev1.PersistentVolumeClaim) bool { return c.DeletionTimestamp == nil }), err
+	kept := func(c corev1.PersistentVolumeClaim) bool { return c.DeletionTimestamp == nil }
+	return slices.ContainsFunc(claims, kept), err
 }
 
 // Restore asks the operator for a restore, and sends the snapshot. A plane that is up serves until the switch.
@@ -130,7 +131,8 @@ func (p *Plane) checkForwarding(ctx context.Context, document *v1alpha1.ControlP
 	for _, member := range document.Status.Members {
 		if member.Ready {
 			var conn net.Conn
-			if conn, failed = p.forward(ctx, "tcp", p.MemberAddress(state.Instance{Name: member.Name}).Control()); failed == nil {
+			address := p.MemberAddress(state.Instance{Name: member.Name})
+			if conn, failed = p.forward(ctx, "tcp", address.Control()); failed == nil {
 				return conn.Close()
 			}
 		}

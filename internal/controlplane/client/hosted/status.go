@@ -97,7 +97,8 @@ func observedIn(status v1alpha1.ControlPlaneStatus, current plan.Desired, now ti
 		}
 		o.Members = append(o.Members, member)
 	}
-	for at, statuses := range [][]v1alpha1.InstanceStatus{status.APIServers, status.ControllerManagers, status.Schedulers} {
+	byPart := [][]v1alpha1.InstanceStatus{status.APIServers, status.ControllerManagers, status.Schedulers}
+	for at, statuses := range byPart {
 		for _, i := range statuses {
 			o.Servers = append(o.Servers, instance(plan.KubernetesParts[at], i))
 		}

@@ -66,7 +66,8 @@ func (p *Plane) edited(ctx context.Context, plane *state.Plane, edit client.Edit
 	if err := plane.Ledger.CheckEtcd(); err != nil {
 		return wanted, err
 	}
-	return wanted, engine.CheckChange(p.Ref(), plane, wanted, func() (map[string]string, error) { return p.kubelets(ctx) })
+	kubelets := func() (map[string]string, error) { return p.kubelets(ctx) }
+	return wanted, engine.CheckChange(p.Ref(), plane, wanted, kubelets)
 }
 
 func (p *Plane) kubelets(ctx context.Context) (map[string]string, error) {

@@ -32,9 +32,11 @@ func TestOnlyAValidEditThatDiffersIsANewGeneration(t *testing.T) {
 		edit             client.Edit
 		refused, changes bool
 	}{
-		"empty spec":       {edit: func(wanted *s) { *wanted = s{} }},
-		"same endpoint":    {edit: func(wanted *s) { wanted.Endpoint.Listen = "localhost" }},
-		"another policy":   {edit: func(wanted *s) { wanted.AvailabilityPolicy = v1alpha1.HighlyAvailable }, changes: true},
+		"empty spec":    {edit: func(wanted *s) { *wanted = s{} }},
+		"same endpoint": {edit: func(wanted *s) { wanted.Endpoint.Listen = "localhost" }},
+		"another policy": {
+			edit: func(wanted *s) { wanted.AvailabilityPolicy = v1alpha1.HighlyAvailable }, changes: true,
+		},
 		"another endpoint": {edit: func(wanted *s) { wanted.Endpoint.Listen = "127.0.0.1:1" }, refused: true},
 		"malformed flag":   {edit: func(wanted *s) { wanted.Scheduler.ExtraArgs = []string{"v"} }, refused: true},
 	} {
@@ -55,7 +57,8 @@ func TestAnEditWithdrawsAnInterruptedRestoreUnlessThePlaneWouldStartEmpty(t *tes
 	fromBackup.AvailabilityPolicy, fromBackup.Requests.Restore = v1alpha1.HighlyAvailable, "token"
 	plane.Local.Submit(fromBackup)
 	nothing := func(*v1alpha1.ControlPlaneSpec) {}
-	if _, err := p.edited(t.Context(), plane, nothing); err == nil || !strings.Contains(err.Error(), "`garboard restore`") {
+	_, err := p.edited(t.Context(), plane, nothing)
+	if err == nil || !strings.Contains(err.Error(), "`garboard restore`") {
 		t.Errorf("a plane with no data: %v", err)
 	}
 	plane.ClusterID = "c1"

@@ -49,7 +49,9 @@ func (p *Plane) create(ctx context.Context, edit client.Edit) error {
 }
 
 // withNewState finds binaries and ports for a new plane. No other plane can take the ports until store returns.
-func (p *Plane) withNewState(ctx context.Context, wanted v1alpha1.ControlPlaneSpec, store func(*state.Plane) error) error {
+func (p *Plane) withNewState(
+	ctx context.Context, wanted v1alpha1.ControlPlaneSpec, store func(*state.Plane) error,
+) error {
 	if err := p.folder.Home.CheckSpace(); err != nil {
 		return err
 	}

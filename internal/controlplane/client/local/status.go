@@ -49,7 +49,8 @@ func (p *Plane) reportNoSupervisor(document *v1alpha1.ControlPlane) {
 		status.PID, status.Message = silent.PID, "it does not answer"
 	}
 	document.Status.Supervisor = status
-	err := fmt.Errorf("no supervisor answers, so nothing is changed or repaired; `%s` starts one", p.Ref().Command("up"))
+	err := fmt.Errorf("no supervisor answers, so nothing is changed or repaired; `%s` starts one",
+		p.Ref().Command("up"))
 	engine.ReportFailure(document, engine.ReasonNoSupervisor, err, time.Now())
 }
 

@@ -11,7 +11,8 @@ import (
 	"github.com/garboard/garboard/internal/controlplane/state"
 )
 
-var errOnlyLinux = errors.New("a local control plane runs only on Linux, since Kubernetes releases its servers only for Linux")
+var errOnlyLinux = errors.New(
+	"a local control plane runs only on Linux, since Kubernetes releases its servers only for Linux")
 
 // Up creates the plane if need be, and sees that a detached supervisor runs for it.
 func (p *Plane) Up(ctx context.Context, edit client.Edit) (int64, error) {
@@ -140,8 +141,9 @@ func (p *Plane) replaceBuild(plane *state.Plane) error {
 	case p.folder.HasThisBuild():
 		return nil
 	case plane.Local.Foreground:
-		return foregroundError{fmt.Errorf("%s runs another build of garboard in the foreground; to roll it to this one "+
-			"while it serves, run `kill -9 %d`, then `%s --foreground`", p.folder.Name, current.PID, p.Ref().Command("up"))}
+		return foregroundError{fmt.Errorf("%s runs another build of garboard in the foreground; "+
+			"to roll it to this one while it serves, run `kill -9 %d`, then `%s --foreground`",
+			p.folder.Name, current.PID, p.Ref().Command("up"))}
 	}
 	fmt.Fprintln(p.options.Progress, "Rolling the plane to this build of garboard")
 	if err := p.supervisor.Stop(); err != nil {

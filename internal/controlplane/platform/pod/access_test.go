@@ -26,7 +26,9 @@ func TestBackupsNeedALabelOnTheCredentialsAndAListedEndpoint(t *testing.T) {
 		"a longer host name": {listed, "https://s3.example.com.test", "true", "--backup-endpoints"},
 		"a user name":        {listed, "https://s3.example.com@other.test", "true", "add https://other.test"},
 	} {
-		secret := &metav1.ObjectMeta{Namespace: "planes", Name: "s3", Labels: map[string]string{LabelBackupCredentials: c.label}}
+		secret := &metav1.ObjectMeta{
+			Namespace: "planes", Name: "s3", Labels: map[string]string{LabelBackupCredentials: c.label},
+		}
 		err := c.allowed.checkOptIn(v1alpha1.S3{Endpoint: c.endpoint}, secret)
 		if (err == nil) != (c.want == "") || err != nil && !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s: got %v, want %q", name, err, c.want)
@@ -45,11 +47,14 @@ func TestWithoutConsentANewControlPlaneChangesNothingThatGivesAccess(t *testing.
 		`{imageRegistry: mine.test}`:                         false,
 		`{deletionPolicy: Delete}`:                           false,
 	} {
-		plane, wanted := state.New(spec.Defaults), spec.Inherit(parse[v1alpha1.ControlPlaneSpec](t, fields), spec.Defaults)
+		plane, wanted := state.New(spec.Defaults), spec.Inherit(parse[v1alpha1.ControlPlaneSpec](t, fields),
+			spec.Defaults)
 		plane.Hosted = &state.Hosted{Owner: "first"}
-		owner, other := &Platform{owner: metav1.OwnerReference{UID: "first"}}, &Platform{owner: metav1.OwnerReference{UID: "second"}}
+		owner := &Platform{owner: metav1.OwnerReference{UID: "first"}}
+		other := &Platform{owner: metav1.OwnerReference{UID: "second"}}
 		if owner.Admit(plane, wanted) != nil || (other.Admit(plane, wanted) == nil) != harmless {
-			t.Errorf("%s: the owner gets %v, and another %v", fields, owner.Admit(plane, wanted), other.Admit(plane, wanted))
+			t.Errorf("%s: the owner gets %v, and another %v",
+				fields, owner.Admit(plane, wanted), other.Admit(plane, wanted))
 		}
 	}
 }

@@ -52,7 +52,9 @@ func origin(endpoint string) string {
 // checkOptIn says what must be allowed before the operator sends a plane's keys to an endpoint, signed with a Secret.
 func (allowed BackupEndpoints) checkOptIn(s3 v1alpha1.S3, credentials metav1.Object) error {
 	var missing []string
-	listed := slices.ContainsFunc(allowed, func(entry string) bool { return entry == "*" || origin(entry) == origin(s3.Endpoint) })
+	listed := slices.ContainsFunc(allowed, func(entry string) bool {
+		return entry == "*" || origin(entry) == origin(s3.Endpoint)
+	})
 	if s3.Endpoint != "" && !listed {
 		missing = append(missing, "add "+origin(s3.Endpoint)+" to the operator's --backup-endpoints")
 	}

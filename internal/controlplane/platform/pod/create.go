@@ -75,7 +75,7 @@ func (s *Store) inheritClaims(ctx context.Context, plane *state.Plane, restoring
 		number, notAMember := strconv.Atoi(strings.TrimPrefix(name, string(plan.Etcd)+"-"))
 		switch {
 		case !restoring && claim.DeletionTimestamp != nil:
-			return plan.Later("waiting for the deletion of " + claim.Name + ", a PersistentVolumeClaim of an earlier plane")
+			return plan.Later("waiting for the deletion of an earlier plane's PersistentVolumeClaim " + claim.Name)
 		case !restoring:
 			return fmt.Errorf("the PersistentVolumeClaim %s exists and the Secret %s does not; "+
 				"to start an empty plane, delete the claim; to keep the data, put the Secret back",

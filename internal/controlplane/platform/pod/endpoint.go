@@ -118,7 +118,8 @@ func (p *Platform) recordService(plane *state.Plane, service *corev1.Service) {
 	if host, _ := plane.HostPort(); host == "" && plane.Exposure() == corev1.ServiceTypeNodePort {
 		e.NodeAddress = p.nodes.firstAddress()
 	}
-	p.balancerPending = service.Spec.Type == corev1.ServiceTypeLoadBalancer && len(service.Status.LoadBalancer.Ingress) == 0
+	isBalancer := service.Spec.Type == corev1.ServiceTypeLoadBalancer
+	p.balancerPending = isBalancer && len(service.Status.LoadBalancer.Ingress) == 0
 }
 
 // endpointNotices says why the endpoint does not work, even if an API server is ready.
@@ -131,11 +132,14 @@ func (p *Platform) endpointNotices(plane *state.Plane) []platform.Notice {
 	case p.unexposed != nil:
 		return unreachable(p.unexposed.Error())
 	case host == "" || p.balancerPending && plane.Spec.Endpoint.Host == "":
-		return unreachable("waiting for the Service " + p.Of(objects.SuffixAPI) + " to get an address outside the cluster")
+		return unreachable("waiting for the Service " + p.Of(objects.SuffixAPI) + " to get an external address")
 	}
 	for _, server := range plane.Of(plan.APIServer) {
 		pod := p.pods[server.Name]
-		if pod != nil && IsReady(pod) && !slices.Contains(strings.Fields(pod.Annotations[objects.AnnotationHosts]), host) {
+		if pod == nil || !IsReady(pod) {
+			continue
+		}
+		if !slices.Contains(strings.Fields(pod.Annotations[objects.AnnotationHosts]), host) {
 			return unreachable("waiting for API servers whose certificate has " + host)
 		}
 	}
@@ -167,7 +171,8 @@ func (r *resolver) resolve(ctx context.Context, plane *state.Plane) {
 		family = "ip6"
 	}
 	addresses, _ := net.DefaultResolver.LookupNetIP(ctx, family, host)
-	if len(addresses) > 0 && !slices.ContainsFunc(addresses, func(a netip.Addr) bool { return a.Unmap() == e.Resolved }) {
+	isRecorded := func(a netip.Addr) bool { return a.Unmap() == e.Resolved }
+	if len(addresses) > 0 && !slices.ContainsFunc(addresses, isRecorded) {
 		e.Resolved = addresses[0].Unmap()
 	}
 }

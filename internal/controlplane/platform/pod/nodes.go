@@ -22,9 +22,13 @@ type Nodes []corev1.Node
 // SlimNode keeps what the operator reads of a node, so that a large cluster costs little memory.
 func SlimNode(node *corev1.Node) *corev1.Node {
 	return &corev1.Node{
-		ObjectMeta: metav1.ObjectMeta{Name: node.Name, UID: node.UID, ResourceVersion: node.ResourceVersion, Labels: node.Labels},
-		Spec:       corev1.NodeSpec{Unschedulable: node.Spec.Unschedulable, Taints: node.Spec.Taints},
-		Status:     corev1.NodeStatus{Addresses: node.Status.Addresses, Conditions: []corev1.NodeCondition{readiness(node)}},
+		ObjectMeta: metav1.ObjectMeta{
+			Name: node.Name, UID: node.UID, ResourceVersion: node.ResourceVersion, Labels: node.Labels,
+		},
+		Spec: corev1.NodeSpec{Unschedulable: node.Spec.Unschedulable, Taints: node.Spec.Taints},
+		Status: corev1.NodeStatus{
+			Addresses: node.Status.Addresses, Conditions: []corev1.NodeCondition{readiness(node)},
+		},
 	}
 }
 
@@ -68,7 +72,9 @@ func (n Nodes) downFor(name string, now time.Time) time.Duration {
 // cordons is false for pods that would be scheduled there all the same.
 func cordons(node *corev1.Node, tolerations []corev1.Toleration) bool {
 	return node != nil && node.Spec.Unschedulable &&
-		!cluster.Tolerates(tolerations, corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule})
+		!cluster.Tolerates(tolerations, corev1.Taint{
+			Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule,
+		})
 }
 
 // nodeState is a node's fitness for a new member, in the words of a message.

@@ -91,8 +91,9 @@ func (o podObservation) run() platform.Run {
 	run := platform.Run{
 		ID: string(pod.UID), Series: string(pod.UID), Supervised: true,
 		Phase: plan.Running, Since: pod.CreationTimestamp.Time, Ready: IsReady(pod),
-		Revision: pod.Annotations[objects.AnnotationRevision], Term: pki.ParseTerm(pod.Annotations[objects.AnnotationTerm]),
-		Place: plan.Place{Node: pod.Spec.NodeName, Address: pod.Status.PodIP},
+		Revision: pod.Annotations[objects.AnnotationRevision],
+		Term:     pki.ParseTerm(pod.Annotations[objects.AnnotationTerm]),
+		Place:    plan.Place{Node: pod.Spec.NodeName, Address: pod.Status.PodIP},
 	}
 	if running := o.main().State.Running; running != nil {
 		run.Since = running.StartedAt.Time
@@ -159,7 +160,8 @@ func (o podObservation) describeScheduled(run *platform.Run) {
 		run.Phase, run.Exits = plan.Crashing, run.Exits+1
 	} else if creating && o.now.Sub(podCondition(o.pod, corev1.PodScheduled).LastTransitionTime.Time) > creatingLimit {
 		run.StuckOnNode = o.HasData
-		run.Problem = "its pod on " + node + " is not created, as when its volume cannot be mounted; see the pod's Events"
+		run.Problem = "its pod on " + node + " does not start, perhaps because its volume cannot be mounted; " +
+			"see the pod's Events"
 	}
 	for _, container := range slices.Concat(o.pod.Status.InitContainerStatuses, o.pod.Status.ContainerStatuses) {
 		if problem := cannotCreate(container); problem != "" {

@@ -22,7 +22,8 @@ var epoch = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 
 func parse[T any](t *testing.T, text string) (value T) {
 	t.Helper()
-	if err := yaml.UnmarshalStrict([]byte(strings.ReplaceAll(text, "EPOCH", epoch.Format(time.RFC3339))), &value); err != nil {
+	text = strings.ReplaceAll(text, "EPOCH", epoch.Format(time.RFC3339))
+	if err := yaml.UnmarshalStrict([]byte(text), &value); err != nil {
 		t.Fatal(err)
 	}
 	return value
@@ -32,47 +33,60 @@ const someNodes = `
 - {metadata: {name: cordoned}, spec: {unschedulable: true}, status: {conditions: [{type: Ready, status: "True"}]}}
 - {metadata: {name: down}, status: {conditions: [{type: Ready, status: Unknown, lastTransitionTime: EPOCH}]}}
 - {metadata: {name: fast, labels: {disk: fast}}, status: {conditions: [{type: Ready, status: "True"}]}}
-- {metadata: {name: tainted}, spec: {taints: [{key: gpu, effect: NoSchedule}]}, status: {conditions: [{type: Ready, status: "True"}]}}
+- metadata: {name: tainted}
+  spec: {taints: [{key: gpu, effect: NoSchedule}]}
+  status: {conditions: [{type: Ready, status: "True"}]}
 - {metadata: {name: up}, status: {conditions: [{type: Ready, status: "True"}]}}
 `
 
 func TestWhatAPodSaysOfItsInstance(t *testing.T) {
 	const (
 		ready         = `status: {conditions: [{type: Ready, status: "True"}]}}`
-		unschedulable = `{status: {conditions: [{type: PodScheduled, status: "False", message: "no volume. preemption: no"}]}}`
-		deleted       = `{metadata: {deletionTimestamp: EPOCH, deletionGracePeriodSeconds: 30}, spec: {nodeName: up}}`
-		containers    = `{spec: {nodeName: up}, status: {containerStatuses: `
+		unschedulable = `{status: {conditions: [{type: PodScheduled, status: "False", ` +
+			`message: "no volume. preemption: no"}]}}`
+		deleted    = `{metadata: {deletionTimestamp: EPOCH, deletionGracePeriodSeconds: 30}, spec: {nodeName: up}}`
+		containers = `{spec: {nodeName: up}, status: {containerStatuses: `
 	)
 	for name, c := range map[string]struct {
 		pod, lastNode string
 		after         time.Duration
 		want          string
 	}{
-		"ready":                   {`{spec: {nodeName: up}, ` + ready, "", 0, "running ready"},
-		"on a cordoned node":      {`{spec: {nodeName: cordoned}, ` + ready, "", 0, "running cordoned ready"},
-		"tolerating a cordon":     {`{spec: {nodeName: cordoned, tolerations: [{operator: Exists}]}, ` + ready, "", 0, "running ready"},
-		"its node just went":      {`{spec: {nodeName: down}}`, "", time.Second, "running node-down"},
-		"its node is long gone":   {`{spec: {nodeName: down}}`, "", time.Minute, "running node-down node-lost"},
-		"briefly unschedulable":   {unschedulable, "", time.Second, "running: its pod has no node: no volume."},
-		"never had a node":        {unschedulable, "", time.Hour, "running blocked: its pod has no node: no volume."},
-		"cannot return to a node": {unschedulable, "cordoned", time.Hour, "running blocked stuck: its pod has no node: no volume."},
-		"evicted":                 {deleted, "", 0, "stopping"},
-		"never ending":            {deleted, "", time.Minute, "stopping stuck: its pod on up does not end"},
-		"given up by its kubelet": {`{spec: {nodeName: up}, status: {phase: Failed, message: low on memory}}`, "", 0, "stopped: low on memory"},
+		"ready":              {`{spec: {nodeName: up}, ` + ready, "", 0, "running ready"},
+		"on a cordoned node": {`{spec: {nodeName: cordoned}, ` + ready, "", 0, "running cordoned ready"},
+		"tolerating a cordon": {
+			`{spec: {nodeName: cordoned, tolerations: [{operator: Exists}]}, ` + ready, "", 0, "running ready",
+		},
+		"its node just went":    {`{spec: {nodeName: down}}`, "", time.Second, "running node-down"},
+		"its node is long gone": {`{spec: {nodeName: down}}`, "", time.Minute, "running node-down node-lost"},
+		"briefly unschedulable": {unschedulable, "", time.Second, "running: its pod has no node: no volume."},
+		"never had a node":      {unschedulable, "", time.Hour, "running blocked: its pod has no node: no volume."},
+		"cannot return to a node": {
+			unschedulable, "cordoned", time.Hour, "running blocked stuck: its pod has no node: no volume.",
+		},
+		"evicted":      {deleted, "", 0, "stopping"},
+		"never ending": {deleted, "", time.Minute, "stopping stuck: its pod on up does not end"},
+		"given up by its kubelet": {
+			`{spec: {nodeName: up}, status: {phase: Failed, message: low on memory}}`, "", 0, "stopped: low on memory",
+		},
 		"crashing, beside a sidecar": {
 			containers + `[{name: a-sidecar, state: {running: {}}},
-				{name: etcd, restartCount: 2, lastState: {terminated: {exitCode: 1, message: "I0101 starting\nError: bad flag\n"}}}]}}`,
+				{name: etcd, restartCount: 2,
+			 lastState: {terminated: {exitCode: 1, message: "I0101 starting\nError: bad flag\n"}}}]}}`,
 			"", 0, "crashing crashed, 3 exits: bad flag",
 		},
 		"killed once": {
-			containers + `[{name: etcd, restartCount: 1, state: {running: {}}, lastState: {terminated: {exitCode: 137, reason: Error}}}]}}`,
+			containers + `[{name: etcd, restartCount: 1, state: {running: {}}, ` +
+				`lastState: {terminated: {exitCode: 137, reason: Error}}}]}}`,
 			"", 0, "running, 1 exits: Error, exit code 137",
 		},
 		"on a full disk": {
-			containers + `[{name: etcd, state: {terminated: {exitCode: 67, message: full}}}]}}`, "", 0, "crashing crashed disk-full, 1 exits: full",
+			containers + `[{name: etcd, state: {terminated: {exitCode: 67, message: full}}}]}}`, "", 0,
+			"crashing crashed disk-full, 1 exits: full",
 		},
 		"without its data": {
-			containers + `[{name: etcd, state: {terminated: {exitCode: 66, message: gone}}}]}}`, "", 0, "crashing crashed data-lost, 1 exits: gone",
+			containers + `[{name: etcd, state: {terminated: {exitCode: 66, message: gone}}}]}}`, "", 0,
+			"crashing crashed data-lost, 1 exits: gone",
 		},
 		"no image": {
 			containers + `[{name: etcd, image: a/b, state: {waiting: {reason: ImagePullBackOff}}}]}}`,
@@ -98,7 +112,9 @@ func inWords(run platform.Run) string {
 		"crashed": run.LastExit.Crashed, "disk-full": run.LastExit.DiskFull,
 	}
 	maps.DeleteFunc(flags, func(_ string, set bool) bool { return !set })
-	phases := map[plan.Phase]string{plan.Running: "running", plan.Stopping: "stopping", plan.Stopped: "stopped", plan.Crashing: "crashing"}
+	phases := map[plan.Phase]string{
+		plan.Running: "running", plan.Stopping: "stopping", plan.Stopped: "stopped", plan.Crashing: "crashing",
+	}
 	words := strings.Join(append([]string{phases[run.Phase]}, slices.Sorted(maps.Keys(flags))...), " ")
 	if run.Exits > 0 {
 		words += fmt.Sprintf(", %d exits", run.Exits)

@@ -117,7 +117,8 @@ func (p *Platform) readCache(ctx context.Context) error {
 	}
 	var pods corev1.PodList
 	ours := client.MatchingFields{objects.LabelPlane: p.Name}
-	if err := p.Client.List(ctx, &pods, client.InNamespace(p.Namespace), ours, client.UnsafeDisableDeepCopy); err != nil {
+	err := p.Client.List(ctx, &pods, client.InNamespace(p.Namespace), ours, client.UnsafeDisableDeepCopy)
+	if err != nil {
 		return err
 	}
 	p.nodes, p.pods = SortedNodes(nodes.Items), map[string]*corev1.Pod{}
@@ -129,7 +130,9 @@ func (p *Platform) readCache(ctx context.Context) error {
 	return nil
 }
 
-func (p *Platform) inspectClaim(ctx context.Context, plane *state.Plane, member state.Instance, run *platform.Run) error {
+func (p *Platform) inspectClaim(
+	ctx context.Context, plane *state.Plane, member state.Instance, run *platform.Run,
+) error {
 	var claim corev1.PersistentVolumeClaim
 	err := p.get(ctx, p.Key(member.Name), &claim)
 	if client.IgnoreNotFound(err) != nil {

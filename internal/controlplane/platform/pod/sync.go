@@ -37,7 +37,9 @@ func (p *Platform) Sync(ctx context.Context, plane *state.Plane, upkeep platform
 	err := p.syncObjects(ctx, b, upkeep)
 	if err == nil && upkeep.AtRest {
 		if left := p.prune(ctx, b); left != nil {
-			notices = append(notices, platform.Notice{Effect: platform.Degrades, Reason: ReasonCannotPrune, Message: left.Error()})
+			notices = append(notices, platform.Notice{
+				Effect: platform.Degrades, Reason: ReasonCannotPrune, Message: left.Error(),
+			})
 		}
 	}
 	return notices, err

@@ -92,7 +92,8 @@ func (f Folder) SettleEndpoint(endpoint *v1alpha1.Endpoint, block state.PortBloc
 	// A plane that is down keeps its ports.
 	owner, recorded := owners[int(listen.Port())]
 	if recorded && owner != f.Name {
-		return state.Endpoint{}, fmt.Errorf("port %d is taken: the control plane %s has it; choose another with --listen",
+		return state.Endpoint{}, fmt.Errorf(
+			"port %d is taken: the control plane %s has it; choose another with --listen",
 			listen.Port(), owner)
 	}
 	_, unreadable := f.Load()

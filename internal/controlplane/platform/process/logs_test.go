@@ -34,12 +34,15 @@ func TestLogsAreSelectedByInstanceOrPart(t *testing.T) {
 		"controller-manager": {"controller-manager-1"},
 	} {
 		var got []string
-		must(t, p.Logs(t.Context(), client.LogQuery{Of: of, Tail: -1}, func(instance, _ string) { got = append(got, instance) }))
+		must(t, p.Logs(t.Context(), client.LogQuery{Of: of, Tail: -1}, func(instance, _ string) {
+			got = append(got, instance)
+		}))
 		if !slices.Equal(got, want) {
 			t.Errorf("%s: got %q, want %q", of, got, want)
 		}
 	}
-	wantError(t, p.Logs(t.Context(), client.LogQuery{Of: "api"}, nil), `no log of "api"; it has: api-gateway, controller-manager-1`)
+	wantError(t, p.Logs(t.Context(), client.LogQuery{Of: "api"}, nil),
+		`no log of "api"; it has: api-gateway, controller-manager-1`)
 }
 
 func TestTailCountsWholeLines(t *testing.T) {
@@ -47,7 +50,9 @@ func TestTailCountsWholeLines(t *testing.T) {
 	putLogs(t, p, "a\nb\r\nc\nunfinished", "etcd-1")
 	for tail, want := range map[int]string{-1: "abc", 0: "", 2: "bc", 9: "abc"} {
 		got := ""
-		must(t, p.Logs(t.Context(), client.LogQuery{Of: client.AllLogs, Tail: tail}, func(_, line string) { got += line }))
+		must(t, p.Logs(t.Context(), client.LogQuery{Of: client.AllLogs, Tail: tail}, func(_, line string) {
+			got += line
+		}))
 		if got != want {
 			t.Errorf("tail %d: got %q, want %q", tail, got, want)
 		}
@@ -62,9 +67,13 @@ func TestFollowingShowsEachNewLineOnce(t *testing.T) {
 		var got []string
 		ended := make(chan error, 1)
 		go func() {
-			ended <- p.Logs(ctx, client.LogQuery{Of: "etcd", Follow: true}, func(_, line string) { got = append(got, line) })
+			ended <- p.Logs(ctx, client.LogQuery{Of: "etcd", Follow: true}, func(_, line string) {
+				got = append(got, line)
+			})
 		}()
-		for _, write := range []struct{ instance, log string }{{"etcd-1", "old\nhalves\n"}, {"etcd-2", "joined\n"}, {"etcd-1", "emptied\n"}} {
+		for _, write := range []struct{ instance, log string }{
+			{"etcd-1", "old\nhalves\n"}, {"etcd-2", "joined\n"}, {"etcd-1", "emptied\n"},
+		} {
 			synctest.Wait()
 			putLogs(t, p, write.log, write.instance)
 			time.Sleep(time.Second)
@@ -88,7 +97,8 @@ func TestTidyingDropsOnlyTheOldestLogsOfInstancesThatAreGone(t *testing.T) {
 	put(t, rotated, "older\n")
 
 	must(t, p.tidyLogs(soundState()))
-	if got, err := p.logNames(); err != nil || !slices.Equal(got, slices.Delete(names, 2, 3)) || fileSize(rotated) != 0 {
+	got, err := p.logNames()
+	if err != nil || !slices.Equal(got, slices.Delete(names, 2, 3)) || fileSize(rotated) != 0 {
 		t.Errorf("left %q and %d rotated bytes, %v", got, fileSize(rotated), err)
 	}
 }

@@ -25,7 +25,9 @@ func soundState() *state.Plane {
 	wanted.Endpoint.Listen = "127.0.0.1:12032"
 	plane := state.New(wanted)
 	plane.UID, plane.ClusterID = "uid", "c1"
-	plane.Local = &state.Local{Binaries: map[string]kubebin.Set{}, Ports: state.PortBlock{First: 12032, Next: fixedPorts}}
+	plane.Local = &state.Local{
+		Binaries: map[string]kubebin.Set{}, Ports: state.PortBlock{First: 12032, Next: fixedPorts},
+	}
 	plane.Instances = append(Gateways(plane.Local.Ports),
 		state.Instance{Name: "etcd-1", Part: plan.Etcd, Port: 12036, Role: plan.Voter, MemberID: 1<<64 - 1})
 	return plane

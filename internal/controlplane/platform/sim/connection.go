@@ -130,7 +130,9 @@ func (w *world) changeMembership(c *cluster, action plan.Action, name string) er
 	case action == plan.Add && len(c.peers)-c.voters() >= plan.MaxLearners:
 		return errors.New("etcd has too many learners")
 	case action == plan.Add && !listed:
-		c.peers = append(c.peers, control.Peer{ID: uint64(w.nextID()), URL: addressOf(name).PeerURL().String(), Learner: true})
+		c.peers = append(c.peers, control.Peer{
+			ID: uint64(w.nextID()), URL: addressOf(name).PeerURL().String(), Learner: true,
+		})
 	case action == plan.Promote && peer.Learner:
 		c.peers[at].Learner, member.data.everVoted = false, true
 	case action == plan.Remove && listed:
@@ -163,7 +165,9 @@ func (c connection) Lease(_ context.Context, _ string, name types.NamespacedName
 	l := c.leases[partOfLease(name.Name)]
 	return &coordinationv1.Lease{
 		ObjectMeta: metav1.ObjectMeta{Name: name.Name},
-		Spec:       coordinationv1.LeaseSpec{HolderIdentity: new(l.holder), RenewTime: &metav1.MicroTime{Time: l.renewed}},
+		Spec: coordinationv1.LeaseSpec{
+			HolderIdentity: new(l.holder), RenewTime: &metav1.MicroTime{Time: l.renewed},
+		},
 	}, c.serves()
 }
 

@@ -190,7 +190,8 @@ func (w *world) replicate(c *cluster) {
 	if c.alarm == "" {
 		c.committed++
 	}
-	for _, m := range w.all(func(m *machine) bool { return m.inRaft() && m.data.cluster == c && m.role() != plan.Removed }) {
+	replicates := func(m *machine) bool { return m.inRaft() && m.data.cluster == c && m.role() != plan.Removed }
+	for _, m := range w.all(replicates) {
 		// A joiner gets the leader's file, with its free pages and its flaws.
 		if source := c.leader.data; m.data.bytes == 0 {
 			m.data.bytes, m.data.inUse = source.bytes, source.inUse

@@ -77,7 +77,8 @@ func (s *Simulator) measure(plane *state.Plane) measurement {
 		if m.data != nil && m.data.cluster == c {
 			before.machines[m.name] = machineBefore{
 				voter: m.role() == plan.Voter, answers: m.inRaft(), leads: c.leader == m, frozen: m.frozen(),
-				drained: m.process != nil && m.process.traffic == control.Drained, wiped: m.data.wiped, writes: m.data.writes,
+				drained: m.process != nil && m.process.traffic == control.Drained,
+				wiped:   m.data.wiped, writes: m.data.writes,
 			}
 		}
 	}
@@ -124,7 +125,9 @@ func (s *Simulator) checkStep(step plan.Step, before measurement) {
 	handedOver := subject.drained && !subject.leads
 	s.harmIf(subject.voter && !listed && subject.answers && !handedOver, "the voter had not handed over")
 	s.harmIf(step.Action == plan.Promote && subject.writes != c.committed, "the learner was behind")
-	defragmenting := s.all(func(m *machine) bool { return m.answers() && m.process.defragmenting && m.role() == plan.Voter })
+	defragmenting := s.all(func(m *machine) bool {
+		return m.answers() && m.process.defragmenting && m.role() == plan.Voter
+	})
 	s.harmIf(len(defragmenting) > 1, "two voters are defragmented at once")
 
 	if slices.Contains(plan.KubernetesParts, step.Part) && !mayInterrupt && s.unheard == "" {
@@ -152,7 +155,8 @@ func (s *Simulator) checkStart(m *machine) {
 			"a new API server is older than the data")
 	case m.part != plan.Etcd:
 	case m.data == nil:
-		s.harmIf(m.clusterID == "" && !m.seed.IsUpload() && len(s.clusters()) > 0, "an empty cluster was founded beside the data")
+		s.harmIf(m.clusterID == "" && !m.seed.IsUpload() && len(s.clusters()) > 0,
+			"an empty cluster was founded beside the data")
 	default:
 		s.harmIf(m.keys() != m.data.cluster.keys, "a member was started with keys that are not its data's")
 	}

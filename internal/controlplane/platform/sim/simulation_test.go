@@ -48,7 +48,8 @@ func (s *simulation) oneOf(changes ...string) { s.do(changes[s.random.IntN(len(c
 
 func (s *simulation) advance() plan.Step {
 	step, err := s.Pass()
-	if line := fmt.Sprintf("%s (stale %t, unheard %q)", step, s.stale, s.unheard); len(s.log) == 0 || line != s.log[len(s.log)-1] {
+	line := fmt.Sprintf("%s (stale %t, unheard %q)", step, s.stale, s.unheard)
+	if len(s.log) == 0 || line != s.log[len(s.log)-1] {
 		s.log = append(s.log, line)
 	}
 	s.seen[step.Action] = true
@@ -115,7 +116,8 @@ func (s *simulation) injure(m *machine) {
 	case roll < 14 && running && s.supervised:
 		s.oneOf("cordon "+m.name, "lose-node "+m.name)
 	case roll >= 14 && m.data != nil && s.belongs(m) && s.mayLose(m):
-		s.oneOf("delete-folder "+m.name, "corrupt "+m.name, "damage-log "+m.name, "alter-a-value "+m.name, "alter-a-value "+m.name)
+		s.oneOf("delete-folder "+m.name, "corrupt "+m.name, "damage-log "+m.name, "alter-a-value "+m.name,
+			"alter-a-value "+m.name)
 	}
 }
 
@@ -204,9 +206,12 @@ func simulate(t *testing.T, seed uint64) (healed bool, seen map[plan.Action]bool
 
 func TestNoFaultOrMishapCostsQuorumOrDataOrTheTruth(t *testing.T) {
 	var mu sync.Mutex
-	seen, healed := map[plan.Action]bool{}, 0
+	seen, healed, runs := map[plan.Action]bool{}, 0, *seeds
+	if testing.Short() {
+		runs = 4
+	}
 	t.Run("seed", func(t *testing.T) {
-		for seed := range uint64(*seeds) {
+		for seed := range uint64(runs) {
 			t.Run(fmt.Sprint(seed), func(t *testing.T) {
 				t.Parallel()
 				byItself, actions := simulate(t, seed)
@@ -219,9 +224,12 @@ func TestNoFaultOrMishapCostsQuorumOrDataOrTheTruth(t *testing.T) {
 			})
 		}
 	})
+	if testing.Short() {
+		return
+	}
 	// Without these, a simulation that never got anywhere would pass.
-	if healed < *seeds/2 || healed == *seeds {
-		t.Errorf("%d of %d runs healed: most should, and some should lose quorum for good", healed, *seeds)
+	if healed < runs/2 || healed == runs {
+		t.Errorf("%d of %d runs healed: most should, and some should lose quorum for good", healed, runs)
 	}
 	for _, action := range []plan.Action{
 		plan.Create, plan.Start, plan.Stop, plan.Kill, plan.Discard, plan.SetAside, plan.Add, plan.Promote, plan.Remove,

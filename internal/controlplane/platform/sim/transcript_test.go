@@ -247,7 +247,8 @@ func (s *Simulator) run(t *testing.T, until string) []plan.Step {
 		if !repeated {
 			steps = append(steps, step)
 		}
-		reached := step.Acts() && step.Task() == until || step.Action == plan.Wait && until != "" && strings.HasSuffix(step.Message, until)
+		awaited := step.Action == plan.Wait && until != "" && strings.HasSuffix(step.Message, until)
+		reached := step.Acts() && step.Task() == until || awaited
 		if step.Action == plan.Done || step.Action == plan.Halt || reached {
 			return steps
 		}
@@ -269,8 +270,9 @@ func (s *Simulator) describe(shown []plan.Part) string {
 			continue
 		}
 		notes := map[string]bool{
-			"down": m.process == nil, "hung": m.frozen(), "outdated": m.launch.Revision != desired.Parts[m.part].Revision,
-			"staged": m.staged(), string(m.role()): m.part == plan.Etcd && m.role() != plan.Voter && !m.staged(),
+			"down": m.process == nil, "hung": m.frozen(),
+			"outdated": m.launch.Revision != desired.Parts[m.part].Revision,
+			"staged":   m.staged(), string(m.role()): m.part == plan.Etcd && m.role() != plan.Voter && !m.staged(),
 		}
 		if m.data == nil && s.belongs(m) {
 			notes[string(plan.Candidate)], notes[string(plan.Learner)] = false, true

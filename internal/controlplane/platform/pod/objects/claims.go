@@ -33,7 +33,9 @@ func (b Builder) claim(suffix string, storage v1alpha1.Storage) *corev1.Persiste
 	return &corev1.PersistentVolumeClaim{ObjectMeta: b.Unowned(suffix), Spec: corev1.PersistentVolumeClaimSpec{
 		AccessModes:      []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
 		StorageClassName: storage.ClassName,
-		Resources:        corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: *size}},
+		Resources: corev1.VolumeResourceRequirements{
+			Requests: corev1.ResourceList{corev1.ResourceStorage: *size},
+		},
 	}}
 }
 

@@ -28,7 +28,9 @@ func podSpec(pods v1alpha1.Pods, user int64, secret string) corev1.PodSpec {
 		AutomountServiceAccountToken: new(false),
 		EnableServiceLinks:           new(false),
 		SecurityContext:              podSecurity(user),
-		Volumes:                      []corev1.Volume{{Name: "files", VolumeSource: corev1.VolumeSource{Secret: files}}},
+		Volumes: []corev1.Volume{
+			{Name: "files", VolumeSource: corev1.VolumeSource{Secret: files}},
+		},
 	}
 }
 

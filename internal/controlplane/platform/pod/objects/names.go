@@ -90,7 +90,8 @@ type Builder struct {
 // OwnerReference makes a ControlPlane the controller of an object.
 func OwnerReference(plane *v1alpha1.ControlPlane) metav1.OwnerReference {
 	return metav1.OwnerReference{
-		APIVersion: v1alpha1.GroupVersion.String(), Kind: spec.Kind, Name: plane.Name, UID: plane.UID, Controller: new(true),
+		APIVersion: v1alpha1.GroupVersion.String(), Kind: spec.Kind,
+		Name: plane.Name, UID: plane.UID, Controller: new(true),
 	}
 }
 

@@ -68,7 +68,8 @@ func TestAPodHasNoUserWhereTheClusterAssignsOne(t *testing.T) {
 		b := builderWith()
 		b.Plane.Hosted.UserID = id
 		security := b.podOf(member("etcd-1", plan.Voter)).Spec.SecurityContext
-		if (security.RunAsUser == nil) != (id == 0) || (security.FSGroup == nil) != (id == 0) || !*security.RunAsNonRoot {
+		assigned := id == 0
+		if (security.RunAsUser == nil) != assigned || (security.FSGroup == nil) != assigned || !*security.RunAsNonRoot {
 			t.Errorf("with %d: %v", id, security)
 		}
 	}
@@ -78,7 +79,8 @@ func TestEachPodHasAContainerNamedAfterItsPartAndNoToken(t *testing.T) {
 	for _, part := range allParts {
 		pod := builderWith().podOf(state.Instance{Name: "x", Part: part}, "--flag=$(HOME)")
 		main := pod.Spec.Containers[0]
-		if main.Name != string(part) || *pod.Spec.AutomountServiceAccountToken || pod.OwnerReferences[0].UID != "owner" {
+		owned := pod.OwnerReferences[0].UID == "owner"
+		if main.Name != string(part) || *pod.Spec.AutomountServiceAccountToken || !owned {
 			t.Errorf("%s: %+v", part, pod)
 		}
 		// Only a member's arguments refer to variables.
@@ -94,7 +96,8 @@ func TestANewMemberKeepsOffTheNodesOfTheOthers(t *testing.T) {
 	b := builderWith(away, next)
 	affinity := b.podOf(next).Spec.Affinity
 	reserved := affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms[0].MatchFields
-	if len(affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution) != 1 || reserved[0].Values[0] != "node-1" {
+	required := affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution
+	if len(required) != 1 || reserved[0].Values[0] != "node-1" {
 		t.Errorf("got %+v", affinity)
 	}
 	if own := b.podOf(away).Spec.Affinity.NodeAffinity; own != nil {
@@ -107,7 +110,8 @@ func TestAStagedMemberIsApartFromThePlanesCluster(t *testing.T) {
 	b := builderWith(member("etcd-1", plan.Voter), staged)
 	pod := b.podOf(staged)
 	seed := b.MemberServices()[0].(*corev1.Service)
-	if labels.SelectorFromSet(seed.Spec.Selector).Matches(labels.Set(pod.Labels)) || pod.Annotations[annotationClusterID] != "" {
+	selected := labels.SelectorFromSet(seed.Spec.Selector).Matches(labels.Set(pod.Labels))
+	if selected || pod.Annotations[annotationClusterID] != "" {
 		t.Errorf("the gateways could find it, or it has the cluster's ID: %+v", pod.ObjectMeta)
 	}
 	if required := pod.Spec.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution; len(required) > 0 {
@@ -142,7 +146,9 @@ func TestAFingerprintChangesOnlyForThePartsConcerned(t *testing.T) {
 		"the registry":     {func(b *Builder) { b.Plane.Spec.ImageRegistry = "mirror" }, plan.KubernetesParts},
 		"placement":        {func(b *Builder) { b.Plane.Spec.Pods.PriorityClassName = "high" }, allParts},
 		"one part's resources": {func(b *Builder) {
-			b.Plane.Spec.Pods.Resources = map[string]corev1.ResourceRequirements{"scheduler": container(plan.Etcd, "", nil).Resources}
+			b.Plane.Spec.Pods.Resources = map[string]corev1.ResourceRequirements{
+				"scheduler": container(plan.Etcd, "", nil).Resources,
+			}
 		}, []plan.Part{plan.Scheduler}},
 	} {
 		before, after := builderWith(), builderWith()
@@ -159,7 +165,8 @@ func TestAFingerprintChangesOnlyForThePartsConcerned(t *testing.T) {
 func TestClaimsOutliveTheControlPlaneAndBackupsOutliveThePlane(t *testing.T) {
 	b := builderWith()
 	data, backups := b.MemberClaim(member("etcd-1", plan.Voter)), b.BackupClaim()
-	if len(data.OwnerReferences)+len(backups.OwnerReferences) > 0 || data.Labels[LabelPlane] != "a" || backups.Labels[LabelPlane] != "" {
+	owners := len(data.OwnerReferences) + len(backups.OwnerReferences)
+	if owners > 0 || data.Labels[LabelPlane] != "a" || backups.Labels[LabelPlane] != "" {
 		t.Errorf("got %+v and %+v", data.ObjectMeta, backups.ObjectMeta)
 	}
 	reader := BackupServerPod("reader", "", v1alpha1.Pods{}, backups).Spec

@@ -61,7 +61,8 @@ func (b Builder) MemberServices() []client.Object {
 	for _, member := range b.Plane.Of(plan.Etcd) {
 		selector := labels.Set{LabelPlane: b.Name, LabelInstance: member.Name}
 		services = append(services,
-			service(member.Name, selector, servicePort("client", MemberPort), servicePort("peer", MemberPort+1), control))
+			service(member.Name, selector, servicePort("client", MemberPort),
+				servicePort("peer", MemberPort+1), control))
 	}
 	return services
 }
