@@ -1,6 +1,9 @@
 package platform
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 const chatter = "I0101 12:00:00.000000 1 server.go:1] Serving\n"
 
@@ -16,7 +19,14 @@ var lastWordsInLogs = map[string]struct{ log, want string }{
 	},
 	"etcd":         {`{"level":"fatal","msg":"cannot open","error":"bad CRC"}` + "\n", "cannot open: bad CRC"},
 	"first of two": {`{"level":"panic","msg":"log is short"}` + "\npanic: later\n", "log is short"},
+	"error and exit": {
+		`E0101 12:00:00.000000 1 a.go:1] "Error starting" err="bad \"mask\"" logger="a"` + "\n" + chatter,
+		`Error starting: bad "mask"`,
+	},
 
+	"an error long before": {
+		`E0101 12:00:00.000000 1 a.go:1] "Failed to watch" err="gone"` + "\n" + strings.Repeat(chatter, 20), "",
+	},
 	"errors that it survived": {
 		`{"level":"error","msg":"slow"}` + "\nE0101 12:00:00.000000 1 a.go:1] Error: retrying\n", "",
 	},
