@@ -121,7 +121,7 @@ func (f *fileFlags) required(report *doctor.Report) error {
 	case found == nil || found.Found == 0:
 		return badAnswer{errors.New("no load balancer in front of API servers was found")}
 	case len(report.Source.Problems) > 0:
-		return badAnswer{errors.New("a file that could not be read may have a load balancer; mend it, or --exclude it")}
+		return badAnswer{errors.New("a file that could not be read may have a load balancer; fix it, or --exclude it")}
 	case found.Unknown > 0:
 		return badAnswer{fmt.Errorf("the check of %s is unknown", plaintext.Count(found.Unknown, "load balancer"))}
 	}

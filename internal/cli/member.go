@@ -21,7 +21,7 @@ func newMember() *cobra.Command {
 	flags.StringVar(&config.Join, "join", "", "all members as NAME=PEER-URL, for its first start")
 	flags.StringVar((*string)(&config.Seed), "seed", "", "where a founder's data comes from")
 	flags.Int64Var(&config.Quota, "quota", 2<<30, "the size of database, in bytes, at which writes are refused")
-	flags.StringVar(&config.CAFile, "ca-file", "", "the etcd authority's certificate")
+	flags.StringVar(&config.CAFile, "ca-file", "", "the certificate of etcd's CA")
 	flags.StringVar(&config.CertFile, "cert-file", "", "its certificate")
 	flags.StringVar(&config.KeyFile, "key-file", "", "its key")
 	requireFlags(cmd, "name", "data-dir", "advertise", "ca-file", "cert-file", "key-file")

@@ -10,7 +10,7 @@ func newVault() *cobra.Command {
 	cmd := &cobra.Command{Use: "vault", Short: "Serve a folder of backups", Hidden: true, Args: cobra.NoArgs}
 	flags := cmd.Flags()
 	dir, listen := flags.String("dir", "", "the folder"), flags.String("listen", "", "HOST:PORT to listen on")
-	authority := flags.String("ca-file", "", "the authority of the clients' certificates")
+	authority := flags.String("ca-file", "", "the CA of the clients' certificates")
 	certificate, key := flags.String("cert-file", "", "its certificate"), flags.String("key-file", "", "its key")
 	requireFlags(cmd, "dir", "listen", "ca-file", "cert-file", "key-file")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {

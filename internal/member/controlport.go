@@ -16,7 +16,7 @@ import (
 )
 
 // serveControl serves health to anyone, since a kubelet has no certificate to show, and the rest
-// only to holders of one from the etcd authority.
+// only to holders of one from the etcd CA.
 func (m *member) serveControl() (*http.Server, error) {
 	config, err := m.tls().ServerConfig()
 	if err != nil {
@@ -103,7 +103,7 @@ func (m *member) serveHash(w http.ResponseWriter, r *http.Request) {
 func certified(next http.HandlerFunc) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		if len(r.TLS.VerifiedChains) == 0 {
-			http.Error(w, "this needs a client certificate from the etcd authority", http.StatusUnauthorized)
+			http.Error(w, "this needs a client certificate from the etcd CA", http.StatusUnauthorized)
 			return
 		}
 		next(w, r)
