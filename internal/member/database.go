@@ -21,7 +21,7 @@ import (
 )
 
 const (
-	// stallLimit ends a snapshot whose reader has stopped, since the file grows for as long as one is open.
+	// stallLimit ends the transfer of a snapshot that has stalled. The database grows while one is being read.
 	stallLimit = time.Minute
 	// defragmentPatience bounds the waits before and after a defragmentation.
 	defragmentPatience = 2 * time.Minute

@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"go.etcd.io/etcd/etcdutl/v3/snapshot"
 	"go.etcd.io/etcd/server/v3/storage/datadir"
@@ -114,13 +115,26 @@ func (m *member) receiveSnapshot(w http.ResponseWriter, r *http.Request) {
 	defer m.upload.receiving.Store(false)
 	path := filepath.Join(m.DataDir, "snapshot.db")
 	defer os.Remove(path)
-	if err = save(path, r.Body); err == nil {
+	if err = save(path, impatientBody{w, r.Body}); err == nil {
 		err = m.founder().restore(snapshot.RestoreConfig{SnapshotPath: path, RevisionBump: uint64(bump)})
 	}
 	if err == nil {
 		close(m.upload.done)
 	}
 	answer(w, struct{}{}, err)
+}
+
+// impatientBody fails when the sender stalls, so that the restore can expire.
+type impatientBody struct {
+	w    http.ResponseWriter
+	body io.Reader
+}
+
+func (b impatientBody) Read(data []byte) (int, error) {
+	if err := http.NewResponseController(b.w).SetReadDeadline(time.Now().Add(stallLimit)); err != nil {
+		return 0, err
+	}
+	return b.body.Read(data)
 }
 
 func save(path string, content io.Reader) error {

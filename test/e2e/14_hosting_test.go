@@ -113,6 +113,9 @@ func TestAControlPlaneAloneGivesNoAccessToKeysOrCredentials(t *testing.T) {
 	p.patch(scheduleTo(endpoint)).OK()
 	awaitRefusal("NotAdopted", "garboard.dev/allow-adoption=true")
 
+	t.Log("An admin's command does not approve that spec unseen.")
+	p.garboard("restart").Exits(1, "check its spec")
+
 	t.Log("Nor can the new ControlPlane erase the plane.")
 	p.patch(`{"backup": null, "deletionPolicy": "Delete"}`).OK()
 	p.host.Await("delete-data", "get", "controlplane", p.name, "-n", namespace, "-o", "jsonpath={.metadata.finalizers}")
@@ -125,6 +128,14 @@ func TestAControlPlaneAloneGivesNoAccessToKeysOrCredentials(t *testing.T) {
 	p.awaitSettled(single)
 	p.patch(scheduleTo(endpoint)).OK()
 	awaitRefusal("BackupFailed", "--backup-endpoints", "garboard.dev/backup-credentials=true")
+
+	t.Log("Keys that are left without a state need consent too.")
+	p.deleteDocument()
+	p.kubectl("delete", "secret/victim-state", "pvc/victim-etcd-1").OK()
+	p.apply(single, "")
+	awaitRefusal("NotAdopted", "the Secret victim-keys already exists")
+	p.kubectl("annotate", "secret", "victim-keys", "garboard.dev/allow-adoption=true").OK()
+	p.awaitSettled(single)
 }
 
 func TestARestoreThatIsCutShortChangesNothing(t *testing.T) {

@@ -46,11 +46,16 @@ func (j Job) Run(ctx context.Context) (v1alpha1.BackupStatus, error) {
 		kind = "before-" + strings.ReplaceAll(j.Before.String(), " ", "-")
 	}
 	name := j.Source.FileName(kind, j.Time)
-	if _, err := j.Source.onlyIfSound().Save(ctx, store, name); err != nil {
+	manifest, err := j.Source.onlyIfSound().Save(ctx, store, name)
+	if err != nil {
 		return v1alpha1.BackupStatus{}, err
 	}
 	taken := v1alpha1.BackupStatus{
 		Time: metav1.NewTime(j.Time.UTC().Truncate(time.Second)), Location: store.Location(name),
+	}
+	// A backup that no second member has confirmed does not replace older ones.
+	if manifest.Doubt != "" {
+		return taken, nil
 	}
 	if err := j.deleteExpired(ctx, store, name); err != nil {
 		return taken, fmt.Errorf("%s was written, but older ones cannot be deleted: %w", taken.Location, err)

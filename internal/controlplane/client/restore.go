@@ -25,9 +25,10 @@ type RestoreOptions struct {
 	Waiting func(string)
 }
 
-// NewRestoreRequest asks for a backup's data and keys, with a spec. replaced is nil for a new plane.
+// NewRestoreRequest asks for a backup's data and keys, with a spec. replaced is nil for a new plane,
+// and up says whether it is running.
 func NewRestoreRequest(
-	from *backup.Verified, s v1alpha1.ControlPlaneSpec, replaced *state.Plane,
+	from *backup.Verified, s v1alpha1.ControlPlaneSpec, replaced *state.Plane, up bool,
 ) *state.RestoreRequest {
 	now := time.Now()
 	token := control.Stamp(now)
@@ -42,6 +43,7 @@ func NewRestoreRequest(
 	s.Requests = v1alpha1.Requests{Restore: token}
 	return &state.RestoreRequest{FormatVersion: state.FormatVersion, Keys: from.Keys, Restore: state.Restore{
 		Token: token, Expires: now.Add(requestLife).UTC(), Spec: s, Ledger: from.LedgerAfter(ledger),
+		Offline: !up || replaced == nil || replaced.ClusterID == "",
 	}}
 }
 
@@ -114,10 +116,12 @@ func (d *Delivery) advance(ctx context.Context, etcd *etcdadmin.Admin) (switched
 	token := d.Request.Token
 	outcome, awaited := engine.OutcomeOf(report.Plane)
 	switch {
-	case plane != nil && plane.LastRestore == state.RestoreResult{Token: token}:
+	case plane != nil && plane.LastRestore == state.RestoreResult{Token: token, Switched: true}:
 		return true, "", nil
 	case report.Plane.Spec.Requests.Restore != token:
 		return false, awaited, haltedError{errors.New("another change of the spec has cancelled the restore")}
+	case plane != nil && plane.LastRestore.Token == token:
+		return false, awaited, haltedError{errors.New("the restore was cancelled, or another has replaced its request")}
 	case outcome == engine.Halted:
 		return false, awaited, haltedError{errors.New(awaited)}
 	case plane == nil || plane.Restore == nil || plane.Restore.Token != token || plane.Restore.Member == "":

@@ -34,6 +34,7 @@ type backupResult struct {
 	taken    v1alpha1.BackupStatus
 	before   kubeversion.Release
 	outvoted []string
+	doubt    string
 	err      error
 	endedAt  time.Time
 }
@@ -41,6 +42,14 @@ type backupResult struct {
 func (r *backupRunner) reset() {
 	r.task.stop()
 	*r = backupRunner{}
+}
+
+// warnings names a backup that was written and could not be confirmed.
+func (r *backupRunner) warnings() []string {
+	if r.last.doubt == "" || r.last.taken.Location == "" {
+		return nil
+	}
+	return []string{r.last.taken.Location + " may be corrupt, so no older backup was deleted: " + r.last.doubt}
 }
 
 // ErrNoBackupSource is the error of a plane that cannot be backed up now.
@@ -64,6 +73,8 @@ func SnapshotOf(
 	var snapshot backup.Snapshot
 	if len(inSync) > 1 {
 		snapshot = judge(ctx, etcd, inSync)
+	} else if len(inSync) == 1 && len(o.WithRole(plan.Voter)) > 1 {
+		snapshot.Doubt = "no other member was in sync to compare its data with"
 	}
 	best := slices.IndexFunc(sources, func(m plan.Member) bool { return !slices.Contains(snapshot.Outvoted, m.Name) })
 	snapshot.Member = sources[best].Name
@@ -84,8 +95,8 @@ func judge(ctx context.Context, etcd Members, addresses map[string]control.Addre
 	case result.err != nil:
 		return backup.Snapshot{Doubt: "the members' data could not be compared: " + result.err.Error()}
 	case len(verdict.Agreed) == 0:
-		dispute := plan.Comparison{Revision: verdict.Revision, Disputed: verdict.Differing}.Dispute()
-		return backup.Snapshot{Doubt: dispute, Disputed: true}
+		dispute := plan.Dispute{Members: verdict.Differing, Revision: verdict.Revision}
+		return backup.Snapshot{Doubt: dispute.String(), Disputed: true}
 	default:
 		return backup.Snapshot{Outvoted: verdict.Outvoted()}
 	}
@@ -110,7 +121,7 @@ func (p *pass) startBackup(step plan.Step) {
 		result := backupResult{before: job.Before}
 		job.Source.Snapshot = func(ctx context.Context) (backup.Snapshot, error) {
 			snapshot, err := SnapshotOf(ctx, etcd, observed, addresses)
-			result.outvoted = snapshot.Outvoted
+			result.outvoted, result.doubt = snapshot.Outvoted, snapshot.Doubt
 			return snapshot, err
 		}
 		result.taken, result.err = job.Run(ctx)

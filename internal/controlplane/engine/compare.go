@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -16,8 +17,9 @@ const compareLimit = 10 * time.Minute
 type comparer struct {
 	task task[comparison]
 	last plan.Comparison
-	// outvoted is kept until it has certainly been stored, since a pass may fail to save.
+	// These findings are applied to the state on every pass, since a pass may fail to save.
 	outvoted []string
+	dispute  plan.Dispute
 }
 
 type comparison struct {
@@ -28,7 +30,7 @@ type comparison struct {
 // forget drops a comparison that no longer stands for the members.
 func (c *comparer) forget() {
 	c.task.stop()
-	c.last = plan.Comparison{}
+	c.last, c.dispute = plan.Comparison{}, plan.Dispute{}
 }
 
 // compare hashes the members' data at the revision that one of them has just reached.
@@ -64,41 +66,64 @@ func (p *pass) startComparison() {
 	})
 }
 
-// collectComparison takes in a comparison that has ended, and marks the members that were outvoted.
+// record takes in a comparison that has ended.
+func (c *comparer) record(result comparison, now time.Time) {
+	if result.err != nil {
+		c.last = plan.Comparison{At: now, Failure: result.err.Error(), FailingSince: cmp.Or(c.last.FailingSince, now)}
+		return
+	}
+	verdict := result.verdict
+	compared := slices.Concat(verdict.Agreed, verdict.Differing)
+	c.last = plan.Comparison{At: now, Compared: compared, Agreed: verdict.Agreed}
+	c.outvoted, c.dispute = append(c.outvoted, verdict.Outvoted()...), plan.Dispute{}
+	if len(verdict.Agreed) == 0 {
+		c.dispute = plan.Dispute{Members: verdict.Differing, Revision: verdict.Revision}
+	}
+}
+
+// collectComparison adds to the state what the last comparison has found.
 func (p *pass) collectComparison() plan.Comparison {
-	c := &p.comparer
+	c, dispute := &p.comparer, &p.plane.Dispute
 	if result, ended := c.task.collect(); ended {
-		verdict := result.verdict
-		c.last = plan.Comparison{At: p.now, Revision: verdict.Revision, Agreed: verdict.Agreed}
-		c.outvoted = append(c.outvoted, verdict.Outvoted()...)
-		if len(verdict.Agreed) == 0 {
-			c.last.Disputed = verdict.Differing
-		}
-		if result.err != nil {
-			c.last.Failure = result.err.Error()
-		}
+		c.record(result, p.now)
 	}
 	c.outvoted = slices.DeleteFunc(c.outvoted, func(name string) bool { return p.plane.Find(name) == nil })
 	for _, name := range c.outvoted {
 		p.plane.Find(name).Outvoted = true
+	}
+	notCompared := func(name string) bool { return !slices.Contains(c.last.Compared, name) }
+	switch {
+	case c.dispute.Open():
+		members := slices.Sorted(slices.Values(slices.Concat(dispute.Members, c.dispute.Members)))
+		dispute.Members, dispute.Revision = slices.Compact(members), cmp.Or(dispute.Revision, c.dispute.Revision)
+	case !slices.ContainsFunc(dispute.Members, notCompared):
+		*dispute = plan.Dispute{}
 	}
 	c.last.Running = c.task.running()
 	return c.last
 }
 
 // settleDispute takes the deletion of a member's data as the user's word on which member is wrong.
+// It then drops the members that are outvoted or have left.
 func (p *pass) settleDispute() {
-	o := &p.observed
+	o, dispute := &p.observed, &p.plane.Dispute
 	var deleted []*plan.Member
 	for at, m := range o.Members {
-		if m.DataLost && slices.Contains(o.Comparison.Disputed, m.Name) {
+		if m.DataLost && slices.Contains(dispute.Members, m.Name) {
 			deleted = append(deleted, &o.Members[at])
 		}
 	}
-	if len(deleted) == 0 || len(deleted) == len(o.Comparison.Disputed) {
-		return
+	if len(deleted) < len(dispute.Members) {
+		for _, m := range deleted {
+			m.Outvoted, p.plane.Find(m.Name).Outvoted = true, true
+		}
 	}
-	for _, m := range deleted {
-		m.Outvoted, p.plane.Find(m.Name).Outvoted = true, true
+	dispute.Members = slices.DeleteFunc(dispute.Members, func(name string) bool {
+		m, exists := o.Member(name)
+		return !exists || m.Outvoted || m.Role == plan.Removed
+	})
+	if !dispute.Open() {
+		*dispute = plan.Dispute{}
 	}
+	o.Dispute = *dispute
 }

@@ -18,21 +18,20 @@ import (
 
 // The reasons of conditions, besides the planner's and the platforms'.
 const (
-	ReasonServing          = "Serving"
-	ReasonNoAPIServer      = "NoReadyAPIServer"
-	ReasonGatewayDown      = "GatewayDown"
-	ReasonNoEndpoint       = platform.ReasonNoEndpoint
-	ReasonEtcdAlarm        = "EtcdAlarm"
-	ReasonHealthy          = "Healthy"
-	ReasonInstanceFailed   = "InstanceFailed"
-	ReasonStepFailed       = "StepFailed"
-	ReasonCannotObserve    = "CannotObserve"
-	ReasonInvalidSpec      = "InvalidSpec"
-	ReasonRestoreCancelled = "RestoreCancelled"
-	ReasonBudgetLifted     = "BudgetLifted"
-	ReasonNoSupervisor     = "NoSupervisor"
-	ReasonNoOperator       = "NoOperator"
-	ReasonDown             = "Down"
+	ReasonServing        = "Serving"
+	ReasonNoAPIServer    = "NoReadyAPIServer"
+	ReasonGatewayDown    = "GatewayDown"
+	ReasonNoEndpoint     = platform.ReasonNoEndpoint
+	ReasonEtcdAlarm      = "EtcdAlarm"
+	ReasonHealthy        = "Healthy"
+	ReasonInstanceFailed = "InstanceFailed"
+	ReasonStepFailed     = "StepFailed"
+	ReasonCannotObserve  = "CannotObserve"
+	ReasonInvalidSpec    = platform.ReasonInvalidSpec
+	ReasonBudgetLifted   = "BudgetLifted"
+	ReasonNoSupervisor   = "NoSupervisor"
+	ReasonNoOperator     = "NoOperator"
+	ReasonDown           = "Down"
 )
 
 const messageLimit = 4096
@@ -172,8 +171,8 @@ func (p *pass) etcdFaults() []string {
 	if p.plane.Replacing != "" {
 		faults = append(faults, "a voter is being replaced: "+p.plane.Replacing)
 	}
-	if len(p.observed.Comparison.Disputed) > 0 {
-		faults = append(faults, p.observed.Comparison.Dispute())
+	if p.observed.Dispute.Open() {
+		faults = append(faults, p.observed.Dispute.String())
 	}
 	for _, m := range p.observed.WithRole(plan.Candidate, plan.Learner, plan.Voter) {
 		switch {

@@ -28,7 +28,8 @@ type Config struct {
 	Go func(work func())
 }
 
-// Engine remembers only what makes it less patient than a new one would be. One goroutine at a time uses it.
+// Engine keeps in memory what it can find out again, such as counts of failures and comparisons of data.
+// All that a step's safety depends on is in the stored state. One goroutine at a time uses it.
 type Engine struct {
 	Config
 	// keys has the generations that are in use.
@@ -123,7 +124,7 @@ func (p *pass) prepare(ctx context.Context, submitted v1alpha1.ControlPlaneSpec)
 	if !p.plane.AwaitsRestore(submitted) {
 		found.refusal = p.accept(ctx, submitted)
 		found.changesWait = submitted.Paused && !spec.Equal(spec.Inherit(submitted, p.plane.Spec), p.plane.Spec)
-	} else if p.plane.Restore == nil {
+	} else if p.plane.Restore == nil && !p.plane.NeedsRestore {
 		found.refusal = restoreCancelled(p.Ref)
 	}
 	found.exposeErr = p.Platform.Expose(ctx, p.plane)

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"cmp"
-	"slices"
 	"time"
 
 	"github.com/garboard/garboard/internal/controlplane/pki"
@@ -18,8 +17,7 @@ const (
 	stopShowsWithin = 5 * time.Second
 	// startTime is more than a program takes to open its port.
 	startTime = 20 * time.Second
-	// A crash counts for crashWindow, and all are forgotten after crashFreeTime without one.
-	crashWindow   = 10 * time.Minute
+	// crashFreeTime is how long an instance must have been healthy for its crashes to be forgotten.
 	crashFreeTime = 2 * time.Minute
 )
 
@@ -32,15 +30,15 @@ type history struct {
 	since, answered time.Time
 	healthySince    time.Time
 	readySinceStart bool
-	// missed is true from the time that it is ready until it is asked to stop.
-	missed bool
+	// expectedReady is true from the time that it is ready until it is asked to stop.
+	expectedReady bool
 
 	failures         int
 	failedAfterReady bool
 	lastFailure      platform.Exit
 	// killedFor is why the engine has killed the present run.
 	killedFor   string
-	crashes     []time.Time
+	crashes     int
 	crashReason string
 }
 
@@ -63,9 +61,9 @@ func newHistory(s sighting) *history {
 			h.exits--
 		}
 	}
-	// A process that has long been running gets no time to start if it hangs.
+	// A process that has long been running gets no time to start, whether it hangs or is not ready.
 	if issued := s.run.Term.Expires.Add(-pki.Validity); s.run.ID != "" && s.now.Sub(issued) > startTime {
-		h.answered = s.now
+		h.answered, h.expectedReady = s.now, s.EverReady
 	}
 	return h
 }
@@ -88,7 +86,6 @@ func (h *history) update(s sighting) {
 		h.exits, h.runID, h.since, h.killedFor = max(h.exits, s.run.Exits), s.run.ID, s.now, ""
 		h.answered, h.healthySince, h.readySinceStart = time.Time{}, time.Time{}, false
 	}
-	h.crashes = slices.DeleteFunc(h.crashes, func(at time.Time) bool { return s.now.Sub(at) > crashWindow })
 
 	if s.probe.Answered {
 		h.answered = s.now
@@ -100,8 +97,11 @@ func (h *history) update(s sighting) {
 	} else if s.now.Sub(h.healthySince) > steadyAfter {
 		h.failures, h.lastFailure = 0, platform.Exit{}
 	}
+	if !h.healthySince.IsZero() && s.now.Sub(h.healthySince) >= crashFreeTime {
+		h.crashes, h.crashReason = 0, ""
+	}
 	h.readySinceStart = h.readySinceStart || s.ready()
-	h.missed = (h.missed || s.ready()) && !s.askedToStop()
+	h.expectedReady = (h.expectedReady || s.ready()) && !s.askedToStop()
 }
 
 func (h *history) failed(s sighting) {
@@ -114,7 +114,7 @@ func (h *history) failed(s sighting) {
 	// Kubernetes programs exit when they lose what they depend on. That says nothing about their configuration.
 	excused := s.lastTrouble.After(h.since) && s.now.Sub(s.lastTrouble) < crashFreeTime
 	if exit.Crashed && !exit.DiskFull && s.EverReady && !excused {
-		h.crashes, h.crashReason = append(h.crashes, s.now), exit.Reason
+		h.crashes, h.crashReason = h.crashes+1, exit.Reason
 	}
 }
 
@@ -135,6 +135,7 @@ func (h *history) describe(s sighting) plan.Instance {
 		Phase: run.Phase, Since: cmp.Or(run.Since, h.since), Answered: h.answered,
 		ReadySinceStart: h.readySinceStart, EverReady: s.EverReady,
 		Failures: h.failures, FailedAfterReady: h.failedAfterReady, DiskFull: h.lastFailure.DiskFull,
+		Crashes: h.crashes, CrashReason: h.crashReason,
 		Cordoned: run.Cordoned, StuckOnNode: run.StuckOnNode, Problem: h.problem(s),
 	}
 	h.refinePhase(&i, s)
@@ -154,11 +155,8 @@ func (h *history) describe(s sighting) plan.Instance {
 	if i.Phase == plan.Crashing && i.Part != plan.Etcd {
 		i.StuckOnNode = false
 	}
-	if len(h.crashes) > 0 && s.now.Sub(h.crashes[len(h.crashes)-1]) < crashFreeTime {
-		i.Crashes, i.CrashReason = len(h.crashes), h.crashReason
-	}
 	troubled := i.Failures > 0 || i.StuckOnNode || nodeDown
-	i.Faulty = !i.Ready && (troubled || h.missed && i.Phase != plan.Stopping)
+	i.Faulty = !i.Ready && (troubled || h.expectedReady && i.Phase != plan.Stopping)
 	return i
 }
 

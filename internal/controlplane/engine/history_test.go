@@ -149,3 +149,25 @@ func TestAnAnswerOverrulesANodeThatIsNotReady(t *testing.T) {
 		t.Errorf("with its node gone it is %+v", got)
 	}
 }
+
+func TestCrashesAreRememberedThroughALongBackoff(t *testing.T) {
+	w := watch(state.Instance{EverReady: true})
+	for range plan.MaxCrashes {
+		w.look(15*time.Second, ready)
+		w.exit(platform.Exit{Crashed: true})
+		w.look(time.Second, Probe{})
+		w.look(5*time.Minute, Probe{})
+	}
+	if got := w.look(time.Second, ready).Crashes; got != plan.MaxCrashes {
+		t.Errorf("got %d crashes", got)
+	}
+}
+
+func TestANewEngineSeesAFaultInAnOldInstanceThatIsNotReady(t *testing.T) {
+	w := watch(state.Instance{EverReady: true})
+	w.now = noon.Add(time.Hour)
+	w.history = newHistory(w.sighting)
+	if got := w.look(0, unready); !got.Faulty {
+		t.Errorf("it is %+v", got)
+	}
+}

@@ -68,6 +68,7 @@ func (p *pass) learn() {
 	maps.DeleteFunc(p.histories, func(name string, _ *history) bool { return plane.Find(name) == nil })
 	p.noteTrouble()
 	p.settleDispute()
+	o.Restore.Needed = plane.NeedsRestore
 	if restore := plane.Restore; restore != nil {
 		o.Restore.Pending, o.Restore.Expires = true, restore.Expires
 		o.Restore.Offline = restore.Offline || p.active == nil

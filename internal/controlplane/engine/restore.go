@@ -104,7 +104,7 @@ func (p *pass) switchToRestore(ctx context.Context) error {
 }
 
 func restoreCancelled(ref plan.Ref) error {
-	return platform.Notice{Reason: ReasonRestoreCancelled, Message: fmt.Sprintf(
+	return platform.Notice{Reason: string(plan.RestoreCancelled), Message: fmt.Sprintf(
 		"a restore was cancelled before it replaced anything, and the spec is still the backup's; "+
 			"run `%s` again, or `%s` to go back to the plane's own spec", ref.Command("restore"), ref.Command("up"))}
 }

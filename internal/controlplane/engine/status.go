@@ -34,7 +34,7 @@ func (p *pass) report(document *v1alpha1.ControlPlane, found findings) {
 	status.Schedulers = instanceStatuses(o, plan.Scheduler)
 	status.Gateways = instanceStatuses(o, plan.Gateway)
 
-	status.Warnings = nil
+	status.Warnings = p.backups.warnings()
 	for _, notice := range found.notices {
 		if notice.Effect == platform.Warns {
 			status.Warnings = append(status.Warnings, notice.Message)

@@ -47,11 +47,6 @@ type Subject struct {
 	ID      uint64
 }
 
-// ChangesMembership says whether an action is taken through another member than its subject.
-func ChangesMembership(action plan.Action) bool {
-	return action == plan.Add || action == plan.Promote || action == plan.Remove
-}
-
 // Act takes a step on etcd. via is the member to call: for membership a voter that stays, at best
 // the leader, and otherwise the subject itself.
 func (a *Admin) Act(ctx context.Context, action plan.Action, subject Subject, via control.Address) error {

@@ -17,14 +17,26 @@ const (
 type Comparison struct {
 	Running bool
 	// At is when it ended.
-	At       time.Time
-	Revision int64
-	// Agreed are the members of a majority with the same data.
-	Agreed []string
-	// Disputed has every compared member if there was no such majority.
-	Disputed []string
-	// Failure is why it could not be made.
-	Failure string
+	At time.Time
+	// Compared are the members that took part, and Agreed those of a majority with the same data.
+	Compared, Agreed []string
+	// Failure is why it could not be made. None has succeeded since FailingSince.
+	Failure      string
+	FailingSince time.Time
+}
+
+// Dispute names members that hold different data, with no majority to say which is right.
+type Dispute struct {
+	Members  []string `json:"members"`
+	Revision int64    `json:"revision"`
+}
+
+// Open is false once no two of the members are left to differ.
+func (d Dispute) Open() bool { return len(d.Members) > 1 }
+
+func (d Dispute) String() string {
+	return fmt.Sprintf("%s hold different data at revision %d, and there is no majority to say which is right",
+		enumerate(d.Members), d.Revision)
 }
 
 // Comparable returns the members whose data can be compared now.
@@ -32,32 +44,47 @@ func (o Observed) Comparable() []Member {
 	return where(o.WithRole(Voter, Learner), func(m Member) bool { return inSync(m) && !m.Outvoted })
 }
 
-// Dispute describes a comparison in which the members differed and none was outvoted.
-func (c Comparison) Dispute() string {
-	return fmt.Sprintf("%s hold different data at revision %d, and there is no majority to say which is right",
-		enumerate(c.Disputed), c.Revision)
-}
-
 // verify is done once the members have been found to hold the same data. It comes before each step
-// that drops a copy or makes a new one. With fewer than two members there is nothing to compare.
+// that drops a healthy copy or makes a new one.
 func (p planner) verify(members []Member, reason Reason, why string) Step {
-	if len(members) < 2 {
-		return done
-	}
 	last, age := p.Comparison, p.now.Sub(p.Comparison.At)
-	agreed, disputed := containsAll(last.Agreed, members), containsAll(last.Disputed, members)
+	fresh := age < comparisonLife && containsAll(last.Compared, members)
+	justFailed := last.Failure != "" && (last.Running || age < comparisonRetry)
 	switch {
-	case agreed && age < comparisonLife:
-		return done
-	case disputed && (last.Running || age < comparisonLife):
-		return halt(DataMismatch, last.Dispute()+"; no member is added or removed until you delete the data "+
+	case p.Dispute.Open() && (fresh || last.Running || justFailed || len(members) < 2):
+		return halt(DataMismatch, p.Dispute.String()+"; no member is added or removed until you delete the data "+
 			"of the one that you do not trust, or run `"+p.Ref.Command("restore")+"`")
+	case len(members) < 2:
+		return p.awaitSecondCopy(reason)
+	case fresh && containsAll(last.Agreed, members):
+		return done
+	case justFailed && p.now.Sub(last.FailingSince) > readyLimit:
+		return halt(CannotCompare, "the members' data cannot be compared, so no member is added or removed: "+
+			last.Failure)
 	case last.Running:
 		return wait(reason, "waiting for the comparison of the members' data")
-	case last.Failure != "" && age < comparisonRetry:
+	case justFailed:
 		return wait(reason, "waiting to compare the members' data again: "+last.Failure)
 	}
 	return Etcd.step(Compare, reason, why)
+}
+
+// awaitSecondCopy is done if there is no other voter to compare with. One that has only missed a probe still counts.
+func (p planner) awaitSecondCopy(reason Reason) Step {
+	for _, m := range p.WithRole(Voter) {
+		if behind(m) && !broken(m) && !m.Outvoted {
+			return p.awaitReady(m.Instance, reason, "caught up")
+		}
+	}
+	return done
+}
+
+// checkDispute keeps a plane from resting while its members differ. A later comparison may find a majority.
+func (p planner) checkDispute() Step {
+	if !p.Dispute.Open() {
+		return done
+	}
+	return p.verify(p.Comparable(), Healing, "the members' data differed at the last comparison")
 }
 
 func containsAll(listed []string, members []Member) bool {

@@ -17,7 +17,7 @@ func (p planner) etcd() Step {
 			", which Garboard did not add; no member is added or removed until it is gone")
 	}
 	return firstNeeded(p.clearAway, p.removeBroken, p.awaitDefragmented, p.resumeStaying,
-		p.grow, p.shrink, p.restartMembers, p.reclaimSpace, p.checkQuota)
+		p.grow, p.shrink, p.restartMembers, p.reclaimSpace, p.checkDispute, p.checkQuota)
 }
 
 // broken says whether a member is not expected to come back.

@@ -68,7 +68,8 @@ func (f *forecast) assume(step Step) {
 	case BackUp:
 		f.Backups = Backups{SavedFor: f.desired.Release, SavedAt: f.now}
 	case Compare:
-		f.Comparison = Comparison{At: f.now.Add(time.Hour), Agreed: names(f.Comparable())}
+		all := names(f.Comparable())
+		f.Comparison = Comparison{At: f.now.Add(time.Hour), Compared: all, Agreed: all}
 	case Add, Remove:
 		f.Comparison = Comparison{}
 	case Discard, SetAside:

@@ -29,6 +29,7 @@ type Observed struct {
 	Versions      kubeversion.History
 	Backups       Backups
 	Comparison    Comparison
+	Dispute       Dispute
 	Restore       Restore
 	// Leases has the leader election of each part that is being rolled.
 	Leases map[Part]Lease
@@ -73,7 +74,7 @@ type Instance struct {
 	Failures int
 	// FailedAfterReady means that it was ready before the last of those failures.
 	FailedAfterReady bool
-	// Crashes counts its recent exits with an error of its own while the other parts were healthy.
+	// Crashes counts its exits with an error of its own, since it was last healthy for long.
 	// CrashReason is the last such error.
 	Crashes     int
 	CrashReason string

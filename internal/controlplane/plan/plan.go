@@ -12,7 +12,7 @@ import (
 func Next(d Desired, o Observed, now time.Time) Step {
 	p := planner{Desired: d, Observed: o, now: now}
 	restore := p.restore()
-	if restore.Acts() || p.Restore.Offline {
+	if restore.Acts() || p.Restore.Offline || p.Restore.Needed {
 		return restore
 	}
 	if step := p.repair(); step != done {

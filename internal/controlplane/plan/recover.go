@@ -21,11 +21,8 @@ func (p planner) bootstrap() Step {
 			return i.step(Discard, Rebuilding, "it belongs to the earlier cluster")
 		}
 	}
-	// After a restore a gateway may need another port or CA, which a hand-over would not give it.
-	for _, gateway := range p.Instances(Gateway) {
-		if gateway.Phase == Running && p.misconfigured(gateway) {
-			return gateway.step(Stop, Rebuilding, "it belongs to the earlier cluster")
-		}
+	if gateways := p.leftoverGateways(); len(gateways) > 0 {
+		return gateways[0].retire(Rebuilding, "it belongs to the earlier cluster")
 	}
 	if len(p.Members) == 0 {
 		return Etcd.step(Create, Starting, "the first member founds the cluster")
@@ -39,6 +36,12 @@ func (p planner) leftovers() []Instance {
 		left = append(left, m.Instance)
 	}
 	return left
+}
+
+// leftoverGateways must be restarted after a restore. They may need another port or CA, which a
+// hand-over would not give them.
+func (p planner) leftoverGateways() []Instance {
+	return where(p.Instances(Gateway), func(i Instance) bool { return i.Phase == Running && p.misconfigured(i) })
 }
 
 // withoutQuorum only reports, unless the user has asked to recover. Any action could lose acknowledged writes.

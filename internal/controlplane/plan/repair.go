@@ -54,7 +54,7 @@ func (p planner) memberMayStart(m Member) bool {
 		// Without a quorum its role cannot be checked. It may have been promoted, and be the vote that is missing.
 		return !m.DataLost && (m.Joined || p.Quorum())
 	case Candidate:
-		return !p.Formed && len(p.leftovers()) == 0
+		return !p.Formed && len(p.leftovers()) == 0 && len(p.leftoverGateways()) == 0
 	}
 	return false
 }

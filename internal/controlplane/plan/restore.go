@@ -1,12 +1,17 @@
 package plan
 
-import "time"
+import (
+	"fmt"
+	"time"
+)
 
 // Restore describes a restore that has not switched yet. A restore has four stages: a member is
 // staged beside the plane, it is verified by serving the backup's data, the plane switches to it
 // in one write, and the old members are set aside. Until the switch, the plane is unchanged.
 type Restore struct {
 	Pending bool
+	// Needed means that the plane has no data of its own to start from.
+	Needed bool
 	// Offline means that the plane was not running, or cannot run. It is not started meanwhile.
 	Offline bool
 	// Expires is when the restore is given up if no snapshot has begun to arrive.
@@ -27,6 +32,8 @@ func (p planner) restore() Step {
 	}
 	m := p.Restore.Member
 	switch {
+	case !p.Restore.Pending && p.Restore.Needed:
+		return halt(RestoreCancelled, IncompleteRestore(p.Ref))
 	case !p.Restore.Pending:
 		return done
 	case m.Name == "":
@@ -45,6 +52,12 @@ func (p planner) restore() Step {
 		return m.step(Wait, Restoring, "waiting for "+m.Name+" to receive the snapshot")
 	}
 	return p.awaitReady(m.Instance, Restoring, "ready with the backup's data")
+}
+
+// IncompleteRestore says what to do about a plane that was created for a restore that has not switched.
+func IncompleteRestore(ref Ref) string {
+	return fmt.Sprintf("a restore of %s is not complete, and the plane has no other data; run `%s` again, or `%s`",
+		ref.Name, ref.Command("restore"), ref.Command("delete"))
 }
 
 func (p planner) restoreExpired() bool {

@@ -56,7 +56,8 @@ func Fits(bytes, quota int64) bool { return bytes <= quota/10*9 }
 // FitsQuota says whether every member has just been seen to fit a quota.
 func (o Observed) FitsQuota(quota int64) bool {
 	return o.Quorum() && !slices.ContainsFunc(o.WithRole(Voter, Learner), func(m Member) bool {
-		return !Fits(m.Database.Bytes, quota)
+		// A member that does not answer has no size.
+		return m.Database.Bytes == 0 || !Fits(m.Database.Bytes, quota)
 	})
 }
 

@@ -81,6 +81,7 @@ const (
 	NoRoom            Reason = "NoRoom"
 	UnknownMember     Reason = "UnknownMember"
 	DataMismatch      Reason = "DataMismatch"
+	CannotCompare     Reason = "CannotCompare"
 	CannotStart       Reason = "CannotStart"
 	CrashLooping      Reason = "CrashLooping"
 	NotReady          Reason = "NotReady"
@@ -94,6 +95,7 @@ const (
 	QuotaTooLow       Reason = "QuotaTooLow"
 	Rebuilding        Reason = "Rebuilding"
 	Restoring         Reason = "Restoring"
+	RestoreCancelled  Reason = "RestoreCancelled"
 )
 
 // Step is the next thing to do, and why.

@@ -178,8 +178,11 @@ type Notice struct {
 
 func (n Notice) Error() string { return n.Message }
 
-// ReasonNoEndpoint is that of a plane that cannot be reached at its address.
-const ReasonNoEndpoint = "NoEndpoint"
+// The reasons that both a platform and the engine give.
+const (
+	ReasonNoEndpoint  = "NoEndpoint"
+	ReasonInvalidSpec = "InvalidSpec"
+)
 
 // Effect says where a Notice shows.
 type Effect int

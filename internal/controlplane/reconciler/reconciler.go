@@ -192,7 +192,7 @@ func (r *reconciler) keepFinalizer(ctx context.Context, document *v1alpha1.Contr
 
 func (r *reconciler) erase(ctx context.Context, document *v1alpha1.ControlPlane) error {
 	host := r.hostOf(document)
-	owns, err := host.OwnedBy(ctx, document.UID)
+	owns, err := host.OwnedBy(ctx, document)
 	if err != nil {
 		return err
 	}

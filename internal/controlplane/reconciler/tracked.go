@@ -11,6 +11,7 @@ import (
 	"github.com/garboard/garboard/api/v1alpha1"
 	"github.com/garboard/garboard/internal/controlplane/engine"
 	"github.com/garboard/garboard/internal/controlplane/plan"
+	"github.com/garboard/garboard/internal/controlplane/platform"
 	"github.com/garboard/garboard/internal/controlplane/platform/pod"
 	"github.com/garboard/garboard/internal/controlplane/platform/pod/objects"
 )
@@ -46,7 +47,7 @@ func newTracked(host pod.Host, document *v1alpha1.ControlPlane, options pod.Opti
 
 // pass takes one step, and writes into the document's status how things stand, whatever fails.
 func (t *tracked) pass(ctx context.Context, document *v1alpha1.ControlPlane) (plan.Step, error) {
-	plane, err := t.store.Load(ctx, document.Spec)
+	plane, err := t.store.Load(ctx, document)
 	if err != nil {
 		reportNotLoaded(document, err)
 		return plan.Step{}, err
@@ -58,11 +59,11 @@ func (t *tracked) pass(ctx context.Context, document *v1alpha1.ControlPlane) (pl
 
 func reportNotLoaded(document *v1alpha1.ControlPlane, err error) {
 	now := time.Now()
+	notice, refused := errors.AsType[platform.Notice](err)
 	switch {
-	case errors.As(err, &pod.InvalidSpecError{}):
-		engine.ReportFailure(document, engine.ReasonInvalidSpec, err, now)
-		engine.SetCondition(document, v1alpha1.Available, metav1.ConditionFalse, engine.ReasonInvalidSpec,
-			err.Error(), now)
+	case refused:
+		engine.ReportFailure(document, notice.Reason, err, now)
+		engine.SetCondition(document, v1alpha1.Available, metav1.ConditionFalse, notice.Reason, err.Error(), now)
 	case errors.As(err, &plan.NotYet{}):
 		document.Status.ObservedGeneration = document.Generation
 		engine.SetCondition(document, v1alpha1.Available, metav1.ConditionFalse, string(plan.Starting),

@@ -3,7 +3,6 @@ package state
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -55,7 +54,8 @@ func DecodeRestoreRequest(encoded []byte, token string) *RestoreRequest {
 // RestoreResult is how a restore ended.
 type RestoreResult struct {
 	Token string `json:"token,omitempty"`
-	// Cancelled means that it never switched.
+	// A token that came without a request is neither Switched nor Cancelled.
+	Switched  bool `json:"switched,omitempty"`
 	Cancelled bool `json:"cancelled,omitempty"`
 }
 
@@ -80,13 +80,16 @@ func (p *Plane) AwaitsRestore(submitted v1alpha1.ControlPlaneSpec) bool {
 	return p.LastRestore.Cancelled && p.LastRestore.Token == token
 }
 
-// CheckRestoreWithdrawal refuses to give up the restore of a plane that would then start empty.
-func (p *Plane) CheckRestoreWithdrawal(ref plan.Ref) error {
-	if p.ClusterID != "" {
-		return nil
+// SpecToEdit returns the spec that a command's edit starts from. If the submitted one belongs to a
+// restore that has not switched, that is the plane's own, so that the edit withdraws the restore.
+func (p *Plane) SpecToEdit(ref plan.Ref, submitted v1alpha1.ControlPlaneSpec) (v1alpha1.ControlPlaneSpec, error) {
+	switch {
+	case p.NeedsRestore:
+		return submitted, errors.New(plan.IncompleteRestore(ref))
+	case p.RestoreAsked(submitted.Requests.Restore) || p.AwaitsRestore(submitted):
+		return *p.Spec.DeepCopy(), nil
 	}
-	return fmt.Errorf("a restore of %s is not complete, and the plane has no other data; run `%s` again, or `%s`",
-		ref.Name, ref.Command("restore"), ref.Command("delete"))
+	return submitted, nil
 }
 
 // CancelRestore gives up the pending restore. The planner then discards its staged member.
@@ -127,5 +130,5 @@ func (p *Plane) SwitchToRestore() {
 	if p.Endpoint.ClusterIP == "" {
 		p.Endpoint = r.Endpoint
 	}
-	p.Restore, p.LastRestore = nil, RestoreResult{Token: r.Token}
+	p.Restore, p.NeedsRestore, p.LastRestore = nil, false, RestoreResult{Token: r.Token, Switched: true}
 }

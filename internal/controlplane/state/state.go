@@ -38,6 +38,8 @@ type Plane struct {
 	// Revisions holds the spec of each revision in use, so that an old instance restarts as it was.
 	Revisions map[string]v1alpha1.ControlPlaneSpec `json:"revisions"`
 	Rollouts  map[plan.Part]Rollout                `json:"rollouts"`
+	// Dispute is kept until it is settled, so that no later engine takes the members to agree.
+	Dispute plan.Dispute `json:"dispute,omitzero"`
 	// Replacing says which voter was removed as faulty and why, until etcd has all its voters again.
 	Replacing string `json:"replacing,omitempty"`
 	// Published identifies the objects that were last written into the cluster.
@@ -47,6 +49,8 @@ type Plane struct {
 
 	// Restore is set from the start of a restore until it switches or is cancelled.
 	Restore *Restore `json:"restore,omitempty"`
+	// NeedsRestore means that the plane was created for a restore that has not switched. It never starts empty.
+	NeedsRestore bool `json:"needsRestore,omitempty"`
 	// LastRestore is how the last token of spec.requests.restore ended.
 	LastRestore RestoreResult `json:"lastRestore,omitzero"`
 

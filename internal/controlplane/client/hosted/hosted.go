@@ -120,8 +120,11 @@ func (p *Plane) Change(ctx context.Context, edit client.Edit) (generation int64,
 		if err := p.edit(ctx, document, plane, edit); err != nil {
 			return err
 		}
-		if err := p.allowAdoption(ctx, document, plane); err != nil {
-			return err
+		// The user has not seen a spec that someone else submitted, and so cannot be taken to approve it.
+		if plane != nil && pod.NeedsNoConsent(plane, spec.Inherit(before.Spec, plane.Spec)) {
+			if err := p.allowAdoption(ctx, document, plane); err != nil {
+				return err
+			}
 		}
 		err = p.Client.Patch(ctx, document, kube.MergeFromWithOptions(before, kube.MergeFromWithOptimisticLock{}))
 		generation = document.Generation
@@ -138,29 +141,24 @@ func (p *Plane) edit(ctx context.Context, document *v1alpha1.ControlPlane, plane
 		fresh.Hosted = &state.Hosted{}
 		return fresh.CheckNew()
 	}
-	if plane.AwaitsRestore(document.Spec) || plane.Restore != nil {
-		if err := plane.CheckRestoreWithdrawal(p.Ref()); err != nil {
-			return err
-		}
-		document.Spec = *plane.Spec.DeepCopy()
+	var err error
+	if document.Spec, err = plane.SpecToEdit(p.Ref(), document.Spec); err != nil {
+		return err
 	}
 	edit(&document.Spec)
 	kubelets := func() (map[string]string, error) { return p.kubelets(ctx, document.Status, plane), nil }
 	return engine.CheckChange(p.Ref(), plane, spec.Inherit(document.Spec, plane.Spec), kubelets)
 }
 
-// allowAdoption gives the user's consent, if they may write the state Secret.
-// Otherwise the operator says what is missing.
+// allowAdoption gives the user's consent to a document that is about to be written, if they may write
+// the plane's Secrets. Otherwise the operator says what is missing. plane is nil if there is no state.
 func (p *Plane) allowAdoption(ctx context.Context, document *v1alpha1.ControlPlane, plane *state.Plane) error {
-	if plane == nil {
-		return nil
-	}
 	// An owner is not on record until the state has been migrated.
-	if owner := plane.Hosted.Owner; document.UID != "" && (owner == "" || owner == document.UID) {
+	if plane != nil && document.UID != "" && (plane.Hosted.Owner == "" || plane.Hosted.Owner == document.UID) {
 		return nil
 	}
-	if err := p.AllowAdoption(ctx); err != nil && !apierrors.IsForbidden(err) {
-		return err
+	if err := p.AllowAdoption(ctx, document, plane != nil); !apierrors.IsForbidden(err) {
+		return kube.IgnoreNotFound(err)
 	}
 	return nil
 }

@@ -3,6 +3,7 @@ package hosted
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"slices"
@@ -10,13 +11,17 @@ import (
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/util/retry"
 	kube "sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/garboard/garboard/api/v1alpha1"
 	"github.com/garboard/garboard/internal/controlplane/backup"
 	"github.com/garboard/garboard/internal/controlplane/client"
+	"github.com/garboard/garboard/internal/controlplane/plan"
+	"github.com/garboard/garboard/internal/controlplane/platform/pod"
 	"github.com/garboard/garboard/internal/controlplane/platform/pod/objects"
+	"github.com/garboard/garboard/internal/controlplane/spec"
 	"github.com/garboard/garboard/internal/controlplane/state"
 )
 
@@ -44,25 +49,29 @@ func (p *Plane) Restore(ctx context.Context, from *backup.Verified, options clie
 	if err != nil {
 		return "", err
 	}
-	request, err := newRequest(from, options.Edit, replaced)
+	request, err := newRequest(from, options.Edit, replaced, before != nil)
 	if err != nil {
 		return "", err
 	}
-	request.Offline = before == nil || replaced == nil || replaced.ClusterID == ""
 	if err := p.checkForwarding(ctx, before); err != nil {
 		return "", err
 	}
 	// The cluster judges the spec before the keys are put there.
-	if err := p.writeSpec(ctx, kube.NewDryRunClient(p.Client), request.Spec); err != nil {
+	if err := p.writeSpec(ctx, kube.NewDryRunClient(p.Client), request.Spec, nil); err != nil {
 		return "", err
 	}
-	if err := p.allowAdoption(ctx, cmp.Or(before, &v1alpha1.ControlPlane{}), replaced); err != nil {
+	// The consent arrives in the same write as the backup's spec, so it approves no other.
+	approved := &v1alpha1.ControlPlane{}
+	if before != nil {
+		approved.UID = before.UID
+	}
+	if err := p.allowAdoption(ctx, approved, replaced); err != nil {
 		return "", err
 	}
 	if err := p.RequestRestore(ctx, request); err != nil {
 		return "", err
 	}
-	if err := p.writeSpec(ctx, p.Client, request.Spec); err != nil {
+	if err := p.writeSpec(ctx, p.Client, request.Spec, approved.Annotations); err != nil {
 		return "", cmp.Or(err, p.DeleteRestoreRequest(context.WithoutCancel(ctx), request.Token))
 	}
 	delivery := client.Delivery{
@@ -76,7 +85,9 @@ func (p *Plane) Restore(ctx context.Context, from *backup.Verified, options clie
 	return "the PersistentVolumeClaims and the Secret with the label " + objects.LabelSetAside, nil
 }
 
-func newRequest(from *backup.Verified, edit client.Edit, replaced *state.Plane) (*state.RestoreRequest, error) {
+func newRequest(
+	from *backup.Verified, edit client.Edit, replaced *state.Plane, up bool,
+) (*state.RestoreRequest, error) {
 	wanted, err := from.SpecFor(true, edit)
 	if err != nil {
 		return nil, err
@@ -89,7 +100,7 @@ func newRequest(from *backup.Verified, edit client.Edit, replaced *state.Plane) 
 	if err := trial.CheckHosted(wanted); err != nil {
 		return nil, err
 	}
-	request, e := client.NewRestoreRequest(from, wanted, replaced), from.Endpoint
+	request, e := client.NewRestoreRequest(from, wanted, replaced, up), from.Endpoint
 	request.Endpoint = state.Endpoint{
 		ClusterIP: e.ClusterIP, NodePort: e.NodePort, NodeAddress: e.NodeAddress, FromBackup: true,
 	}
@@ -140,16 +151,20 @@ func (p *Plane) checkForwarding(ctx context.Context, document *v1alpha1.ControlP
 	return failed
 }
 
-func (p *Plane) writeSpec(ctx context.Context, writer kube.Writer, s v1alpha1.ControlPlaneSpec) error {
+func (p *Plane) writeSpec(
+	ctx context.Context, writer kube.Writer, s v1alpha1.ControlPlaneSpec, annotations map[string]string,
+) error {
 	return retry.RetryOnConflict(retry.DefaultBackoff, func() error {
 		document, err := p.document(ctx)
 		switch {
 		case err != nil:
 			return err
 		case document == nil:
-			return writer.Create(ctx, p.newDocument(s))
+			document = p.newDocument(s)
+			document.Annotations = annotations
+			return writer.Create(ctx, document)
 		}
-		document.Spec = s
+		document.Spec, document.Annotations = s, labels.Merge(document.Annotations, annotations)
 		return writer.Update(ctx, document)
 	})
 }
@@ -168,14 +183,24 @@ func (p *Plane) withdraw(
 	case before == nil:
 		err = p.deleteDocument(ctx)
 	case replaced == nil:
-		return fmt.Errorf("the plane has no other state to go back to; run `%s` again", p.Ref().Command("restore"))
-	case replaced.AwaitsRestore(before.Spec):
-		err = p.writeSpec(ctx, p.Client, replaced.Spec)
+		return errors.New(plan.IncompleteRestore(p.Ref()))
 	default:
-		err = p.writeSpec(ctx, p.Client, before.Spec)
+		err = p.putBack(ctx, before.Spec, replaced)
 	}
 	if err != nil {
 		return err
 	}
 	return p.DeleteRestoreRequest(ctx, token)
+}
+
+func (p *Plane) putBack(ctx context.Context, before v1alpha1.ControlPlaneSpec, replaced *state.Plane) error {
+	own, err := replaced.SpecToEdit(p.Ref(), before)
+	if err != nil {
+		return err
+	}
+	// A spec that the plane had not accepted must not return under the consent that was given to the restore.
+	if !pod.NeedsNoConsent(replaced, spec.Inherit(own, replaced.Spec)) {
+		own = replaced.Spec
+	}
+	return p.writeSpec(ctx, p.Client, own, nil)
 }

@@ -47,13 +47,9 @@ func (p *Plane) Change(ctx context.Context, edit client.Edit) (int64, error) {
 
 // edited returns the spec after an edit, or says why the engine would refuse it.
 func (p *Plane) edited(ctx context.Context, plane *state.Plane, edit client.Edit) (v1alpha1.ControlPlaneSpec, error) {
-	base := plane.Local.Document.Spec
-	// A restore holds the lifecycle lock until it switches, so this one's command has died.
-	if plane.RestoreAsked(base.Requests.Restore) || plane.AwaitsRestore(base) {
-		if err := plane.CheckRestoreWithdrawal(p.Ref()); err != nil {
-			return base, err
-		}
-		base = plane.Spec
+	base, err := plane.SpecToEdit(p.Ref(), plane.Local.Document.Spec)
+	if err != nil {
+		return base, err
 	}
 	wanted := *base.DeepCopy()
 	edit(&wanted)

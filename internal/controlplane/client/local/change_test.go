@@ -56,12 +56,13 @@ func TestAnEditWithdrawsAnInterruptedRestoreUnlessThePlaneWouldStartEmpty(t *tes
 	fromBackup := plane.Spec
 	fromBackup.AvailabilityPolicy, fromBackup.Requests.Restore = v1alpha1.HighlyAvailable, "token"
 	plane.Local.Submit(fromBackup)
+	plane.NeedsRestore = true
 	nothing := func(*v1alpha1.ControlPlaneSpec) {}
 	_, err := p.edited(t.Context(), plane, nothing)
 	if err == nil || !strings.Contains(err.Error(), "`garboard restore`") {
 		t.Errorf("a plane with no data: %v", err)
 	}
-	plane.ClusterID = "c1"
+	plane.NeedsRestore = false
 	if wanted, err := p.edited(t.Context(), plane, nothing); err != nil || !spec.Equal(wanted, plane.Spec) {
 		t.Errorf("a plane with data gets %+v, %v", wanted, err)
 	}

@@ -79,8 +79,8 @@ func (p *Plane) requestOver(
 	if err != nil {
 		return nil, err
 	}
-	request := client.NewRestoreRequest(from, wanted, replaced)
-	request.Endpoint, request.Offline = endpoint, p.isDown() || replaced.ClusterID == ""
+	request := client.NewRestoreRequest(from, wanted, replaced, !p.isDown())
+	request.Endpoint = endpoint
 	if err := p.replaceBuild(replaced); err != nil {
 		return nil, err
 	}
@@ -97,8 +97,8 @@ func (p *Plane) requestAsNew(
 	ctx context.Context, from *backup.Verified, wanted v1alpha1.ControlPlaneSpec,
 ) (request *state.RestoreRequest, _ error) {
 	err := p.withNewState(ctx, wanted, func(plane *state.Plane) error {
-		request = client.NewRestoreRequest(from, plane.Spec, nil)
-		request.Endpoint, request.Offline = plane.Endpoint, true
+		request = client.NewRestoreRequest(from, plane.Spec, nil, false)
+		request.Endpoint, plane.NeedsRestore = plane.Endpoint, true
 		plane.Local.Submit(request.Spec)
 		write := func(folder process.Folder) error {
 			if err := folder.RequestRestore(request); err != nil {
@@ -131,11 +131,9 @@ func (p *Plane) withdraw(ctx context.Context, request *state.RestoreRequest, exi
 		}
 	}
 	err := (&process.Store{Folder: p.folder}).Update(ctx, func(plane *state.Plane) error {
-		if err := plane.CheckRestoreWithdrawal(p.Ref()); err != nil {
-			return err
-		}
-		plane.Local.Submit(plane.Spec)
-		return nil
+		own, err := plane.SpecToEdit(p.Ref(), plane.Local.Document.Spec)
+		plane.Local.Submit(own)
+		return err
 	})
 	if err != nil {
 		return err

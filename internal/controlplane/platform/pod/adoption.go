@@ -18,24 +18,65 @@ import (
 
 // Anyone who may create a ControlPlane can give it the name of a plane that is down. That alone
 // must not give them the plane's keys and data. So a new ControlPlane may start the plane as it
-// was, and changes or erases it only with the consent of someone who may write its state Secret.
+// was, and changes or erases it only with the consent of someone who may write its Secrets.
 const (
-	// annotationAllowAdoption on the state Secret is that consent. The operator removes it when it has been used.
+	// annotationAllowAdoption on the state Secret is that consent, or on the keys if there is no state.
+	// Its value is true, or a token that the ControlPlane has too. The operator removes it once it is used.
 	annotationAllowAdoption = "garboard.dev/allow-adoption"
+	// annotationCreatedFor on the keys is the UID of the ControlPlane for which the operator created them.
+	annotationCreatedFor = "garboard.dev/created-for"
 
 	// ReasonNotAdopted is that of a spec that is refused for lack of consent.
 	ReasonNotAdopted = "NotAdopted"
 )
 
-// AllowAdoption lets the plane's present ControlPlane, or its next, change everything about it.
-func (h Host) AllowAdoption(ctx context.Context) error {
-	patch := fmt.Appendf(nil, `{"metadata": {"annotations": {%q: "true"}}}`, annotationAllowAdoption)
-	secret := &corev1.Secret{ObjectMeta: h.Unowned(objects.SuffixState)}
-	return h.Client.Patch(ctx, secret, client.RawPatch(types.MergePatchType, patch))
+// AllowAdoption gives consent to one document, which the caller then writes.
+func (h Host) AllowAdoption(ctx context.Context, document *v1alpha1.ControlPlane, hasState bool) error {
+	suffix, token := objects.SuffixKeys, state.NewUID()
+	if hasState {
+		suffix = objects.SuffixState
+	}
+	patch := fmt.Appendf(nil, `{"metadata": {"annotations": {%q: %q}}}`, annotationAllowAdoption, token)
+	secret := &corev1.Secret{ObjectMeta: h.Unowned(suffix)}
+	if err := h.Client.Patch(ctx, secret, client.RawPatch(types.MergePatchType, patch)); err != nil {
+		return err
+	}
+	metav1.SetMetaDataAnnotation(&document.ObjectMeta, annotationAllowAdoption, token)
+	return nil
+}
+
+func consents(secret, document metav1.Object) bool {
+	consent := secret.GetAnnotations()[annotationAllowAdoption]
+	return consent == "true" || consent != "" && consent == document.GetAnnotations()[annotationAllowAdoption]
+}
+
+// adoptKeys refuses keys that exist without a state, unless they were created for this ControlPlane or it has consent.
+func (s *Store) adoptKeys(ctx context.Context, document *v1alpha1.ControlPlane) error {
+	keys := SecretMetadata()
+	if err := s.Live.Get(ctx, s.Key(objects.SuffixKeys), keys); err != nil {
+		return err
+	}
+	if keys.Annotations[annotationCreatedFor] == string(s.owner) {
+		return nil
+	}
+	if !consents(keys, document) {
+		return platform.Notice{Reason: ReasonNotAdopted, Message: fmt.Sprintf(
+			"the Secret %s already exists; to use its keys, run `%s`; to get new keys, delete it",
+			keys.Name, s.consentCommand(objects.SuffixKeys))}
+	}
+	before := keys.DeepCopy()
+	keys.Annotations[annotationCreatedFor] = string(s.owner)
+	delete(keys.Annotations, annotationAllowAdoption)
+	return s.Client.Patch(ctx, keys, client.MergeFrom(before))
+}
+
+func (h Host) consentCommand(suffix string) string {
+	return fmt.Sprintf("kubectl annotate --overwrite secret -n %s %s %s=true",
+		h.Namespace, h.Of(suffix), annotationAllowAdoption)
 }
 
 // settleOwner makes this ControlPlane the owner if it has consent, or ran the plane before its migration.
-func (s *Store) settleOwner(ctx context.Context, plane *state.Plane) error {
+func (s *Store) settleOwner(ctx context.Context, plane *state.Plane, document *v1alpha1.ControlPlane) error {
 	if plane.Hosted.Owner == s.owner {
 		return nil
 	}
@@ -44,16 +85,22 @@ func (s *Store) settleOwner(ctx context.Context, plane *state.Plane) error {
 	if err := s.Live.Get(ctx, s.Key(objects.SuffixState), current); err != nil {
 		return err
 	}
-	consent := current.Annotations[annotationAllowAdoption] == "true"
-	if !consent && plane.Hosted.Owner != "" {
+	switch {
+	case consents(current, document):
+		return s.adopt(ctx, plane)
+	case plane.Hosted.Owner != "":
 		return nil
 	}
-	if !consent {
-		var err error
-		plane.Hosted.Owner, err = s.format1Owner(ctx)
+	var err error
+	if plane.Hosted.Owner, err = s.format1Owner(ctx); err != nil {
 		return err
 	}
+	// This is stored at once, because the pass goes on to create a Service with this ControlPlane as its owner.
+	return s.Save(ctx, plane)
+}
 
+// adopt records the new owner and removes the consent, in one write.
+func (s *Store) adopt(ctx context.Context, plane *state.Plane) error {
 	secret := &corev1.Secret{}
 	if err := s.Live.Get(ctx, s.Key(objects.SuffixState), secret); err != nil {
 		return err
@@ -85,7 +132,7 @@ func (h Host) format1Owner(ctx context.Context) (types.UID, error) {
 }
 
 // OwnedBy says whether a ControlPlane may erase the plane. It is false if there is no state to say so.
-func (h Host) OwnedBy(ctx context.Context, uid types.UID) (bool, error) {
+func (h Host) OwnedBy(ctx context.Context, document *v1alpha1.ControlPlane) (bool, error) {
 	secret, err := h.ownSecret(ctx, objects.SuffixState)
 	if secret == nil {
 		return false, err
@@ -98,15 +145,20 @@ func (h Host) OwnedBy(ctx context.Context, uid types.UID) (bool, error) {
 	if owner == "" {
 		owner, err = h.format1Owner(ctx)
 	}
-	return owner == uid || secret.Annotations[annotationAllowAdoption] == "true", err
+	return owner == document.UID || consents(secret, document), err
 }
 
-// Admit lets a ControlPlane without consent change only what gives nobody access to the plane.
-func (p *Platform) Admit(plane *state.Plane, wanted v1alpha1.ControlPlaneSpec) error {
+// NeedsNoConsent says whether a spec changes only what gives nobody access to the plane.
+func NeedsNoConsent(plane *state.Plane, wanted v1alpha1.ControlPlaneSpec) bool {
 	harmless := plane.Spec
 	harmless.AvailabilityPolicy, harmless.Paused = wanted.AvailabilityPolicy, wanted.Paused
 	harmless.Requests, harmless.Endpoint.NodePort = wanted.Requests, wanted.Endpoint.NodePort
-	if plane.Hosted.Owner == p.owner.UID || spec.Equal(harmless, wanted) {
+	return spec.Equal(harmless, wanted)
+}
+
+// Admit lets only the plane's owner make a change that needs consent.
+func (p *Platform) Admit(plane *state.Plane, wanted v1alpha1.ControlPlaneSpec) error {
+	if plane.Hosted.Owner == p.owner.UID || NeedsNoConsent(plane, wanted) {
 		return nil
 	}
 	return p.adoptionNotice()
@@ -115,6 +167,5 @@ func (p *Platform) Admit(plane *state.Plane, wanted v1alpha1.ControlPlaneSpec) e
 func (p *Platform) adoptionNotice() platform.Notice {
 	return platform.Notice{Effect: platform.Warns, Reason: ReasonNotAdopted, Message: fmt.Sprintf(
 		"this ControlPlane runs the data of an earlier one with that one's spec, and may not change or delete it; "+
-			"to allow that, run `kubectl annotate secret -n %s %s %s=true`",
-		p.Namespace, p.Of(objects.SuffixState), annotationAllowAdoption)}
+			"to allow that, check its spec and run `%s`", p.consentCommand(objects.SuffixState))}
 }

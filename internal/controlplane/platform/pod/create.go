@@ -9,29 +9,32 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/garboard/garboard/api/v1alpha1"
 	"github.com/garboard/garboard/internal/controlplane/pki"
 	"github.com/garboard/garboard/internal/controlplane/plan"
+	"github.com/garboard/garboard/internal/controlplane/platform"
 	"github.com/garboard/garboard/internal/controlplane/platform/pod/objects"
 	"github.com/garboard/garboard/internal/controlplane/spec"
 	"github.com/garboard/garboard/internal/controlplane/state"
 	"github.com/garboard/garboard/internal/owned"
 )
 
-// InvalidSpecError is a fault of a new plane that only a change to its ControlPlane fixes.
-type InvalidSpecError struct{ error }
+func invalidSpec(err error) error {
+	return platform.Notice{Reason: platform.ReasonInvalidSpec, Message: err.Error()}
+}
 
 // createState stores the keys and initial state of a new plane. It fails if volumes exist and no
 // restore is requested, because new keys could not decrypt the Secrets on those volumes.
-func (s *Store) createState(ctx context.Context, submitted v1alpha1.ControlPlaneSpec) (*corev1.Secret, error) {
-	plane := state.New(spec.Inherit(submitted, spec.Defaults))
+func (s *Store) createState(ctx context.Context, document *v1alpha1.ControlPlane) (*corev1.Secret, error) {
+	plane := state.New(spec.Inherit(document.Spec, spec.Defaults))
 	plane.Hosted = &state.Hosted{Owner: s.owner}
 	if err := plane.CheckNew(); err != nil {
-		return nil, InvalidSpecError{err}
+		return nil, invalidSpec(err)
 	}
-	request, err := s.RestoreRequest(ctx, submitted.Requests.Restore)
+	request, err := s.RestoreRequest(ctx, document.Spec.Requests.Restore)
 	if err != nil {
 		return nil, err
 	}
@@ -47,13 +50,18 @@ func (s *Store) createState(ctx context.Context, submitted v1alpha1.ControlPlane
 	}
 	if request != nil {
 		if request.FormatVersion != state.FormatVersion {
-			return nil, InvalidSpecError{state.ErrRequestOfOtherRelease}
+			return nil, invalidSpec(state.ErrRequestOfOtherRelease)
 		}
-		keys, plane.Endpoint = request.Keys, request.Endpoint
+		keys, plane.Endpoint, plane.NeedsRestore = request.Keys, request.Endpoint, true
 	}
 
-	err = s.Client.Create(ctx, &corev1.Secret{ObjectMeta: s.Unowned(objects.SuffixKeys), Data: keys})
-	if client.IgnoreAlreadyExists(err) != nil {
+	keysSecret := &corev1.Secret{ObjectMeta: s.Unowned(objects.SuffixKeys), Data: keys}
+	keysSecret.Annotations = map[string]string{annotationCreatedFor: string(s.owner)}
+	err = s.Client.Create(ctx, keysSecret)
+	if apierrors.IsAlreadyExists(err) {
+		err = s.adoptKeys(ctx, document)
+	}
+	if err != nil {
 		return nil, err
 	}
 	encoded, err := plane.Encode()

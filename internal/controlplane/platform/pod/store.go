@@ -57,13 +57,14 @@ func decodeState(secret *corev1.Secret) (*state.Plane, error) {
 	return plane, nil
 }
 
-// Load returns the state, and creates it for a new plane. It may return plan.NotYet or an InvalidSpecError.
-func (s *Store) Load(ctx context.Context, submitted v1alpha1.ControlPlaneSpec) (*state.Plane, error) {
+// Load returns the state, and creates it for a new plane. It may return plan.NotYet, or a
+// platform.Notice if the plane cannot be created as it is specified.
+func (s *Store) Load(ctx context.Context, document *v1alpha1.ControlPlane) (*state.Plane, error) {
 	if s.secret == nil {
 		secret := &corev1.Secret{}
 		err := s.Live.Get(ctx, s.Key(objects.SuffixState), secret)
 		if apierrors.IsNotFound(err) {
-			secret, err = s.createState(ctx, submitted)
+			secret, err = s.createState(ctx, document)
 		}
 		if err != nil {
 			return nil, err
@@ -78,7 +79,7 @@ func (s *Store) Load(ctx context.Context, submitted v1alpha1.ControlPlaneSpec) (
 	if err := s.reinstate(ctx, plane); err != nil {
 		return nil, err
 	}
-	return plane, s.settleOwner(ctx, plane)
+	return plane, s.settleOwner(ctx, plane, document)
 }
 
 // Save writes the state if it has changed.

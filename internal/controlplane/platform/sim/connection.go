@@ -69,7 +69,7 @@ func (c connection) Status(_ context.Context, address control.Address) (control.
 
 func (c connection) Hash(_ context.Context, address control.Address, _ int64) (control.Hash, error) {
 	m, err := c.reach(address)
-	if err != nil || !c.inSync(m) {
+	if err != nil || !c.inSync(m) || c.hashesFail {
 		return control.Hash{}, errSilent
 	}
 	return control.Hash{Sum: m.data.flaw}, nil

@@ -42,8 +42,9 @@ type Simulator struct {
 	view  map[string]platform.Run
 	stale bool
 	// unheard is an instance whose answers are lost.
-	unheard string
-	harm    error
+	unheard    string
+	hashesFail bool
+	harm       error
 }
 
 // Mishap is what goes wrong with one write.

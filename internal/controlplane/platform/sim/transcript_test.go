@@ -16,6 +16,7 @@ import (
 	"github.com/garboard/garboard/internal/controlplane/component"
 	"github.com/garboard/garboard/internal/controlplane/engine"
 	"github.com/garboard/garboard/internal/controlplane/plan"
+	"github.com/garboard/garboard/internal/controlplane/state"
 	"github.com/garboard/garboard/internal/member/control"
 )
 
@@ -178,6 +179,13 @@ func (s *Simulator) changeWorld(t *testing.T, words []string) (known bool) {
 		s.neverStarts[words[1]] = true
 	case "stranger":
 		c.peers = append(c.peers, control.Peer{ID: uint64(s.nextID()), URL: "https://" + words[1], Learner: true})
+	case "unheard":
+		s.unheard = strings.Join(words[1:], "")
+	case "hashes-fail":
+		s.hashesFail = words[1] == "true"
+	case "restore-as-new":
+		s.mustSave(t, func(plane *state.Plane) { plane.NeedsRestore = true })
+		s.RequestRestore()
 	case "restart-engine":
 		s.RestartEngine()
 	case "wait":
@@ -218,6 +226,14 @@ func (s *Simulator) changeWorld(t *testing.T, words []string) (known bool) {
 		return false
 	}
 	return true
+}
+
+func (s *Simulator) mustSave(t *testing.T, change func(*state.Plane)) {
+	plane := s.plane()
+	change(plane)
+	if err := s.Save(t.Context(), plane); err != nil {
+		t.Fatal(err)
+	}
 }
 
 // swell gives every member a file of some MiB, of which some are in use.
