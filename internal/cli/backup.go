@@ -123,15 +123,15 @@ func openLocation(ctx context.Context, plane client.Plane, location string) (_ b
 	if strings.Contains(rest, "/") {
 		rest, name = path.Split(rest)
 	}
-	switch scheme += "://"; {
-	case scheme == spec.S3Scheme:
+	switch scheme + "://" {
+	case spec.S3Scheme:
 		keys, err := backup.OwnCredentials("")
 		if err != nil {
 			return nil, "", err
 		}
-		store, err := backup.OpenS3(scheme+rest, backup.S3FromEnvironment(), keys)
+		store, err := backup.OpenS3(spec.S3Scheme+rest, backup.S3FromEnvironment(), keys)
 		return store, name, err
-	case scheme == backup.ClaimScheme:
+	case backup.ClaimScheme:
 		store, err := plane.OpenBackups(ctx, strings.TrimSuffix(rest, "/"))
 		return store, name, err
 	}

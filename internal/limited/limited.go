@@ -21,3 +21,6 @@ func (t Transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 	return response, err
 }
+
+// WrappedRoundTripper lets client-go reach the transport below, to cancel a request.
+func (t Transport) WrappedRoundTripper() http.RoundTripper { return t.Next }

@@ -72,6 +72,12 @@ func (s sighting) askedToStop() bool {
 	return s.StopAsked != nil && (s.run.ID == "" || s.run.ID == s.StopAsked.Run)
 }
 
+// missedStop says whether a request to stop never arrived, as when an engine died just before sending it.
+func (s sighting) missedStop() bool {
+	carriesOn := s.run.Phase == plan.Running && (s.ready() || s.probe.Answered && !s.probe.Stopping)
+	return s.askedToStop() && carriesOn && s.now.Sub(s.StopAsked.At) >= stopShowsWithin
+}
+
 // update adds one look.
 func (h *history) update(s sighting) {
 	if s.run.Series != h.series {
@@ -90,18 +96,23 @@ func (h *history) update(s sighting) {
 	if s.probe.Answered {
 		h.answered = s.now
 	}
-	if !s.ready() && !s.probe.Member.InSync {
+	if s.ready() || s.probe.Member.InSync {
+		h.healthySince = cmp.Or(h.healthySince, s.now)
+		h.forgetFaults(s.now.Sub(h.healthySince))
+	} else {
 		h.healthySince = time.Time{}
-	} else if h.healthySince.IsZero() {
-		h.healthySince = s.now
-	} else if s.now.Sub(h.healthySince) > steadyAfter {
-		h.failures, h.lastFailure = 0, platform.Exit{}
-	}
-	if !h.healthySince.IsZero() && s.now.Sub(h.healthySince) >= crashFreeTime {
-		h.crashes, h.crashReason = 0, ""
 	}
 	h.readySinceStart = h.readySinceStart || s.ready()
 	h.expectedReady = (h.expectedReady || s.ready()) && !s.askedToStop()
+}
+
+func (h *history) forgetFaults(healthyFor time.Duration) {
+	if healthyFor > steadyAfter {
+		h.failures, h.lastFailure = 0, platform.Exit{}
+	}
+	if healthyFor >= crashFreeTime {
+		h.crashes, h.crashReason = 0, ""
+	}
 }
 
 func (h *history) failed(s sighting) {
@@ -166,8 +177,7 @@ func (h *history) refinePhase(i *plan.Instance, s sighting) {
 	case s.askedToStop() && s.run.ID == "":
 		i.Phase = plan.Retired
 	case s.run.Phase == plan.Stopping || s.run.Phase == plan.Stopped:
-	// An instance that is still ready never got the request, because an engine died just before sending it.
-	case s.askedToStop() && (!s.ready() || s.now.Sub(s.StopAsked.At) < stopShowsWithin):
+	case s.askedToStop() && !s.missedStop():
 		i.Phase, i.Since = plan.Stopping, s.StopAsked.At
 		if s.probe.Closed {
 			i.Answered = s.now

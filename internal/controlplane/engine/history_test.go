@@ -80,14 +80,15 @@ func TestPhaseOfAnInstance(t *testing.T) {
 		"ended as asked":            {platform.Run{}, asked("7", 0), Probe{}, plan.Retired},
 		"running":                   {running, nil, ready, plan.Running},
 		"just asked, still ready":   {running, asked("7", 0), ready, plan.Stopping},
-		"asked long ago, unready":   {running, asked("7", time.Minute), unready, plan.Stopping},
+		"asked long ago, silent":    {running, asked("7", time.Minute), Probe{}, plan.Stopping},
+		"unready, and no signal":    {running, asked("7", time.Minute), unready, plan.Running},
 		"never got its signal":      {running, asked("7", time.Minute), ready, plan.Running},
 		"its predecessor was asked": {running, asked("6", 0), ready, plan.Running},
 		"signalled by someone else": {running, nil, Probe{Answered: true, Stopping: true}, plan.Stopping},
 	} {
 		w := watch(state.Instance{StopAsked: c.stop})
 		w.run = c.run
-		if got := w.look(0, c.answer); got.Phase != c.want || got.Ready != (c.want == plan.Running) {
+		if got := w.look(0, c.answer); got.Phase != c.want || got.Ready != (c.want == plan.Running && c.answer.Ready) {
 			t.Errorf("%s: got phase %d, ready=%t; want %d", name, got.Phase, got.Ready, c.want)
 		}
 	}

@@ -166,6 +166,9 @@ func (p *pass) see(i *state.Instance, answer Probe) plan.Instance {
 	}
 	h.update(s)
 	seen := h.describe(s)
+	if s.missedStop() {
+		i.StopAsked = nil
+	}
 	i.EverReady = i.EverReady || seen.Ready
 	seen.EverReady = i.EverReady
 	return seen

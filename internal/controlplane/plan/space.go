@@ -90,7 +90,7 @@ func (p planner) awaitDefragmented() Step {
 // reclaimSpace is reached when every voter is ready. An only voter is replaced instead, by a surge.
 func (p planner) reclaimSpace() Step {
 	followers := where(p.WithRole(Voter), func(m Member) bool { return !m.Leader })
-	voters := append(followers, where(p.WithRole(Voter), func(m Member) bool { return m.Leader })...)
+	voters := slices.Concat(followers, where(p.WithRole(Voter), func(m Member) bool { return m.Leader }))
 	if p.Alarm == NoSpaceAlarm {
 		return p.clearAlarm(voters)
 	}

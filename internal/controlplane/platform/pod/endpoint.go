@@ -71,8 +71,7 @@ func (p *Platform) createService(ctx context.Context, b objects.Builder) error {
 		}
 		return err
 	}
-	asTrial := func() *corev1.Service { return b.APIService() }
-	refused := create(asTrial)
+	refused := create(b.APIService)
 	if refused == nil || !apierrors.IsInvalid(refused) && !apierrors.IsForbidden(refused) {
 		return refused
 	}
@@ -81,10 +80,10 @@ func (p *Platform) createService(ctx context.Context, b objects.Builder) error {
 		case asked == 0 && trial.Endpoint.FromBackup:
 			// No client of this plane knows the port yet, so any will do.
 			trial.Endpoint.NodePort = 0
-			return create(asTrial)
+			return create(b.APIService)
 		case asked != 0 && trial.Endpoint.NodePort != 0:
 			trial.Spec.Endpoint.NodePort = 0
-			if create(asTrial) == nil {
+			if create(b.APIService) == nil {
 				return refused
 			}
 		}

@@ -262,7 +262,7 @@ func (s *stopper) took(step plan.Step) {
 	s.written = 0
 	s.done = step.Action == plan.Done
 	switch {
-	case !step.Acts():
+	case step == plan.Step{} || !step.Acts():
 	case step == s.step:
 		s.allowed++
 	default:

@@ -150,8 +150,9 @@ spec:
                   takes by itself: on a schedule, and before a change of version.'
                 properties:
                   keep:
-                    description: Keep is how many scheduled backups are kept, and
-                      how many from before changes of version. Left out, none is deleted.
+                    description: |-
+                      Keep is how many scheduled backups are kept, and how many from before changes of version.
+                      Left out, none is deleted.
                     format: int32
                     minimum: 1
                     type: integer
@@ -159,9 +160,9 @@ spec:
                     description: S3 says how to reach S3-compatible storage.
                     properties:
                       credentialsFile:
-                        description: CredentialsFile is a local plane's, in the form
-                          of ~/.aws/credentials. The default is the supervisor's environment,
-                          then that file.
+                        description: |-
+                          CredentialsFile is a local plane's, in the form of ~/.aws/credentials.
+                          The default is the supervisor's environment, then that file.
                         type: string
                       credentialsSecret:
                         description: |-
@@ -220,8 +221,9 @@ spec:
                 - Delete
                 type: string
               emulatedVersion:
-                description: EmulatedVersion, such as 1.33, has the programs behave
-                  as that minor version, so that they can be rolled back to it.
+                description: |-
+                  EmulatedVersion, such as 1.33, has the programs behave as that minor version, so that they can
+                  be rolled back to it.
                 pattern: ^v?1\.[0-9]+$
                 type: string
               endpoint:
@@ -548,9 +550,9 @@ spec:
                 - HighlyAvailable
                 type: string
               certificatesExpire:
-                description: CertificatesExpire is when the first certificate of a
-                  running instance does. Each is renewed with a third of its life
-                  left.
+                description: |-
+                  CertificatesExpire is when the first certificate of a running instance does.
+                  Each is renewed with a third of its life left.
                 format: date-time
                 type: string
               conditions:
@@ -668,8 +670,9 @@ spec:
                   type: object
                 type: array
               highestVersion:
-                description: HighestVersion is the highest minor version as which
-                  an API server has ever been ready. The plane cannot go below it.
+                description: |-
+                  HighestVersion is the highest minor version as which an API server has ever been ready.
+                  The plane cannot go below it.
                 type: string
               inventory:
                 description: Inventory lists the kinds of object that the operator

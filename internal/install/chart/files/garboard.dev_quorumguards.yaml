@@ -95,8 +95,9 @@ spec:
                 type: integer
               port:
                 default: 2391
-                description: Port is where each guard answers its kubelet, on the
-                  node's address. QuorumGuards that share nodes need different ones.
+                description: |-
+                  Port is where each guard answers its kubelet, on the node's address.
+                  QuorumGuards that share nodes need different ones.
                 format: int32
                 maximum: 65535
                 minimum: 1024

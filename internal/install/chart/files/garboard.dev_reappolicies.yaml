@@ -200,9 +200,9 @@ spec:
                       format: int64
                       type: integer
                     capacityKnown:
-                      description: CapacityKnown is false where no NetworkAttachmentDefinition
-                        shows the range's start, end and exclusions, so that it may
-                        be less.
+                      description: |-
+                        CapacityKnown is false where no NetworkAttachmentDefinition shows the range's start, end and
+                        exclusions, so that it may be less.
                       type: boolean
                     leaked:
                       format: int64
