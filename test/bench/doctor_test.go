@@ -25,8 +25,8 @@ import (
 )
 
 func timeDoctor(b *testing.B, path string) (seconds, mebibytes float64, report doctor.Report) {
-	cmd, began := exec.Command(harness.Build(b, "cmd/garboard"), "doctor", "-o", "json", "--fail-on=never",
-		path), time.Now()
+	cmd := exec.Command(harness.Build(b, "cmd/garboard"), "doctor", "-o", "json", "--fail-on=never", path)
+	began := time.Now()
 	ended := harness.Run(b, cmd).OK()
 	peak := float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1024
 	return time.Since(began).Seconds(), peak, harness.Decode[doctor.Report](ended)
@@ -106,8 +106,8 @@ func generate(b *testing.B, nodes int) string {
 			text, name = crashing, crashingName
 		}
 		parts := strings.Split(name, "-")
-		set, hash, space := strings.Join(parts[:len(parts)-1],
-			"-"), parts[len(parts)-2], fmt.Sprintf(`"namespace": "team-%d"`, number/100)
+		set, hash := strings.Join(parts[:len(parts)-1], "-"), parts[len(parts)-2]
+		space := fmt.Sprintf(`"namespace": "team-%d"`, number/100)
 		fmt.Fprint(out, strings.NewReplacer(name, fmt.Sprint("pod-", number),
 			set, fmt.Sprintf("app%d-%s", number/10, hash),
 			`"namespace": "kube-system"`, space, `"namespace": "tenant"`, space,

@@ -48,8 +48,8 @@ func (l litter) each(count int, create func(int) error) {
 
 // reap returns the seconds and the peak MiB of a run that must remove so many.
 func (l litter) reap(count int) (seconds, mebibytes float64, report reap.Report) {
-	cmd, began := l.Command(harness.Build(l.b, "cmd/garboard"), "reap", "--apply", "--min-age=0",
-		"-o", "json"), time.Now()
+	cmd := l.Command(harness.Build(l.b, "cmd/garboard"), "reap", "--apply", "--min-age=0", "-o", "json")
+	began := time.Now()
 	ended := harness.Run(l.b, cmd).OK()
 	seconds, report = time.Since(began).Seconds(), harness.Decode[reap.Report](ended)
 	if report.Count(reap.Removed) != count {

@@ -65,8 +65,8 @@ func (m Machine) In(t testing.TB) *Machine {
 func (m *Machine) Command(args ...string) *exec.Cmd {
 	line := slices.Concat(m.Prefix, []string{m.Program}, args)
 	cmd := exec.Command(line[0], line[1:]...)
-	cmd.Dir, cmd.Env, cmd.SysProcAttr = scratch, append(os.Environ(),
-		m.Env...), &syscall.SysProcAttr{Credential: m.User}
+	cmd.Dir, cmd.Env = scratch, append(os.Environ(), m.Env...)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: m.User}
 	return cmd
 }
 

@@ -71,9 +71,9 @@ func TestEveryByteIsVerified(t *testing.T) {
 		}
 	}
 	for why, content := range map[string][]byte{
-		"truncated": good[:len(good)-1], "altered": append(slices.Clone(good),
-			0), "not a Garboard backup": []byte("apiVersion: v1"),
-		"newer Garboard": bytes.Replace(good, []byte(`"formatVersion": 2`), []byte(`"formatVersion": 3`), 1),
+		"truncated": good[:len(good)-1], "altered": append(slices.Clone(good), 0),
+		"not a Garboard backup": []byte("apiVersion: v1"),
+		"newer Garboard":        bytes.Replace(good, []byte(`"formatVersion": 2`), []byte(`"formatVersion": 3`), 1),
 	} {
 		if _, _, err := read(content); err == nil || !strings.Contains(err.Error(), why) {
 			t.Errorf("got %v, want %q", err, why)

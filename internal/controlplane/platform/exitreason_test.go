@@ -7,7 +7,7 @@ import (
 
 const chatter = "I0101 12:00:00.000000 1 server.go:1] Serving\n"
 
-var lastWordsInLogs = map[string]struct{ log, want string }{
+var exitsInLogs = map[string]struct{ log, want string }{
 	"garboard":     {"garboard: the data is gone\n", "the data is gone"},
 	"cobra":        {"Error: unknown flag: --x\nUsage:\n", "unknown flag: --x"},
 	"klog fatal":   {"F0101 12:00:00.000000 1 hooks.go:2] hook [a] failed\n", "hook [a] failed"},
@@ -33,7 +33,7 @@ var lastWordsInLogs = map[string]struct{ log, want string }{
 }
 
 func TestFindCause(t *testing.T) {
-	for name, c := range lastWordsInLogs {
+	for name, c := range exitsInLogs {
 		if got := findCause(chatter + c.log); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
@@ -41,7 +41,7 @@ func TestFindCause(t *testing.T) {
 }
 
 func FuzzFindCause(f *testing.F) {
-	for _, c := range lastWordsInLogs {
+	for _, c := range exitsInLogs {
 		f.Add(c.log)
 	}
 	f.Fuzz(func(t *testing.T, log string) {

@@ -92,8 +92,8 @@ func TestValidateChangeRefusesOnlyWhatIsFixedAtCreation(t *testing.T) {
 func TestANameIsSafeAsAFolder(t *testing.T) {
 	for name, valid := range map[string]bool{
 		"default": true, "eu-1": true, strings.Repeat("a", 63): true,
-		"": false, "..": false, "a/b": false, ".new-a": false, "-a": false, "Staging": false, strings.Repeat("a",
-			64): false,
+		"": false, "..": false, "a/b": false, ".new-a": false, "-a": false, "Staging": false,
+		strings.Repeat("a", 64): false,
 	} {
 		if err := ValidateName(name); (err == nil) != valid {
 			t.Errorf("%q: got %v, want valid=%t", name, err, valid)

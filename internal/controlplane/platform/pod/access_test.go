@@ -47,8 +47,8 @@ func TestWithoutConsentANewControlPlaneChangesNothingThatGivesAccess(t *testing.
 		`{imageRegistry: mine.test}`:                         false,
 		`{deletionPolicy: Delete}`:                           false,
 	} {
-		plane, wanted := state.New(spec.Defaults), spec.Inherit(parse[v1alpha1.ControlPlaneSpec](t, fields),
-			spec.Defaults)
+		wanted := spec.Inherit(parse[v1alpha1.ControlPlaneSpec](t, fields), spec.Defaults)
+		plane := state.New(spec.Defaults)
 		plane.Hosted = &state.Hosted{Owner: "first"}
 		owner := &Platform{owner: metav1.OwnerReference{UID: "first"}}
 		other := &Platform{owner: metav1.OwnerReference{UID: "second"}}
