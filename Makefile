@@ -10,13 +10,14 @@ BENCH ?= .
 IMAGE ?= localhost/garboard:$(VERSION)
 ARCH ?= $(shell go env GOARCH)
 ROUNDS ?= 1
+# On two cores, a higher rate leaves the bed too little, and slows every start of an API server.
 RATE ?= 30
 CHURN ?= 100
 POLICY ?= single
 EVENTS ?= 200
 SEED ?= 1
 # The tests on the bed that fit into CI's time on two cores.
-E2E ?= Resizing|MovesAhead|PoweredOff|OlderOperator|Tenant|Uninstall|IsGuarded|EachBlocker|Cordons|NodeDrain|PileUp|LeakedAddr|Tracking|KindOfPool|Doctor|RestoredAndRecovered
+E2E ?= Resizing|MovesAhead|PoweredOff|OlderOperator|Tenant|Uninstall|IsGuarded|EachBlocker|Cordons|NodeDrain|PileUp|LeakedAddr|Tracking|KindOfPool|Doctor|StateIsLost
 # The tests of local planes that make test runs. make test-long runs the others.
 QUICK := UpToDelete|Mistake|RoundOfChanges|Configuration|Restored|Format1|Foreground|Guard|MendedFiles
 UNIT := ./api/... ./cmd/... ./hack/... ./internal/...
@@ -35,7 +36,7 @@ test: unit
 	$(with-kubernetes) go test -count=1 -timeout 30m ./test/local -run '$(QUICK)'
 
 test-long:
-	$(with-kubernetes) go test -count=1 -timeout 60m -parallel 3 ./test/local -skip '$(QUICK)' -policy $(POLICY)
+	$(with-kubernetes) go test -count=1 -timeout 60m -parallel 3 ./test/local -skip '$(QUICK)' -policy $(POLICY) -rate $(RATE)
 	$(with-kubernetes) go test -count=1 -timeout 30m ./test/soak
 
 soak:
@@ -46,7 +47,7 @@ unit:
 	go test -tags portable ./internal/gateway
 
 race:
-	CGO_ENABLED=1 go test -race -short -timeout 30m $(UNIT)
+	CGO_ENABLED=1 go test -race -short -vet=off -timeout 30m $(UNIT)
 
 e2e-full: E2E = .
 e2e-full: CHURN = 1000

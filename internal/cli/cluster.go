@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"sync"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
@@ -53,12 +54,15 @@ func (f *clusterFlags) load() (config *rest.Config, namespace string, err error)
 	return config, namespace, nil
 }
 
+// silenceClientGo keeps client-go from logging the failures that it also returns. klog's logger may
+// be set only while nothing logs.
+var silenceClientGo = sync.OnceFunc(func() { klog.SetLogger(logr.Discard()) })
+
 func (f *clusterFlags) connect() (*cluster.Client, error) {
 	config, _, err := f.load()
 	if err != nil {
 		return nil, err
 	}
-	// client-go logs the failures that it also returns.
-	klog.SetLogger(logr.Discard())
+	silenceClientGo()
 	return cluster.Connect(config)
 }

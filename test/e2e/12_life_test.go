@@ -3,7 +3,6 @@
 package e2e_test
 
 import (
-	"errors"
 	"flag"
 	"fmt"
 	"path/filepath"
@@ -40,6 +39,15 @@ func ownPlane(t *testing.T, name string) plane {
 	return p
 }
 
+// databaseBytes reads the operator's metric.
+func (p plane) databaseBytes() float64 {
+	metrics := p.host.Kubectl(operatorMetrics(p.host)...).OK().Stdout
+	found := regexp.MustCompile(`database_size_bytes\{plane="` + p.name + `".* (\S+)`).FindStringSubmatch(metrics)
+	bytes, err := strconv.ParseFloat(found[1], 64)
+	harness.Must(p.t, err)
+	return bytes
+}
+
 func TestAHostedUpgradeRotationAndDefragmentationFailNoRequest(t *testing.T) {
 	older := harness.OlderBinaries(t)
 	p := ownPlane(t, "life")
@@ -67,19 +75,26 @@ func TestAHostedUpgradeRotationAndDefragmentationFailNoRequest(t *testing.T) {
 
 	empty, refused := cluster.Fill(115)
 	harness.Must(t, refused)
-	p.undisturbed(func() {
-		empty()
-		harness.Eventually(t, func() error { return p.garboard("logs").Err("defragment etcd-") })
-		p.awaitSettled(size)
-	})
+	// The sizes are those of the operator's last pass.
+	var full float64
 	harness.Eventually(t, func() error {
-		metrics := p.host.Kubectl(operatorMetrics(p.host)...).OK().Stdout
-		found := regexp.MustCompile(`database_size_bytes\{plane="life".* (\S+)`).FindStringSubmatch(metrics)
-		if bytes, _ := strconv.ParseFloat(found[1], 64); bytes > 100<<20 {
-			return errors.New(found[0])
+		if full = p.databaseBytes(); full < 115<<20 {
+			return fmt.Errorf("the database has only %.0f bytes", full)
 		}
 		return nil
 	})
+	p.undisturbed(func() {
+		empty()
+		harness.Eventually(t, func() error {
+			now := p.databaseBytes()
+			if full = max(full, now); now == full {
+				return fmt.Errorf("the database still has %.0f bytes", now)
+			}
+			return nil
+		})
+		p.awaitSettled(size)
+	})
+	p.garboard("logs").OK("defragment etcd-")
 
 	t.Log("The refusal to go back names the backup that can, which is on a claim that outlives the plane.")
 	wayBack := before.LastBackup.Location

@@ -30,7 +30,7 @@ func TestALocalPlaneOfTheReleaseIsTakenOverAndCanGoBack(t *testing.T) {
 			backup, belongings := filepath.Join(t.TempDir(), "plane.tar"), m.Cluster().Belongings()
 			old.Garboard("backup", "--to", backup).OK()
 
-			belongings.Undisturbed(func() { m.Garboard("up").OK("hand over api-gateway") }, "--rate", *rate)
+			belongings.Undisturbed(func() { m.Garboard("up").OK("hand over api-gateway") })
 			harness.Must(t, harness.Settled(m.Status(), size[policy]))
 			belongings.WantKept()
 			old.Garboard("up").Refuses("from a newer Garboard")
@@ -82,7 +82,7 @@ func (p plane) takeOver(policy v1alpha1.AvailabilityPolicy, belongings harness.B
 			})
 		}
 		p.awaitSettled(policy)
-	}, "--rate", *rate)
+	})
 	belongings.WantKept()
 }
 

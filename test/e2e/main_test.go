@@ -17,8 +17,6 @@ import (
 var (
 	rounds = flag.Int("rounds", 1, "rounds of single, HA, single under the drill")
 	churn  = flag.Int("churn", 100, "CNI adds and deletes beside an eager reaper")
-	// The bed and the planes on it share the machine, and two cores leave little for more.
-	rate = flag.String("rate", "30", "the drill's requests a second")
 )
 
 var notIsolated error

@@ -229,7 +229,7 @@ func (p plane) cluster() harness.Cluster {
 
 func (p plane) undisturbed(during func()) {
 	p.t.Helper()
-	p.cluster().Undisturbed(during, "--rate", *rate)
+	p.cluster().Undisturbed(during)
 }
 
 func (p plane) node(name string) testbed.Node {

@@ -3,19 +3,25 @@ package harness
 import (
 	"bytes"
 	"errors"
+	"flag"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
 	"github.com/garboard/garboard/internal/drill"
 )
 
+var rate = flag.Int("rate", drill.DefaultRate, "the drill's requests a second, unless a test sets its own")
+
 // Drill measures the cluster with garboard drill while during runs, and returns the report and exit code.
 func (c Cluster) Drill(during func(), flags ...string) (drill.Report, int) {
 	c.T.Helper()
 	const cue = "the drill has begun"
-	cmd := c.Command(Build(c.T, "cmd/garboard"), slices.Concat([]string{"drill", "-o", "json"}, flags,
-		[]string{"--", "sh", "-c", "echo the drill has' 'begun; cat"})...)
+	// The quotes keep the cue out of the drill's own line about its command.
+	command := []string{"--", "sh", "-c", "echo the drill has' 'begun; cat"}
+	args := slices.Concat([]string{"drill", "-o", "json", "--rate", strconv.Itoa(*rate)}, flags, command)
+	cmd := c.Command(Build(c.T, "cmd/garboard"), args...)
 	var stdout bytes.Buffer
 	stderr := &sharedText{}
 	cmd.Stdout, cmd.Stderr = &stdout, stderr

@@ -14,7 +14,6 @@ import (
 func TestAHighlyAvailablePlaneHealsByItself(t *testing.T) {
 	t.Parallel()
 	m := up(t, "--availability", "ha")
-	// The rate is low since only the counts matter here.
 	m.Cluster().Lossless(func() {
 		for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGSTOP} {
 			for _, victim := range harness.Victims {
@@ -54,7 +53,7 @@ func TestAHighlyAvailablePlaneHealsByItself(t *testing.T) {
 			return bytes.ReplaceAll(db, []byte(storedText), bytes.ToUpper([]byte(storedText)))
 		})
 		awaitSetAside(m, follower)
-	}, "--rate=40")
+	})
 	wantStored(m)
 	t.Run("with two members gone it keeps all that is left", func(t *testing.T) { testQuorumLost(t, m.In(t)) })
 	t.Run("and on request it rebuilds from the third", func(t *testing.T) { testRecover(t, m.In(t)) })

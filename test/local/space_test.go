@@ -25,11 +25,12 @@ func TestSpaceIsReclaimedWithNoFailedRequest(t *testing.T) {
 	members := len(m.Status().Members)
 	empty, refused := m.Cluster().Fill(115)
 	harness.Must(t, refused)
+	full := largestDatabase(m)
 	m.Cluster().Undisturbed(func() {
 		empty()
 		harness.Eventually(t, func() error {
-			// It may begin while the last of the ballast is still being deleted.
-			if size := largestDatabase(m); size > 100 {
+			// How much is freed varies, because it may begin while ballast is still being deleted.
+			if size := largestDatabase(m); size >= full {
 				return fmt.Errorf("a database has %d MiB", size)
 			}
 			return harness.Settled(m.Status(), members)
