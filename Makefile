@@ -36,7 +36,7 @@ test: unit
 	$(with-kubernetes) go test -count=1 -timeout 30m ./test/local -run '$(QUICK)'
 
 test-long:
-	$(with-kubernetes) go test -count=1 -timeout 60m -parallel 3 ./test/local -skip '$(QUICK)' -policy $(POLICY) -rate $(RATE)
+	$(with-kubernetes) go test -count=1 -timeout 60m -parallel 4 ./test/local -skip '$(QUICK)' -policy $(POLICY) -rate $(RATE)
 	$(with-kubernetes) go test -count=1 -timeout 30m ./test/soak
 
 soak:

@@ -12,6 +12,7 @@ import (
 )
 
 func TestScenario(t *testing.T) {
+	t.Parallel()
 	for _, s := range scenario.All {
 		t.Run(s.Name, func(t *testing.T) {
 			t.Parallel()

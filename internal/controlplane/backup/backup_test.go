@@ -61,7 +61,11 @@ func TestEveryByteIsVerified(t *testing.T) {
 	if v, snapshot, err := read(good); err != nil || snapshot != snapshotText || v.Revision != 7 {
 		t.Fatalf("got %+v, %q, %v", v, snapshot, err)
 	}
-	for at := range good {
+	stride := 1
+	if testing.Short() {
+		stride = 101
+	}
+	for at := 0; at < len(good); at += stride {
 		altered := slices.Clone(good)
 		altered[at] ^= 0x20
 		for name, content := range map[string][]byte{"cut": good[:at], "altered": altered} {
