@@ -141,7 +141,7 @@ func (e *exam) causeOfOutage(o *outage) *Finding {
 		return f
 	}
 	f := e.report(Critical, subject, subject.String()+" has no ready endpoint",
-		"Mend this first. What fails behind it should then recover by itself.")
+		"Fix this first. The workloads that depend on it should then recover by themselves.")
 	switch {
 	case len(o.service.Spec.Selector) == 0:
 		e.cite(f, subject, "it has no selector, and nothing has given it a ready endpoint")
