@@ -32,7 +32,7 @@ func ownPlane(t *testing.T, name string) plane {
 	downShared(t)
 	t.Cleanup(func() {
 		if t.Failed() {
-			t.Log(p.garboard("status"), p.garboard("logs"))
+			t.Log(p.garboard("status"), p.garboard("logs"), planeLogs(p.host))
 		}
 		p.garboard("delete", "--yes").OK()
 	})

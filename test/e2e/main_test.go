@@ -55,8 +55,7 @@ func host(t testing.TB) (testbed.Bed, harness.Cluster) {
 			t.Log(cluster.Kubectl("get", "nodes,controlplanes,pods,pdb,pvc", "-A", "-o", "wide"))
 			t.Log(cluster.Kubectl("logs", "-n", install.DefaultNamespace,
 				"-l", "app.kubernetes.io/name=garboard-operator", "--tail=40"))
-			t.Log(cluster.Kubectl("logs", "-n", namespace, "-l", "garboard.dev/part in (etcd,apiserver)",
-				"--all-containers", "--prefix", "--ignore-errors", "--tail=20"))
+			t.Log(planeLogs(cluster))
 		}
 	})
 	return bed, cluster
@@ -79,4 +78,10 @@ func withoutOperator(t *testing.T, cluster harness.Cluster) {
 	harness.Eventually(t, func() error {
 		return cluster.Kubectl("get", "pods", "-n", install.DefaultNamespace).Err("No resources found")
 	})
+}
+
+// planeLogs returns the last lines of the members and API servers of every plane.
+func planeLogs(host harness.Cluster) harness.Result {
+	return host.Kubectl("logs", "-n", namespace, "-l", "garboard.dev/part in (etcd,apiserver)",
+		"--all-containers", "--prefix", "--ignore-errors", "--tail=20")
 }
