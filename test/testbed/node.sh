@@ -3,7 +3,7 @@ set -euo pipefail
 disk=$PWD
 hostname "$NODE"
 mount --make-rshared /
-# A machine boots with no firewall rules. kube-proxy 1.34 loses its Services if it finds its old table.
+# A machine boots with no firewall rules.
 nft flush ruleset
 
 mkdir -p var/lib var/log {etc,usr}{,.work} volumes
