@@ -126,18 +126,26 @@ func (p *Platform) endpointNotices(plane *state.Plane) []platform.Notice {
 	unreachable := func(why string) []platform.Notice {
 		return []platform.Notice{{Effect: platform.Unreachable, Reason: platform.ReasonNoEndpoint, Message: why}}
 	}
+	var ready []*corev1.Pod
+	for _, server := range plane.Of(plan.APIServer) {
+		if pod := p.pods[server.Name]; pod != nil && IsReady(pod) {
+			ready = append(ready, pod)
+		}
+	}
+	routingLags := p.routing.lags(len(ready) > 0, time.Now())
 	host, _ := plane.HostPort()
 	switch {
 	case p.unexposed != nil:
 		return unreachable(p.unexposed.Error())
 	case host == "" || p.balancerPending && plane.Spec.Endpoint.Host == "":
 		return unreachable("waiting for the Service " + p.Of(objects.SuffixAPI) + " to get an external address")
+	case routingLags:
+		return []platform.Notice{{
+			Effect: platform.Unreachable, Reason: string(plan.Starting),
+			Message: "waiting for the nodes to send clients to the API server",
+		}}
 	}
-	for _, server := range plane.Of(plan.APIServer) {
-		pod := p.pods[server.Name]
-		if pod == nil || !IsReady(pod) {
-			continue
-		}
+	for _, pod := range ready {
 		if !slices.Contains(strings.Fields(pod.Annotations[objects.AnnotationHosts]), host) {
 			return unreachable("waiting for API servers whose certificate has " + host)
 		}

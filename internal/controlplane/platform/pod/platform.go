@@ -46,6 +46,7 @@ type Platform struct {
 	unexposed error
 	// balancerPending means that the Service waits for its load balancer.
 	balancerPending bool
+	routing         routing
 	resolver        resolver
 	optIn           optInCheck
 	// pruned identifies the objects that were wanted when nothing else was left.
