@@ -93,7 +93,7 @@ func TestAControlPlaneAloneGivesNoAccessToKeysOrCredentials(t *testing.T) {
 	go func() { _ = server.Serve(listener) }()
 	defer server.Close()
 	endpoint := "http://" + listener.Addr().String()
-	awaitRefusal := func(reason string, phrases ...string) {
+	awaitRefusal := func(reason string, statusExit int, phrases ...string) {
 		t.Helper()
 		harness.Eventually(t, func() error {
 			if requests.Load() > 0 {
@@ -101,7 +101,7 @@ func TestAControlPlaneAloneGivesNoAccessToKeysOrCredentials(t *testing.T) {
 			}
 			return harness.Condition(p.status(), v1alpha1.Degraded, reason)
 		})
-		p.garboard("status", "-o", "json").OK(phrases...)
+		p.garboard("status", "-o", "json").Exits(statusExit, phrases...)
 	}
 
 	p.storeS3Credentials()
@@ -111,7 +111,7 @@ func TestAControlPlaneAloneGivesNoAccessToKeysOrCredentials(t *testing.T) {
 	p.apply(single, "")
 	p.awaitSettled(single)
 	p.patch(scheduleTo(endpoint)).OK()
-	awaitRefusal("NotAdopted", "garboard.dev/allow-adoption=true")
+	awaitRefusal("NotAdopted", 0, "garboard.dev/allow-adoption=true")
 
 	t.Log("An admin's command does not approve that spec unseen.")
 	p.garboard("restart").Exits(1, "check its spec")
@@ -127,13 +127,13 @@ func TestAControlPlaneAloneGivesNoAccessToKeysOrCredentials(t *testing.T) {
 	p.apply(single, "")
 	p.awaitSettled(single)
 	p.patch(scheduleTo(endpoint)).OK()
-	awaitRefusal("BackupFailed", "--backup-endpoints", "garboard.dev/backup-credentials=true")
+	awaitRefusal("BackupFailed", 0, "--backup-endpoints", "garboard.dev/backup-credentials=true")
 
 	t.Log("Keys that are left without a state need consent too.")
 	p.deleteDocument()
 	p.kubectl("delete", "secret/victim-state", "pvc/victim-etcd-1").OK()
 	p.apply(single, "")
-	awaitRefusal("NotAdopted", "the Secret victim-keys already exists")
+	awaitRefusal("NotAdopted", 1, "the Secret victim-keys already exists")
 	p.kubectl("annotate", "secret", "victim-keys", "garboard.dev/allow-adoption=true").OK()
 	p.awaitSettled(single)
 }
