@@ -66,7 +66,7 @@ func kubernetesImage(plane v1alpha1.ControlPlaneSpec, program, dir string) (imag
 	case "kube-apiserver":
 		image.Capabilities = map[string]string{at: bindLowPorts}
 	case "kube-proxy":
-		// Without this file nft lists "tcp" as 6, and kube-proxy's full sync deletes each Service as a stranger.
+		// Without this file nft lists "tcp" as 6, so kube-proxy takes its own entries for stale and deletes them.
 		image.Programs["/etc/protocols"] = "/etc/protocols"
 		err = addProgram(image, "/usr/sbin/nft", "nft")
 	}
