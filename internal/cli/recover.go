@@ -88,7 +88,7 @@ func awaitLoss(cmd *cobra.Command, plane client.Plane, timeout time.Duration) (s
 				fmt.Errorf("nothing was changed, since most voters may yet come back: %s", available.Message),
 			}
 		}
-		shown.waiting("waiting to be sure that quorum is lost: " + available.Message)
+		shown.waiting("checking whether quorum is lost; the status says: " + available.Message)
 		if !client.Sleep(cmd.Context(), pollPause(report.Plane)) {
 			return "", badAnswer{errors.New("nothing was changed")}
 		}

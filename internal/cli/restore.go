@@ -1,8 +1,8 @@
 package cli
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -106,7 +106,10 @@ func (f *restoreFlags) verify(cmd *cobra.Command, plane client.Plane) (*backup.V
 		}
 		names = slices.DeleteFunc(names, func(name string) bool { return !strings.HasSuffix(name, ".tar") })
 		slices.Sort(names)
-		return nil, fmt.Errorf("it is a folder, with %s", cmp.Or(strings.Join(names, ", "), "no backup"))
+		if len(names) == 0 {
+			return nil, errors.New("it is a folder, with no backup")
+		}
+		return nil, fmt.Errorf("it is a folder, so name one of its files: %s", strings.Join(names, ", "))
 	}
 	content, err := store.Get(cmd.Context(), name)
 	if err != nil {
@@ -132,7 +135,8 @@ func (f *restoreFlags) consent(cmd *cobra.Command, plane client.Plane, from *bac
 	case another:
 		outcome = "gives it the data and keys of another plane, " + plaintext.Line(from.Name)
 	}
-	return confirm(cmd, fmt.Sprintf("This stops %s, in %s, sets its data aside, and %s", name, plane.Where(), outcome))
+	return confirm(cmd,
+		fmt.Sprintf("This stops the plane %s (in %s), sets its data aside, and %s", name, plane.Where(), outcome))
 }
 
 func (f *restoreFlags) restore(

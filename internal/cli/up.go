@@ -13,6 +13,7 @@ import (
 	"github.com/garboard/garboard/api/v1alpha1"
 	"github.com/garboard/garboard/internal/controlplane/client"
 	"github.com/garboard/garboard/internal/controlplane/kubeversion"
+	"github.com/garboard/garboard/internal/controlplane/publish"
 	"github.com/garboard/garboard/internal/controlplane/spec"
 	"github.com/garboard/garboard/internal/plaintext"
 )
@@ -157,6 +158,10 @@ func welcome(plane client.Plane) func(v1alpha1.ControlPlane) string {
 		if document.Spec.AvailabilityPolicy == v1alpha1.HighlyAvailable {
 			resize = command("set") + " --availability single"
 		}
+		joining := "`" + command("join-command") + "` prints how to join one."
+		if publish.OnLoopback(document.Status.Endpoint) {
+			joining = "Nodes can join only a plane that was created with --listen."
+		}
 		return fmt.Sprintf(`Control plane %s is up at %s (%s, Kubernetes %s).
 
 Point kubectl at it:
@@ -168,10 +173,10 @@ Resize it under load, and count the requests that fail:
 
   %s drill%[6]s -- %[8]s
 
-Pods stay Pending until a node joins; %[9]s prints how to join one.
+Pods stay Pending until a node joins. %[9]s
 To stop the plane and keep its data, run %[10]s.
 `, document.Name, document.Status.Endpoint, document.Spec.AvailabilityPolicy, releases(document), access,
-			kubeconfigFlag, ownCommand(), resize, "`"+command("join-command")+"`", "`"+command("down")+"`")
+			kubeconfigFlag, ownCommand(), resize, joining, "`"+command("down")+"`")
 	}
 }
 

@@ -89,3 +89,12 @@ func TestAChangeOfConfigurationRollsAndABadOneHalts(t *testing.T) {
 		t.Errorf("a bare up did not keep the spec: %+v", kept.APIServers)
 	}
 }
+
+func TestTheManualsExampleStarts(t *testing.T) {
+	t.Parallel()
+	_, example, _ := strings.Cut(harness.Source(t, "docs/controlplane.md"), "```yaml\n")
+	example, _, _ = strings.Cut(example, "```")
+	// One of each part is enough to try the example's flags and files.
+	example = strings.Replace(example, "HighlyAvailable", "SingleReplica", 1)
+	harness.NewMachine(t).Garboard("up", "-f", harness.File(t, "plane.yaml", example)).OK()
+}

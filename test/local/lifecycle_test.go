@@ -38,7 +38,7 @@ func TestAPlaneFromUpToDelete(t *testing.T) {
 	once.Program = filepath.Join(m.Home, "run-once")
 	harness.Must(t, os.Link(m.Program, once.Program))
 	once.Garboard("up").OK("Using Kubernetes 1.34.3 from", "export KUBECONFIG="+m.Path("kubeconfig"),
-		"Pods stay Pending")
+		"only a plane that was created with --listen")
 	harness.Must(t, os.Remove(once.Program))
 	store(m)
 	first := m.AwaitSettled(1)
@@ -56,7 +56,7 @@ func TestAPlaneFromUpToDelete(t *testing.T) {
 	t.Run("a killed member starts again from the copy of the program", func(t *testing.T) {
 		harness.Signal(t, first.Members[0].InstanceStatus, syscall.SIGKILL)
 		m.In(t).AwaitReplaced(first.Members[0].InstanceStatus, 1)
-		m.In(t).Garboard("logs").OK("start etcd-1: it ended")
+		m.In(t).Garboard("logs").OK("start etcd-1: its last run ended")
 		m.In(t).Garboard("logs", "-c", "etcd").OK("etcd-1: {")
 	})
 	t.Run("a dry run prints the steps and takes none", func(t *testing.T) {

@@ -58,7 +58,7 @@ func validatePart(field string, part v1alpha1.Component, owned []string) error {
 			return fmt.Errorf("spec.%s.extraArgs: %q is not in the form --name=value", field, arg)
 		}
 		if name := flagName(arg); isOwned(name, owned) {
-			return fmt.Errorf("spec.%s.extraArgs: Garboard owns --%s%s", field, name, instead(name))
+			return fmt.Errorf("spec.%s.extraArgs: Garboard owns --%s, so remove it%s", field, name, instead(name))
 		}
 	}
 	seen := map[string]bool{}

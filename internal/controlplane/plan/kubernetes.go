@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-var publish = Step{Action: Publish, Reason: Starting, Message: "the cluster needs its RBAC rules and add-ons"}
+var publish = Step{Action: Publish, Reason: Starting, Message: "Garboard's RBAC rules and add-ons go into the cluster"}
 
 // kubernetes starts or stops one program at a time. Each start takes seconds of CPU, and on a
 // small machine two at once stall the requests that are being served.

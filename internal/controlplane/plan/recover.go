@@ -14,15 +14,15 @@ func (p planner) bootstrap() Step {
 	if left := p.leftovers(); len(left) > 0 {
 		switch i := left[0]; {
 		case i.Phase == Running || i.Phase == Stopping:
-			return i.step(Kill, Rebuilding, "it belongs to the earlier cluster")
+			return i.step(Kill, Rebuilding, "it belongs to the etcd cluster that is being replaced")
 		case i.Part == Etcd:
 			return i.step(SetAside, Rebuilding, "its data is kept for inspection")
 		default:
-			return i.step(Discard, Rebuilding, "it belongs to the earlier cluster")
+			return i.step(Discard, Rebuilding, "it belongs to the etcd cluster that is being replaced")
 		}
 	}
 	if gateways := p.leftoverGateways(); len(gateways) > 0 {
-		return gateways[0].retire(Rebuilding, "it belongs to the earlier cluster")
+		return gateways[0].retire(Rebuilding, "it belongs to the etcd cluster that is being replaced")
 	}
 	if len(p.Members) == 0 {
 		return Etcd.step(Create, Starting, "the first member founds the cluster")

@@ -71,13 +71,13 @@ func (p planner) repairOne(i Instance, mayStart bool) Step {
 	case !mayStart || i.Phase == Crashing:
 		return done
 	case i.Phase == Retired:
-		return i.step(Start, Rolling, "it has stopped for its restart")
+		return i.step(Start, Rolling, "it has stopped, and now starts again")
 	case i.Failures == 0 && !i.EverReady:
 		return i.step(Start, Starting, "it is new")
 	case i.Failures == 0:
 		return i.step(Start, Starting, "it is not running")
 	case p.now.Sub(i.Since) >= backoff(i.Failures):
-		return i.step(Start, Healing, withProblem("it ended", i))
+		return i.step(Start, Healing, withProblem("its last run ended", i))
 	}
 	return done
 }

@@ -70,7 +70,7 @@ func (p planner) restoreExpired() bool {
 func (p planner) switchTo(m Member) Step {
 	switch m.Phase {
 	case Running, Crashing:
-		return m.step(Stop, Restoring, "it has served the backup's data")
+		return m.step(Stop, Restoring, "it has shown that the backup's data works")
 	case Stopping:
 		if step := p.repairOne(m.Instance, false); step != done {
 			return step

@@ -5,7 +5,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"net/netip"
+	"net"
 	"net/url"
 	"time"
 
@@ -44,7 +44,7 @@ func Invite(ctx context.Context, kubeconfig []byte, validity time.Duration) (Inv
 	if err := errors.Join(badURL, badAuthority, noClient, noToken); err != nil {
 		return Invitation{}, err
 	}
-	if address, err := netip.ParseAddr(endpoint.Hostname()); err == nil && address.IsLoopback() {
+	if OnLoopback(config.Host) {
 		return Invitation{}, fmt.Errorf("no other machine can reach %s; a plane for nodes is created with --listen",
 			endpoint.Host)
 	}
@@ -70,4 +70,10 @@ func Invite(ctx context.Context, kubeconfig []byte, validity time.Duration) (Inv
 		return Invitation{}, fmt.Errorf("cannot make a token: %w", err)
 	}
 	return i, nil
+}
+
+// OnLoopback says whether an endpoint's URL can be reached only from its own machine, so that no node can join.
+func OnLoopback(endpoint string) bool {
+	parsed, err := url.Parse(endpoint)
+	return err == nil && net.ParseIP(parsed.Hostname()).IsLoopback()
 }

@@ -89,13 +89,31 @@ var wrongType = regexp.MustCompile(
 
 func explainType(err error) error {
 	match := wrongType.FindStringSubmatch(err.Error())
-	switch {
-	case match == nil:
+	if match == nil {
 		return err
-	case match[3] == "string" && (match[1] == "number" || match[1] == "bool"):
-		return fmt.Errorf("%s must be text: put it in quotes", match[2])
 	}
-	return fmt.Errorf("%s cannot be of type %s", cmp.Or(match[2], "the document"), match[1])
+	// The decoder also names the Go struct that the parts have in common, which no document has.
+	found, field, goType := match[1], strings.Replace(match[2], ".Component.", ".", 1), match[3]
+	if goType == "string" && (found == "number" || found == "bool") {
+		return fmt.Errorf("%s must be text: put it in quotes", field)
+	}
+	return fmt.Errorf("%s must be %s", cmp.Or(field, "the document"), describeType(goType))
+}
+
+func describeType(goType string) string {
+	switch {
+	case goType == "bool":
+		return "true or false"
+	case strings.HasPrefix(goType, "int"):
+		return "a whole number"
+	case strings.HasPrefix(goType, "[]"):
+		return "a list"
+	case strings.HasPrefix(goType, "map["):
+		return "a map"
+	case goType == "string":
+		return "text"
+	}
+	return "of the type " + goType[strings.LastIndex(goType, ".")+1:]
 }
 
 // ParsePolicy reads an availability policy or its short name, in any letter case.

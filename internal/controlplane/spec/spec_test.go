@@ -83,7 +83,12 @@ var unreadable = map[string]struct{ content, want string }{
 	"field in another case": {header + "spec: {Paused: true}", `unknown field "spec.Paused"`},
 	"field given twice":     {header + "spec:\n  paused: true\n  paused: false", `"paused" already set`},
 	"version as a number":   {header + "spec: {version: 1.30}", "spec.version must be text: put it in quotes"},
-	"text for a list":       {header + "spec: {scheduler: {extraArgs: --v=2}}", "extraArgs cannot be of type string"},
+	"text for a list":       {header + "spec: {scheduler: {extraArgs: --v=2}}", "extraArgs must be a list"},
+	"text for a switch":     {header + "spec: {paused: always}", "spec.paused must be true or false"},
+	"a fraction":            {header + "spec: {backup: {keep: 1.5}}", "spec.backup.keep must be a whole number"},
+	"a map for a list": {
+		header + "spec: {apiServer: {extraArgs: {v: 2}}}", "spec.apiServer.extraArgs must be a list",
+	},
 	"half indented": {
 		"  apiVersion: garboard.dev/v1alpha1\n  kind: ControlPlane\nspec: {paused: true}\n", "line 2",
 	},

@@ -40,7 +40,7 @@ func (h Host) ReadKeys(ctx context.Context, generation int) (pki.Bundle, error) 
 	}
 	secret := &corev1.Secret{}
 	if err := h.Live.Get(ctx, h.Key(objects.SuffixKeys), secret); err != nil {
-		return nil, fmt.Errorf("cannot read the keys of %s: %w", h.Name, err)
+		return nil, fmt.Errorf("cannot read the keys of the plane %s: %w", h.Name, err)
 	}
 	return secret.Data, nil
 }

@@ -46,7 +46,7 @@ func (f Folder) readKeys(generation int) (pki.Bundle, error) {
 func (f Folder) Keys(_ context.Context, generation int) (pki.Bundle, error) {
 	bundle, err := f.readKeys(generation)
 	if err != nil {
-		return nil, fmt.Errorf("cannot read the keys of %s: %w", f.Name, err)
+		return nil, fmt.Errorf("cannot read the keys of the plane %s: %w; a backup has a copy of the file", f.Name, err)
 	}
 	return bundle, nil
 }
