@@ -60,7 +60,7 @@ TLS passes through unopened. Give each API server a --shutdown-delay-duration of
 			}
 			go supervisor.Of(folder).Keep(cmd.Context(), log)
 		}
-		footprint.Shrink()
+		footprint.ShrinkAfterStart()
 		return gateway.Run(cmd.Context(), options, log)
 	}
 	return cmd

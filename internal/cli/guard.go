@@ -23,7 +23,7 @@ func newGuard() *cobra.Command {
 			return err
 		}
 		defer listener.Close()
-		footprint.Shrink()
+		footprint.ShrinkAfterStart()
 		return guard.Serve(cmd.Context(), listener, *member, slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil)))
 	}
 	return cmd

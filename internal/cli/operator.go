@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/garboard/garboard/internal/footprint"
 	"github.com/garboard/garboard/internal/operator"
 )
 
@@ -30,6 +31,7 @@ func newOperator() *cobra.Command {
 			return err
 		}
 		options.Namespace = namespace
+		footprint.ShrinkAfterStart()
 		return operator.Run(cmd.Context(), config, options, slog.NewTextHandler(cmd.ErrOrStderr(), nil))
 	}
 	return cmd

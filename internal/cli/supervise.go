@@ -23,7 +23,7 @@ func newSupervise() *cobra.Command {
 				return err
 			}
 			defer release()
-			footprint.Shrink()
+			footprint.ShrinkAfterStart()
 			return handle.Supervise(cmd.Context())
 		},
 	}

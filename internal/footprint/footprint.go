@@ -1,10 +1,14 @@
-// Package footprint keeps the small, long-lived processes small.
+// Package footprint keeps the long-lived processes small.
 package footprint
 
 import (
 	"os"
 	"runtime/debug"
+	"time"
 )
+
+// startUpTime is long enough for a process to open its ports and make its first connections.
+const startUpTime = 3 * time.Second
 
 // Shrink gives back what start-up used. The one binary holds etcd and every Kubernetes type, and
 // initialising those touches tens of MiB that a gateway or supervisor never needs again.
@@ -15,6 +19,9 @@ func Shrink() {
 	debug.FreeOSMemory()
 	releaseProgramPages()
 }
+
+// ShrinkAfterStart calls Shrink in the background, once start-up is over.
+func ShrinkAfterStart() { time.AfterFunc(startUpTime, Shrink) }
 
 // Batch suits a short run that keeps nearly all that it reads. It collects seldom while the heap is
 // small, which is quick, and often once it is large.
