@@ -163,5 +163,5 @@ func pollPause(plane v1alpha1.ControlPlane) time.Duration {
 	if plane.Namespace != "" {
 		return 500 * time.Millisecond
 	}
-	return 100 * time.Millisecond
+	return 40 * time.Millisecond
 }

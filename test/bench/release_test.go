@@ -12,9 +12,10 @@ func BenchmarkBesideRelease(b *testing.B) {
 	harness.Once(b)
 	programs := []string{harness.Build(b, "cmd/garboard"), harness.Released(b)}
 	samples := [2]map[string][]float64{{}, {}}
-	for range turns {
-		for at, program := range programs {
-			for unit, value := range measureLife(b, program) {
+	// The differences are smaller than those between two turns, so there are many, and each program leads in half.
+	for turn := range 2 * turns {
+		for _, at := range []int{turn % 2, 1 - turn%2} {
+			for unit, value := range measureLife(b, programs[at]) {
 				samples[at][unit] = append(samples[at][unit], value)
 			}
 		}

@@ -30,6 +30,8 @@ const (
 	waitingPause = 100 * time.Millisecond
 	failingPause = 250 * time.Millisecond
 	restingPause = 500 * time.Millisecond
+	// startingPause is for a plane that is starting, where a pass takes no CPU from any request.
+	startingPause = 25 * time.Millisecond
 
 	keptEvents = 200
 )
@@ -138,6 +140,8 @@ func pauseAfter(step, previous plan.Step, err error) time.Duration {
 		return failingPause
 	case step.Acts() && step != previous:
 		return 0
+	case step.Action == plan.Wait && step.Reason == plan.Starting:
+		return startingPause
 	case step.Acts() || step.Action == plan.Wait:
 		return waitingPause
 	}
