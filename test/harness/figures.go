@@ -5,7 +5,7 @@ import (
 	"testing"
 )
 
-// Median is that of an odd number of samples.
+// Median returns the middle sample, or the higher of the two middle ones.
 func Median(samples []float64) float64 {
 	return slices.Sorted(slices.Values(samples))[len(samples)/2]
 }
