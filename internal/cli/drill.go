@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"time"
 
@@ -27,7 +28,8 @@ func newDrill() *cobra.Command {
 Report failed, deferred and stalled requests, outages, missed watch events, and
 acknowledged writes that are gone. The ConfigMaps it writes are removed at the end.`,
 		Example: `  garboard drill --for 1m
-  garboard drill --html restart.html -- garboard restart`,
+  garboard drill --html restart.html -- garboard restart
+  garboard drill --samplers all --controllers -- garboard restart`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 0 && cmd.ArgsLenAtDash() != 0 {
 				return fmt.Errorf("unexpected argument %q: put the command after --", args[0])
@@ -43,6 +45,11 @@ acknowledged writes that are gone. The ConfigMaps it writes are removed at the e
 	flags.IntVar(&options.Rate, "rate", drill.DefaultRate, "requests a second, over all samplers")
 	flags.BoolVar(&options.ReadOnly, "read-only", false,
 		"write nothing; lost writes and missed watch events are then not measured")
+	flags.StringSliceVar(&options.Samplers, "samplers", nil, fmt.Sprintf(
+		"%s, or any of %s (default those on new and reused connections)",
+		drill.AllSamplers, strings.Join(drill.SamplerNames(), ", ")))
+	flags.BoolVar(&options.Controllers, "controllers", false,
+		"also measure the longest pause of the controller-manager, with a ReplicaSet of no replicas")
 	flags.DurationVar(&options.Settle, "settle", drill.DefaultSettle,
 		"time allowed for the final checks, and again for the clean-up")
 	format := addOutputFlag(cmd)

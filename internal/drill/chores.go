@@ -12,8 +12,12 @@ const choreWorkers = 8
 // checkReads also opens the connections that are to be reused.
 func (d *drill) checkReads(ctx context.Context) error {
 	for _, s := range d.samplers {
-		if err := d.workload.read(ctx, &call{client: s.client}); err != nil {
-			return d.cannot("read", err)
+		action, try := "read", d.workload.read
+		if s.verb == verbList {
+			action, try = "list", d.workload.list
+		}
+		if err := try(ctx, &call{client: s.client}); err != nil {
+			return d.cannot(action, configMaps, err)
 		}
 	}
 	return nil
@@ -24,7 +28,7 @@ func (d *drill) startWatch(ctx context.Context) (stop func(), err error) {
 	stream, err := d.watcher.open(ctx)
 	if err != nil {
 		cancel()
-		return nil, d.cannot("watch", err)
+		return nil, d.cannot("watch", configMaps, err)
 	}
 	var following sync.WaitGroup
 	following.Go(func() { d.watcher.follow(ctx, stream) })
@@ -34,20 +38,41 @@ func (d *drill) startWatch(ctx context.Context) (stop func(), err error) {
 	}, nil
 }
 
-func (d *drill) createObjects(ctx context.Context) error {
-	// There is nothing to remove yet. This proves the right to, before anything depends on it.
-	if err := d.workload.removeAll(ctx, &call{client: d.chores}); err != nil {
-		return d.cannot("delete", err)
+// beginWriting proves the right to clean up, before anything depends on it. There is nothing to remove yet.
+func (d *drill) beginWriting(ctx context.Context, c *client) error {
+	if err := d.workload.removeAll(ctx, &call{client: c}); err != nil {
+		return d.cannot("delete", c.resource, err)
 	}
-	d.wrote = true
+	d.written = append(d.written, c)
+	return nil
+}
+
+func (d *drill) createObjects(ctx context.Context) error {
+	if err := d.beginWriting(ctx, d.chores); err != nil {
+		return err
+	}
 	if err := forEachObject(func(int) error { return d.workload.write(ctx, &call{client: d.chores}) }); err != nil {
-		return d.cannot("write", err)
+		return d.cannot("write", configMaps, err)
 	}
 	return nil
 }
 
-func (d *drill) cannot(verb string, err error) error {
-	return fmt.Errorf("cannot %s ConfigMaps in namespace %s at %s: %s", verb, d.Namespace, d.report.Server, cause(err))
+func (d *drill) createReplicaSet(ctx context.Context) error {
+	if d.controllers == nil {
+		return nil
+	}
+	if err := d.beginWriting(ctx, d.controllers.client); err != nil {
+		return err
+	}
+	if err := d.controllers.create(ctx); err != nil {
+		return d.cannot("write", replicaSets, err)
+	}
+	return nil
+}
+
+func (d *drill) cannot(action string, r resource, err error) error {
+	return fmt.Errorf("cannot %s %s in namespace %s at %s: %s",
+		action, r.title, d.Namespace, d.report.Server, cause(err))
 }
 
 // verify reads every object back and lets the watch catch up.
@@ -68,15 +93,20 @@ func (d *drill) verify(ctx context.Context) {
 	}
 }
 
-func (d *drill) cleanUp(ctx context.Context) {
+func (d *drill) cleanUp(ctx context.Context, c *client) {
 	ctx, cancel := context.WithTimeout(ctx, d.Settle)
 	defer cancel()
-	if err := persist(ctx, func() error { return d.workload.removeAll(ctx, &call{client: d.chores}) }); err != nil {
-		remove := fmt.Sprintf("kubectl delete configmaps -n %s -l %s", d.Namespace, d.workload.selector())
-		d.report.Leftover = fmt.Sprintf("up to %d ConfigMaps are left (%s); remove them with: %s",
-			objectCount, cause(err), remove)
-		d.console.say("The clean-up failed: " + d.report.Leftover)
+	err := persist(ctx, func() error { return d.workload.removeAll(ctx, &call{client: c}) })
+	if err == nil {
+		return
 	}
+	left := fmt.Sprintf("%s may be left (%s); remove them with: kubectl delete %s -n %s -l %s",
+		c.resource.title, cause(err), c.resource.plural, d.Namespace, d.workload.selector())
+	d.console.say("The clean-up failed: " + left)
+	if d.report.Leftover != "" {
+		d.report.Leftover += "; "
+	}
+	d.report.Leftover += left
 }
 
 // persist tries until it succeeds or ctx ends, and then prefers the cluster's error to the deadline's.

@@ -2,6 +2,7 @@ package drill
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -22,15 +23,25 @@ const (
 	maxAnswerBytes = 4 << 20
 )
 
-// client reaches the ConfigMaps of one namespace, and retries only on Retry-After.
+// resource is a kind of object that the drill writes.
+type resource struct{ api, plural, title string }
+
+var (
+	configMaps  = resource{api: "api/v1", plural: "configmaps", title: "ConfigMaps"}
+	replicaSets = resource{api: "apis/apps/v1", plural: "replicasets", title: "ReplicaSets"}
+)
+
+// client reaches one resource in one namespace, and retries only on Retry-After.
 type client struct {
+	resource   resource
 	transport  http.RoundTripper
 	close      func()
 	collection *url.URL
 	timeout    time.Duration
 }
 
-func newClient(config *rest.Config, namespace string, use connectionUse, timeout time.Duration) (*client, error) {
+func newClient(config *rest.Config, r resource, namespace string, use connectionUse) (*client, error) {
+	timeout := cmp.Or(config.Timeout, DefaultRequestTimeout)
 	server, _, err := rest.DefaultServerUrlFor(config)
 	if err != nil {
 		return nil, err
@@ -39,8 +50,8 @@ func newClient(config *rest.Config, namespace string, use connectionUse, timeout
 	if err != nil {
 		return nil, err
 	}
-	collection := server.JoinPath("api/v1/namespaces", namespace, "configmaps")
-	return &client{transport: transport, close: closeIdle, collection: collection, timeout: timeout}, nil
+	collection := server.JoinPath(r.api, "namespaces", namespace, r.plural)
+	return &client{resource: r, transport: transport, close: closeIdle, collection: collection, timeout: timeout}, nil
 }
 
 type request struct {
@@ -57,16 +68,21 @@ type call struct {
 	deferred bool
 }
 
-// fetch returns the object or list that a request is answered with.
-func (c *call) fetch(ctx context.Context, r request) (configMap, error) {
+// read returns the whole body of a successful answer.
+func (c *call) read(ctx context.Context, r request) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, c.client.timeout)
 	defer cancel()
 	body, err := c.open(ctx, r)
 	if err != nil {
-		return configMap{}, err
+		return nil, err
 	}
 	defer body.Close()
-	content, err := io.ReadAll(io.LimitReader(body, maxAnswerBytes))
+	return io.ReadAll(io.LimitReader(body, maxAnswerBytes))
+}
+
+// fetch returns the object or list that a request is answered with.
+func (c *call) fetch(ctx context.Context, r request) (configMap, error) {
+	content, err := c.read(ctx, r)
 	if err != nil {
 		return configMap{}, err
 	}

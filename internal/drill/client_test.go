@@ -19,7 +19,7 @@ const anObject = `{"kind":"ConfigMap"}`
 
 func connect(t *testing.T, config *rest.Config, use connectionUse) *client {
 	t.Helper()
-	c, err := newClient(config, "default", use, config.Timeout)
+	c, err := newClient(config, configMaps, "default", use)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -111,6 +111,22 @@ func TestConnectionsAreNewOrReusedAndNeverShared(t *testing.T) {
 	}
 	if len(peers) != 1+1+3 {
 		t.Errorf("%d connections, want 5", len(peers))
+	}
+}
+
+func TestAKeepAliveClientSpeaksHTTP1OnOneConnection(t *testing.T) {
+	var peers sync.Map
+	_, config := serve(t, true, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if first, _ := peers.LoadOrStore("first", r.RemoteAddr); first != r.RemoteAddr || r.ProtoMajor != 1 {
+			t.Errorf("got %s from %s, after %s", r.Proto, r.RemoteAddr, first)
+		}
+		fmt.Fprint(w, anObject)
+	}))
+	c := connect(t, config, keepAlive)
+	for range 3 {
+		if err := getOne(t, &call{client: c}); err != nil {
+			t.Fatal(err)
+		}
 	}
 }
 

@@ -46,6 +46,10 @@ type Options struct {
 	// Settle bounds the final checks, and then the clean-up.
 	Settle   time.Duration
 	ReadOnly bool
+	// Samplers names those to run. With none, the default ones run.
+	Samplers []string
+	// Controllers also measures the longest pause of the controller-manager.
+	Controllers bool
 	// Stop ends the measuring early. The final checks and the clean-up still run.
 	Stop <-chan struct{}
 
@@ -66,6 +70,8 @@ func (o Options) validate() error {
 		return errors.New("--settle must be above zero")
 	case o.Config.Timeout < 0:
 		return errors.New("--request-timeout cannot be negative")
+	case o.Controllers && o.ReadOnly:
+		return errors.New("--controllers writes a ReplicaSet, which --read-only does not allow")
 	case len(validation.IsDNS1123Label(o.Namespace)) > 0:
 		return fmt.Errorf("%q is not a valid namespace name", o.Namespace)
 	case len(o.Command) > 0:
@@ -98,18 +104,23 @@ type drill struct {
 	// chores does the set-up, the final checks and the clean-up.
 	chores  *client
 	watcher *watcher
-	// wrote is set once there may be something to clean up.
-	wrote  bool
-	report Report
+	// controllers is nil unless it was asked for.
+	controllers *controllerProbe
+	// written has a client for each resource of which there may be something to clean up.
+	written []*client
+	report  Report
 }
 
 func newDrill(options Options) (*drill, error) {
+	kinds, err := chooseSamplers(options.Samplers, options.ReadOnly)
+	if err != nil {
+		return nil, err
+	}
 	config := rest.CopyConfig(options.Config)
 	config.UserAgent = "garboard-drill"
-	timeout := cmp.Or(config.Timeout, DefaultRequestTimeout)
 	var firstErr error
-	connect := func(use connectionUse) *client {
-		c, err := newClient(config, options.Namespace, use, timeout)
+	connect := func(r resource, use connectionUse) *client {
+		c, err := newClient(config, r, options.Namespace, use)
 		firstErr = cmp.Or(firstErr, err)
 		return c
 	}
@@ -120,18 +131,15 @@ func newDrill(options Options) (*drill, error) {
 		console:  &console{out: options.Progress, live: options.Live},
 		workload: load,
 		// A connection that died in the run must not spoil the checks after it.
-		chores:  connect(newEachTime),
-		watcher: &watcher{client: connect(streaming), workload: load},
-		samplers: []*sampler{
-			{name: "read-new", share: newShare, client: connect(newEachTime), send: load.read},
-			{name: "read-reused", share: reusedShare, client: connect(reused), send: load.read},
-		},
+		chores:  connect(configMaps, newEachTime),
+		watcher: &watcher{client: connect(configMaps, streaming), workload: load},
 	}
-	if !options.ReadOnly {
-		d.samplers = append(d.samplers,
-			&sampler{name: "write-new", share: newShare, client: connect(newEachTime), send: load.write},
-			&sampler{name: "write-reused", share: reusedShare, client: connect(reused), send: load.write},
-		)
+	for _, kind := range kinds {
+		s := &sampler{samplerKind: kind, client: connect(configMaps, kind.use), send: load.sender(kind.verb)}
+		d.samplers = append(d.samplers, s)
+	}
+	if options.Controllers {
+		d.controllers = &controllerProbe{client: connect(replicaSets, streaming), workload: load}
 	}
 	if firstErr != nil {
 		return nil, fmt.Errorf("cannot use the connection settings: %w", firstErr)
@@ -158,8 +166,9 @@ func (d *drill) run(ctx context.Context, during func(context.Context) error) (*R
 	for _, s := range d.samplers {
 		s.client.close()
 	}
-	if d.wrote {
-		d.cleanUp(ctx)
+	for _, c := range d.written {
+		d.cleanUp(ctx, c)
+		c.close()
 	}
 	if err != nil {
 		return nil, err
@@ -192,6 +201,9 @@ func (d *drill) measureAndVerify(ctx context.Context, during func(context.Contex
 	if err := d.createObjects(ctx); err != nil {
 		return err
 	}
+	if err := d.createReplicaSet(ctx); err != nil {
+		return err
+	}
 	if err := d.measure(ctx, untilStopped, during); err != nil {
 		return err
 	}
@@ -219,6 +231,9 @@ func (d *drill) measure(ctx, untilStopped context.Context, during func(context.C
 		s.tally = newTally(s.name, start)
 		running.Go(func() { s.run(ctx, schedule, start, interval) })
 	}
+	if d.controllers != nil {
+		running.Go(func() { d.controllers.run(schedule) })
+	}
 	running.Go(func() { d.showProgress(schedule) })
 
 	err := during(untilStopped)
@@ -231,6 +246,9 @@ func (d *drill) measure(ctx, untilStopped context.Context, during func(context.C
 	running.Wait()
 	d.console.clearStatus()
 	d.reportSamplers(end)
+	if d.controllers != nil {
+		d.report.Controllers = d.controllers.result(end)
+	}
 	return err
 }
 

@@ -1,6 +1,7 @@
 package drill
 
 import (
+	"crypto/tls"
 	"encoding/json"
 	"encoding/pem"
 	"fmt"
@@ -23,6 +24,9 @@ func serve(t *testing.T, http2 bool, handler http.Handler) (*httptest.Server, *r
 	t.Helper()
 	server := httptest.NewUnstartedServer(handler)
 	server.EnableHTTP2 = http2
+	if http2 {
+		server.TLS = &tls.Config{NextProtos: []string{"h2", "http/1.1"}}
+	}
 	server.Config.ErrorLog = log.New(io.Discard, "", 0)
 	server.StartTLS()
 	t.Cleanup(server.Close)

@@ -33,6 +33,8 @@ type Report struct {
 	Losses   []Loss         `json:"losses"`
 	Watch    *Watch         `json:"watch,omitempty"`
 	Command  *CommandResult `json:"command,omitempty"`
+	// Controllers is present if it was asked for.
+	Controllers *Controllers `json:"controllers,omitempty"`
 
 	// VerifyError says why there are unverified writes.
 	VerifyError string `json:"verifyError,omitempty"`
@@ -83,6 +85,14 @@ type Watch struct {
 	LongestDelaySeconds float64 `json:"longestDelaySeconds"`
 
 	timeline timeline
+}
+
+// Controllers says how promptly the controller-manager acted.
+type Controllers struct {
+	// Changes counts those that it acted on.
+	Changes int `json:"changes"`
+	// LongestPauseSeconds is the longest time that a change waited for it.
+	LongestPauseSeconds float64 `json:"longestPauseSeconds"`
 }
 
 // CommandResult says how the measured command ended.

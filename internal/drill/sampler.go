@@ -10,14 +10,9 @@ import (
 // maxInFlight bounds one sampler's connections or streams. A request waits for its place.
 const maxInFlight = 512
 
-// A handshake costs both ends several times what a request does, so new connections get the
-// smaller share of the rate.
-const newShare, reusedShare = 1, 2
-
 // sampler sends one kind of request on schedule, whatever became of the earlier ones.
 type sampler struct {
-	name   string
-	share  int
+	samplerKind
 	client *client
 	send   func(context.Context, *call) error
 

@@ -73,6 +73,10 @@ func (r *Report) facts() []fact {
 			plaintext.Count(w.Events, "event"), r.MissedWatchEvents, plaintext.Count(w.Restarts, "restart"),
 			w.Expired, span(w.LongestDelaySeconds))})
 	}
+	if c := r.Controllers; c != nil {
+		facts = append(facts, fact{"Controllers", fmt.Sprintf("acted on %s, longest pause %s",
+			plaintext.Count(c.Changes, "change"), span(c.LongestPauseSeconds))})
+	}
 	if c := r.Command; c != nil {
 		outcome := "succeeded"
 		if c.Error != "" {

@@ -16,9 +16,14 @@ type connectionUse int
 const (
 	newEachTime connectionUse = iota
 	reused
+	// keepAlive reuses connections of HTTP/1.1, as curl and Python's client do.
+	keepAlive
 	// streaming is reused, with a quicker test for a dead peer: a watch has no other timeout.
 	streaming
 )
+
+// idleConnections is the size of a pool of HTTP/1.1 connections, as in client-go.
+const idleConnections = 25
 
 // newTransport goes round rest.TransportFor, whose cache would give every sampler the same connection.
 func newTransport(config *rest.Config, use connectionUse, timeout time.Duration) (http.RoundTripper, func(), error) {
@@ -35,6 +40,9 @@ func newTransport(config *rest.Config, use connectionUse, timeout time.Duration)
 	if use == streaming {
 		pings = http.HTTP2Config{SendPingTimeout: 5 * time.Second, PingTimeout: 5 * time.Second}
 	}
+	var protocols http.Protocols
+	protocols.SetHTTP1(true)
+	protocols.SetHTTP2(use != keepAlive)
 	build := func() *http.Transport {
 		return &http.Transport{
 			Proxy:                 proxy,
@@ -42,7 +50,8 @@ func newTransport(config *rest.Config, use connectionUse, timeout time.Duration)
 			TLSClientConfig:       tlsConfig.Clone(),
 			TLSHandshakeTimeout:   timeout,
 			ResponseHeaderTimeout: timeout,
-			ForceAttemptHTTP2:     true,
+			Protocols:             &protocols,
+			MaxIdleConnsPerHost:   idleConnections,
 			HTTP2:                 &pings,
 			DisableKeepAlives:     use == newEachTime,
 			DisableCompression:    true,

@@ -45,6 +45,12 @@ func (w *workload) read(ctx context.Context, c *call) error {
 	return err
 }
 
+// list has a label selector, so an API server answers it only from its watch cache.
+func (w *workload) list(ctx context.Context, c *call) error {
+	_, err := c.fetch(ctx, request{method: http.MethodGet, query: w.selection()})
+	return err
+}
+
 // get names no resourceVersion, so even "not found" is etcd's answer and not a cache's.
 func (w *workload) get(ctx context.Context, c *call, object int) ([]writeID, error) {
 	answer, err := c.fetch(ctx, request{method: http.MethodGet, name: w.name(object)})
