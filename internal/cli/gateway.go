@@ -19,7 +19,9 @@ func newGateway() *cobra.Command {
 		Long: `Balance TCP connections over the API servers whose /readyz passes.
 
 TLS passes through unopened. Give each API server a --shutdown-delay-duration of
-2s or more, so that the gateway sees it leave before its port closes.`,
+2s or more, so that the gateway sees it leave before its port closes. Give the
+gateway the same time as --shutdown-delay, so that clients that reuse their
+connections lose no request when it does close.`,
 		Example: "  garboard gateway --listen 127.0.0.1:6443 --backend cp1:6443 --backend cp2:6443 --backend cp3:6443",
 		GroupID: groupParts,
 	}
@@ -37,6 +39,9 @@ TLS passes through unopened. Give each API server a --shutdown-delay-duration of
 	flags.DurationVar(&options.Timing.Interval, "probe-interval", options.Timing.Interval, "pause between probes")
 	flags.DurationVar(&options.Timing.Timeout, "probe-timeout", options.Timing.Timeout,
 		"how long a probe or a dial may take")
+	flags.DurationVar(&options.Timing.ShutdownDelay, "shutdown-delay", 0,
+		"the API servers' --shutdown-delay-duration, to keep requests out of the moment at which one closes its port")
+	flags.BoolVar(&options.InheritedPort, "inherited-port", false, "accept clients on file descriptor 3")
 	flags.StringVar(&options.BackendsFile, "backends-file", "", "follow the backends in this file")
 	flags.StringVar(&options.BackendsSeed, "backends-seed", "",
 		"follow the backends that the etcd member at this HOST:PORT lists")
@@ -44,7 +49,7 @@ TLS passes through unopened. Give each API server a --shutdown-delay-duration of
 		"take the ports from the gateway at this Unix socket, and offer them there in turn")
 	keep := flags.String("keep-supervisor", "", "start the supervisor of this state folder again when it dies")
 	cobra.CheckErr(errors.Join(flags.MarkHidden("backends-file"), flags.MarkHidden("backends-seed"),
-		flags.MarkHidden("hand-over"), flags.MarkHidden("keep-supervisor")))
+		flags.MarkHidden("hand-over"), flags.MarkHidden("keep-supervisor"), flags.MarkHidden("inherited-port")))
 	requireFlags(cmd, "listen")
 	cmd.MarkFlagsRequiredTogether("cert-file", "key-file")
 

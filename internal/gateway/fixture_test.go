@@ -30,7 +30,11 @@ type backend struct {
 	unready, dead, etcdDown atomic.Bool
 	// hangsUp answers the first byte and closes.
 	hangsUp atomic.Bool
-	probes  atomic.Int64
+	// hangs leaves probes unanswered.
+	hangs atomic.Bool
+	// last is what the latest probe said of the other backends.
+	last   atomic.Bool
+	probes atomic.Int64
 }
 
 func newBackend(t *testing.T, name string) *backend {
@@ -42,6 +46,10 @@ func newBackend(t *testing.T, name string) *backend {
 	b.health = httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/readyz" {
 			b.probes.Add(1)
+		}
+		b.last.Store(r.Header.Get(gateway.LastBackendHeader) != "")
+		if b.hangs.Load() {
+			<-r.Context().Done()
 		}
 		etcdFails := b.etcdDown.Load() && r.URL.Query().Get("exclude") != "etcd"
 		if b.dead.Load() || b.unready.Load() && r.URL.Path == "/readyz" || etcdFails {

@@ -25,6 +25,8 @@ type Timing struct {
 	Drain time.Duration
 	// Hold is how long a new connection waits for a backend to be ready.
 	Hold time.Duration
+	// ShutdownDelay is the backends' --shutdown-delay-duration, or zero if that is unknown.
+	ShutdownDelay time.Duration
 }
 
 // DefaultTiming suits backends on the same network. Drain exceeds kube-apiserver's request timeout.

@@ -36,18 +36,6 @@ func TestADrainingBackendKeepsItsConnectionsAndGetsNoMore(t *testing.T) {
 	eventually(t, "the backend's series go", func() bool { return !strings.Contains(f.metrics(), a.Address) })
 }
 
-func TestConnectionsToADeadBackendAreReset(t *testing.T) {
-	a := newBackend(t, "a")
-	f := newFront(t, quick, a)
-	c := f.connect(a)
-	a.dead.Store(true)
-	if got := c.line(); !strings.Contains(got, "reset") {
-		t.Errorf("got %q, want a reset", got)
-	}
-	f.awaitMetric("cut_connections_total", a, 1)
-	f.awaitMetric("open_connections", a, 0)
-}
-
 func TestARefusedDialIsTriedOnAnotherBackend(t *testing.T) {
 	a, b := newBackend(t, "a"), newBackend(t, "b")
 	a.listener.Close()

@@ -48,11 +48,23 @@ func inherit(path string) (sockets, *net.UnixConn, error) {
 }
 
 func receive(predecessor *net.UnixConn) (inherited sockets, _ error) {
-	if err := predecessor.SetReadDeadline(time.Now().Add(handOverLimit)); err != nil {
+	descriptors, err := receiveDescriptors(predecessor)
+	for _, descriptor := range descriptors {
+		listener, unusable := listenerOf(descriptor)
+		if unusable != nil {
+			return nil, unusable
+		}
+		inherited = append(inherited, listener)
+	}
+	return inherited, err
+}
+
+func receiveDescriptors(gateway *net.UnixConn) ([]int, error) {
+	if err := gateway.SetReadDeadline(time.Now().Add(handOverLimit)); err != nil {
 		return nil, err
 	}
 	rights := make([]byte, unix.CmsgSpace(2*4))
-	_, length, _, _, err := predecessor.ReadMsgUnix(make([]byte, 1), rights)
+	_, length, _, _, err := gateway.ReadMsgUnix(make([]byte, 1), rights)
 	if err != nil {
 		return nil, err
 	}
@@ -60,17 +72,22 @@ func receive(predecessor *net.UnixConn) (inherited sockets, _ error) {
 	if err != nil || len(messages) != 1 {
 		return nil, errors.New("it sent no socket")
 	}
-	descriptors, err := unix.ParseUnixRights(&messages[0])
-	for _, descriptor := range descriptors {
-		file := os.NewFile(uintptr(descriptor), "inherited")
-		listener, unusable := net.FileListener(file)
-		file.Close()
-		if unusable != nil {
-			return nil, unusable
-		}
-		inherited = append(inherited, listener.(*net.TCPListener))
+	return unix.ParseUnixRights(&messages[0])
+}
+
+// listenerOf takes the descriptor over.
+func listenerOf(descriptor int) (*net.TCPListener, error) {
+	file := os.NewFile(uintptr(descriptor), "inherited")
+	defer file.Close()
+	listener, err := net.FileListener(file)
+	if err != nil {
+		return nil, err
 	}
-	return inherited, err
+	tcp, isTCP := listener.(*net.TCPListener)
+	if !isTCP {
+		return nil, errors.Join(errors.New("the inherited socket is not TCP"), listener.Close())
+	}
+	return tcp, nil
 }
 
 // offer waits at a Unix socket for a successor, and calls replaced once one accepts on the ports.

@@ -20,6 +20,13 @@ type link struct {
 	failed bool
 	// doomed is set from outside the loop.
 	doomed atomic.Bool
+
+	// The rest is used only if the shutdown delay is known.
+	tls   tlsView
+	stage stage
+	// offer and http2 are decided when the backend begins to leave. unused means that no byte has passed since.
+	offer         offer
+	http2, unused bool
 }
 
 // end is one of a link's two sockets.
@@ -27,8 +34,10 @@ type end struct {
 	link    *link
 	fd      int
 	watched events
-	// unsent is what the socket had no room for. While there is any, the other end is not read.
+	// unsent is what the socket had no room for, or what is held. The other end is read only during a hold.
 	unsent []byte
+	// held means that nothing is sent to the socket for now.
+	held bool
 	// ended means that the socket's sender has finished, and shut that it has been told the same of the other.
 	ended, shut bool
 }
@@ -54,15 +63,16 @@ func isTemporary(err error) bool { return errors.Is(err, unix.EAGAIN) || errors.
 
 // serve does what a socket is ready for. The buffer is the loop's, so that an idle link holds none.
 func (e *end) serve(ready events, buffer []byte) {
-	if ready&writable != 0 && len(e.unsent) > 0 {
-		e.unsent = e.write(e.unsent, false)
+	if ready&writable != 0 {
+		e.flush()
 	}
 	if ready&readable == 0 || e.wants()&readable == 0 {
 		return
 	}
-	filled, err := e.read(buffer, ready&closing != 0)
+	// The last byte is kept free for withEarlyByte.
+	filled, err := e.read(buffer[:len(buffer)-1], ready&closing != 0)
 	if filled > 0 {
-		e.other().unsent = slices.Clone(e.other().write(buffer[:filled], e.ended))
+		e.other().deliver(e.link.inspect(e, buffer[:filled]))
 	}
 	if err != nil {
 		e.ended = true
@@ -70,9 +80,42 @@ func (e *end) serve(ready events, buffer []byte) {
 	}
 }
 
+// inspect notes what an end has sent, and returns what the other is to get.
+func (l *link) inspect(from *end, data []byte) []byte {
+	if from == &l.server {
+		l.backend.lastSent.Store(time.Now().UnixMilli())
+	}
+	l.unused = false
+	switch {
+	case l.loop.Timing.ShutdownDelay == 0:
+		return data
+	case from == &l.client:
+		l.tls.fromClient(data)
+		return data
+	}
+	unseen, ok := l.tls.fromServer(data)
+	from.ended = from.ended || !ok
+	return l.withEarlyByte(unseen)
+}
+
+// deliver sends data to the socket, and keeps a copy of what cannot be sent now.
+func (e *end) deliver(data []byte) {
+	if e.held || len(e.unsent) > 0 {
+		e.unsent = append(e.unsent, data...)
+	} else if len(data) > 0 {
+		e.unsent = slices.Clone(e.write(data))
+	}
+}
+
+func (e *end) flush() {
+	if !e.held && len(e.unsent) > 0 {
+		e.unsent = e.write(e.unsent)
+	}
+}
+
 // write returns what the socket had no room for.
-func (e *end) write(data []byte, last bool) []byte {
-	n, err := send(e.fd, data, last && !e.link.failed)
+func (e *end) write(data []byte) []byte {
+	n, err := send(e.fd, data, e.other().ended && !e.link.failed)
 	if err != nil && !isTemporary(err) {
 		e.fail()
 		return nil
@@ -103,10 +146,11 @@ func (e *end) read(buffer []byte, toEnd bool) (filled int, _ error) {
 }
 
 func (e *end) wants() (wanted events) {
-	if len(e.unsent) > 0 {
+	if len(e.unsent) > 0 && !e.held {
 		wanted |= writable
 	}
-	if !e.ended && len(e.other().unsent) == 0 {
+	waiting := len(e.other().unsent)
+	if !e.ended && (waiting == 0 || e.other().held && waiting < holdBytes) {
 		wanted |= readable
 	}
 	return wanted

@@ -80,7 +80,7 @@ func (o *loop) run(ctx context.Context, unlistened func()) {
 			case fd == o.listener.fd:
 				knocked = true
 			case fd == o.alarm[0]:
-				o.resetDoomed()
+				o.attendToLinks()
 			}
 		})
 		o.closeDeserted()
@@ -122,14 +122,20 @@ func (o *loop) serve(e *end, ready events) {
 		// The client has most likely spoken already.
 		e, ready = &l.client, readable
 	}
-	if e.serve(ready, o.buffer); !l.finished() {
-		e.passOnEnd()
-		e.other().passOnEnd()
+	e.serve(ready, o.buffer)
+	o.settle(l)
+}
+
+// settle closes a link that has finished, and otherwise watches its sockets for what it needs next.
+func (o *loop) settle(l *link) {
+	if l.followStage(); !l.finished() {
+		l.client.passOnEnd()
+		l.server.passOnEnd()
 	}
 	switch {
 	case l.finished():
 		o.closeLink(l, l.failed)
-	case cmp.Or(o.watch(e, e.wants()), o.watch(e.other(), e.other().wants())) != nil:
+	case cmp.Or(o.watch(&l.client, l.client.wants()), o.watch(&l.server, l.server.wants())) != nil:
 		o.closeLink(l, true)
 	case l.server.ended:
 		o.deserted[l] = time.Now()
@@ -191,11 +197,17 @@ func (o *loop) wake() {
 	_, _ = unix.Write(o.alarm[1], []byte{0})
 }
 
-func (o *loop) resetDoomed() {
+// attendToLinks acts on what other goroutines have decided about links and their backends.
+func (o *loop) attendToLinks() {
 	_, _ = unix.Read(o.alarm[0], o.buffer)
 	for _, e := range o.ends {
-		if e.link.doomed.Load() {
-			o.closeLink(e.link, true)
+		// A link's client is among the ends only once the link is connected.
+		switch l := e.link; {
+		case e != &l.client:
+		case l.doomed.Load():
+			o.closeLink(l, true)
+		case l.stage != stage(l.backend.stage.Load()):
+			o.settle(l)
 		}
 	}
 }

@@ -16,7 +16,7 @@ var backendSeries = []struct {
 	value func(*backend) float64
 }{
 	{backendDesc("ready", "Whether it gets new connections."), prometheus.GaugeValue, func(b *backend) float64 {
-		if b.ready && !b.removed {
+		if b.isReady() {
 			return 1
 		}
 		return 0

@@ -4,12 +4,24 @@ import (
 	"net/netip"
 	"slices"
 	"sync"
+	"sync/atomic"
 )
 
-// backend is one target and its connections. The pool's lock guards its fields.
+// health says whether a backend gets new connections.
+type health int
+
+const (
+	notReady health = iota
+	// A slow backend has not answered a probe since it was ready. It gets connections if no backend is ready.
+	slow
+	healthy
+)
+
+// backend is one target and its connections. The pool's lock guards the fields that are not atomic.
 type backend struct {
 	Target
-	ready, removed bool
+	health  health
+	removed bool
 	// resolved is the address behind the target's name at which the last probe was answered.
 	resolved netip.AddrPort
 	links    map[*link]struct{}
@@ -19,9 +31,24 @@ type backend struct {
 	wake chan struct{}
 
 	routed, refused, cut uint64
+
+	// lastSent is when it last sent bytes to a client, in Unix milliseconds.
+	lastSent atomic.Int64
+	// refusesHTTP2 is found out before it leaves the stage staying.
+	stage        atomic.Int32
+	refusesHTTP2 atomic.Bool
 }
 
 func (b *backend) load() int { return len(b.links) + b.reserved }
+
+func (b *backend) isReady() bool { return b.health == healthy && !b.removed }
+
+func (b *backend) betterThan(other *backend) bool {
+	if b.health != other.health {
+		return b.health > other.health
+	}
+	return b.load() < other.load()
+}
 
 // pool chooses among backends.
 type pool struct {
@@ -65,7 +92,7 @@ func (p *pool) reserve() (*backend, netip.AddrPort) {
 	var best *backend
 	for offset := range p.backends {
 		b := p.backends[(p.turn+offset)%len(p.backends)]
-		if b.ready && !b.removed && (best == nil || b.load() < best.load()) {
+		if b.health != notReady && !b.removed && (best == nil || b.betterThan(best)) {
 			best = b
 		}
 	}
@@ -102,7 +129,7 @@ func (p *pool) dialFailed(b *backend) {
 	defer p.mu.Unlock()
 	b.reserved--
 	b.refused++
-	b.ready = false
+	b.health = notReady
 }
 
 func (p *pool) disconnected(b *backend, l *link) {
@@ -111,16 +138,38 @@ func (p *pool) disconnected(b *backend, l *link) {
 	delete(b.links, l)
 }
 
-func (p *pool) setReady(b *backend, ready bool, probed netip.Addr) {
+func (p *pool) setReady(b *backend, probed netip.Addr) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	b.ready, b.resolved = ready, netip.AddrPortFrom(probed, b.port())
+	b.health, b.resolved = healthy, netip.AddrPortFrom(probed, b.port())
 }
 
-func (p *pool) anyReady() bool {
+func (p *pool) setHealth(b *backend, h health) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return slices.ContainsFunc(p.backends, func(b *backend) bool { return b.ready && !b.removed })
+	b.health = h
+}
+
+// setStage wakes the loops that carry the backend's links.
+func (p *pool) setStage(b *backend, s stage) {
+	b.stage.Store(int32(s))
+	concerned := map[*loop]struct{}{}
+	p.mu.Lock()
+	for l := range b.links {
+		concerned[l.loop] = struct{}{}
+	}
+	p.mu.Unlock()
+	for o := range concerned {
+		o.wake()
+	}
+}
+
+func (p *pool) anyReady() bool { return p.anyReadyBut(nil) }
+
+func (p *pool) anyReadyBut(excluded *backend) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.ContainsFunc(p.backends, func(b *backend) bool { return b != excluded && b.isReady() })
 }
 
 // cutAll ends a backend's connections, and returns how many there were.

@@ -28,6 +28,8 @@ type Options struct {
 	// HandOver is the path of a Unix socket, at which the gateway takes its ports from a predecessor
 	// and offers them to a successor.
 	HandOver string
+	// InheritedPort means that the port for clients is open already, as file descriptor 3.
+	InheritedPort bool
 }
 
 // Run serves until ctx ends, or until a successor has its ports and its connections have ended.
@@ -37,6 +39,9 @@ func Run(ctx context.Context, options Options, log *slog.Logger) error {
 	}
 	if options.Timing.Interval <= 0 || options.Timing.Timeout <= 0 {
 		return errors.New("--probe-interval and --probe-timeout must be above zero")
+	}
+	if options.Timing.ShutdownDelay < 0 {
+		return errors.New("--shutdown-delay cannot be negative")
 	}
 	probeTLS, err := options.probeTLS()
 	if err != nil {
@@ -96,6 +101,9 @@ func Run(ctx context.Context, options Options, log *slog.Logger) error {
 func (o Options) open(ctx context.Context) (ports sockets, predecessor *net.UnixConn, err error) {
 	if o.HandOver != "" {
 		if ports, predecessor, err = inherit(o.HandOver); ports != nil || err != nil {
+			if o.InheritedPort {
+				closeInheritedPort()
+			}
 			return ports, predecessor, err
 		}
 	}
@@ -103,7 +111,12 @@ func (o Options) open(ctx context.Context) (ports sockets, predecessor *net.Unix
 		if at > 0 && address == "" {
 			continue
 		}
-		listener, err := Listen(ctx, withHost(address))
+		var listener *net.TCPListener
+		if at == 0 && o.InheritedPort {
+			listener, err = listenerOf(inheritedDescriptor)
+		} else {
+			listener, err = Listen(ctx, withHost(address))
+		}
 		if err != nil {
 			ports.close()
 			return nil, nil, err

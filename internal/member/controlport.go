@@ -62,6 +62,10 @@ func (m *member) serveReadiness(w http.ResponseWriter, r *http.Request) {
 	status := m.status(r.Context())
 	if prober := r.Header.Get(gateway.IdentityHeader); prober != "" {
 		m.gateways.answered(prober, status.Ready)
+		if r.Header.Get(gateway.LastBackendHeader) == "" && m.isolation.begins(status, time.Now()) {
+			m.log.Warn("sending clients to other members, since this one is out of sync")
+			m.traffic.requestDismissal()
+		}
 	}
 	if !status.Ready {
 		http.Error(w, status.Problem, http.StatusServiceUnavailable)

@@ -70,6 +70,7 @@ type member struct {
 	gateways   gatewayWatch
 	database   databaseFile
 	upload     upload
+	isolation  isolation
 	lastInSync atomic.Pointer[time.Time]
 	// salvage is nil unless the write-ahead log is damaged.
 	salvage atomic.Pointer[salvage]
@@ -148,7 +149,6 @@ func (m *member) run(stop context.Context, etcd *embed.Etcd) error {
 	defer cancel()
 	failed := make(chan error, 2)
 	go m.followLeadership(ctx)
-	go m.dismissClientsWhileIsolated(ctx)
 	m.data.purgeOldFiles(ctx, m.log)
 	go func() { failed <- m.serveClients(ctx) }()
 	go func() { failed <- m.compareWithPeers(ctx) }()

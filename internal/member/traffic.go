@@ -135,24 +135,3 @@ func (m *member) sendClientsAway(ctx context.Context, clients *clientServer) {
 	}
 	m.traffic.reached(control.Drained, false)
 }
-
-// isolationLimit is longer than an election, and than a second one after a split vote.
-const isolationLimit = 2 * time.Second
-
-// dismissClientsWhileIsolated sends clients away from a member that stays out of sync. Its failing
-// readiness keeps only new connections away, and the open ones would wait here for ever.
-func (m *member) dismissClientsWhileIsolated(ctx context.Context) {
-	for since := time.Now(); sleep(ctx, syncLimit/2); {
-		last := m.lastInSync.Load()
-		switch {
-		case last != nil && time.Since(*last) < 2*syncLimit:
-			since = *last
-		case m.catchUp(ctx) == nil:
-			since = time.Now()
-		case time.Since(since) > isolationLimit:
-			m.log.Warn("sending clients to other members, since this one is out of sync")
-			m.traffic.requestDismissal()
-			since = time.Now()
-		}
-	}
-}

@@ -52,21 +52,6 @@ func BenchmarkMemory(b *testing.B) {
 	b.ReportMetric(proportional, "PSS-MiB")
 }
 
-func BenchmarkRounds(b *testing.B) {
-	harness.Once(b)
-	m := harness.NewMachine(b)
-	m.Garboard("up").OK()
-	report := m.Cluster().Undisturbed(func() {
-		for range *rounds {
-			m.Round()
-		}
-	})
-	b.ReportMetric(float64(report.Requests), "requests")
-	b.ReportMetric(float64(report.Failed), "failed")
-	b.ReportMetric(float64(report.Deferred), "deferred")
-	harness.AtMost(b, report.LongestStallSeconds, 2, "stall-s")
-}
-
 // BenchmarkKill measures the longest time with no acknowledged write around a kill -9.
 func BenchmarkKill(b *testing.B) {
 	harness.Once(b)

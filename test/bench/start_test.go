@@ -28,7 +28,7 @@ func BenchmarkStart(b *testing.B) {
 	bare := min(harness.Median(together), harness.Median(inTurn))
 	b.ReportMetric(harness.Median(ours), "garboard-s")
 	b.ReportMetric(bare, "bare-s")
-	harness.AtMost(b, harness.Median(ours)/bare, 1.3, "x-bare")
+	harness.AtMost(b, harness.Median(ours)/bare, 1.1, "x-bare")
 }
 
 // startGarboard begins from an empty state folder and cache, so making keys and checking binaries count.

@@ -118,3 +118,11 @@ func TestAMemberOnAPoweredOffNodeIsReplaced(t *testing.T) {
 	})
 	harness.Must(t, p.IsSetAside(leader))
 }
+
+// blockPeers drops what a member and its peers send each other, and leaves its clients alone.
+func (p plane) blockPeers(member v1alpha1.InstanceStatus) (unblock func()) {
+	nft := func(script string) { harness.Run(p.t, p.node(member.Node).Command("nft", script)).OK() }
+	nft(fmt.Sprintf(`table ip isolate { chain peers { type filter hook forward priority -10;
+		ip saddr %s tcp dport 2380 drop; ip daddr %[1]s tcp dport 2380 drop; }; }`, member.Address))
+	return func() { nft("delete table ip isolate") }
+}

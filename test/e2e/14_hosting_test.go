@@ -192,10 +192,7 @@ func (p plane) refuse(operation, resource string, refused func(name string) bool
 func TestAMemberThatOnlyItsPeersCannotReachLosesItsClients(t *testing.T) {
 	p := shared(t, ha)
 	follower := harness.Member(t, p.status(), v1alpha1.Follower)
-	nft := func(script string) { harness.Run(t, p.node(follower.Node).Command("nft", script)).OK() }
-	nft(fmt.Sprintf(`table ip isolate { chain peers { type filter hook forward priority -10;
-		ip saddr %s tcp dport 2380 drop; ip daddr %[1]s tcp dport 2380 drop; }; }`, follower.Address))
-	defer nft("delete table ip isolate")
+	defer p.blockPeers(follower)()
 	harness.Eventually(t, func() error {
 		status := p.status()
 		if status.Voters != "2/3" || !meta.IsStatusConditionTrue(status.Conditions, v1alpha1.Degraded) {

@@ -21,7 +21,8 @@ func (c Cluster) Drill(during func(), flags ...string) (drill.Report, int) {
 	// The quotes keep the cue out of the drill's own line about its command.
 	command := []string{"--", "sh", "-c", "echo the drill has' 'begun; cat"}
 	args := slices.Concat([]string{"drill", "-o", "json", "--rate", strconv.Itoa(*rate)}, flags, command)
-	cmd := c.Command(Build(c.T, "cmd/garboard"), args...)
+	// A released garboard is measured with today's drill.
+	cmd := c.Command(buildIn(c.T, moduleRoot(), "cmd/garboard", nil), args...)
 	var stdout bytes.Buffer
 	stderr := &sharedText{}
 	cmd.Stdout, cmd.Stderr = &stdout, stderr
@@ -63,6 +64,10 @@ func (c Cluster) Lossless(during func(), flags ...string) drill.Report {
 	report, _ := c.Drill(during, flags...)
 	c.T.Logf("%d requests in %.0f s: %d failed, %d deferred, longest stall %.2f s",
 		report.Requests, report.DurationSeconds, report.Failed, report.Deferred, report.LongestStallSeconds)
+	for _, outage := range report.Outages[:min(len(report.Outages), 3)] {
+		c.T.Logf("%s failed %.1f s after the start: %s",
+			outage.Sampler, outage.Start.Sub(report.Start).Seconds(), outage.Cause)
+	}
 	if report.AcknowledgedWrites == 0 || report.LostWrites+report.UnverifiedWrites+report.MissedWatchEvents > 0 {
 		c.T.Errorf("of %d acknowledged writes, %d are lost, %d unverified (%s) and %d missed by the watch",
 			report.AcknowledgedWrites, report.LostWrites, report.UnverifiedWrites,

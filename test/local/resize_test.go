@@ -14,7 +14,15 @@ import (
 
 func TestARoundOfChangesFailsNoRequest(t *testing.T) {
 	m := up(t)
-	report := m.Cluster().Undisturbed(m.Round)
+	var leaders int
+	report := m.Cluster().Undisturbed(func() { leaders = m.MostLeaders(m.Round) }, "--samplers=all", "--controllers")
+	if leaders != 1 {
+		t.Errorf("%d controller-managers led at once", leaders)
+	}
+	if report.Deferred > 0 || report.Controllers.Changes == 0 {
+		t.Errorf("%d requests were deferred, and the controllers acted on %d changes",
+			report.Deferred, report.Controllers.Changes)
+	}
 	if report.Watch.Events == 0 || report.Watch.Restarts == 0 {
 		t.Errorf("the watch should have seen events and outlived its API server: %+v", report.Watch)
 	}

@@ -1,10 +1,13 @@
 package component
 
 import (
+	"slices"
 	"strconv"
 
 	"github.com/garboard/garboard/internal/controlplane/pki"
 )
+
+const retryPeriodFlag = "leader-elect-retry-period"
 
 func (b *builder) controllerManager(at Site) []string {
 	owned := b.controllerFlags("kube-controller-manager", at)
@@ -21,12 +24,21 @@ func (b *builder) controllerManager(at Site) []string {
 		// The default is a folder under /usr, which the program creates if it can.
 		"flex-volume-plugin-dir": filePrefix + "volume-plugins",
 		"profiling":              "false",
+		// A new leader makes about a hundred requests before its controllers act. The default burst is 30.
+		"kube-api-burst": "150",
+		// A standby finds a released Lease within about twice this time.
+		retryPeriodFlag: "500ms",
 	}
 	return commandLine(owned, defaults, b.spec.ControllerManager.ExtraArgs)
 }
 
 func (b *builder) scheduler(at Site) []string {
-	return commandLine(b.controllerFlags("kube-scheduler", at), flags{"profiling": "false"}, b.spec.Scheduler.ExtraArgs)
+	defaults, extra := flags{"profiling": "false"}, b.spec.Scheduler.ExtraArgs
+	// The flag would override the user's configuration file.
+	if !slices.ContainsFunc(extra, func(arg string) bool { return flagName(arg) == "config" }) {
+		defaults[retryPeriodFlag] = "1s"
+	}
+	return commandLine(b.controllerFlags("kube-scheduler", at), defaults, extra)
 }
 
 func (b *builder) controllerFlags(program string, at Site) flags {

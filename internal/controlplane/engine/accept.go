@@ -70,7 +70,7 @@ func (p *pass) readyServer() string {
 	fallback := ""
 	for _, i := range slices.Backward(p.plane.Of(plan.APIServer)) {
 		run := p.runs[i.Name]
-		if !run.Ready || run.Phase != plan.Running || !i.EverReady || i.StopAsked != nil {
+		if !run.Ready || run.Phase != plan.Running || !i.EverReady || i.Withheld || i.StopAsked != nil {
 			continue
 		}
 		url := state.HTTPS(run.Probe.Host, run.Probe.Port)

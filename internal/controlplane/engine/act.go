@@ -60,6 +60,8 @@ func (p *pass) dispatch(ctx context.Context, step plan.Step) error {
 		return p.changeMembership(ctx, step, i)
 	case plan.Drain, plan.Resume, plan.Defragment, plan.Disarm:
 		return p.active.Act(ctx, step.Action, etcdadmin.Subject{}, p.runs[i.Name].Probe)
+	case plan.Admit, plan.Withhold:
+		i.Withheld = step.Action == plan.Withhold
 	case plan.Compare:
 		p.startComparison()
 	case plan.BackUp:
@@ -87,7 +89,7 @@ func (p *pass) create(part plan.Part) error {
 	if part == plan.Etcd {
 		i.Role = plan.Candidate
 	} else {
-		i.Revision = p.desired.Parts[part].Revision
+		i.Revision, i.Withheld = p.desired.Parts[part].Revision, p.observed.WithholdsNew(part)
 	}
 	if _, known := p.plane.Revisions[i.Revision]; !known && part != plan.Etcd {
 		p.plane.Revisions[i.Revision] = state.SpecOfPart(p.plane.Spec, part)
@@ -219,6 +221,11 @@ func (p *pass) sync(ctx context.Context, step plan.Step, stored bool) ([]platfor
 		Render:             func(i state.Instance) (component.Rendered, error) { return p.render(ctx, i) },
 		KubeconfigRevision: p.kubeconfigRevision(),
 		Kubeconfig:         func() ([]byte, error) { return Kubeconfig(p.Ref, p.plane, p.active.parsed, p.now) },
+	}
+	for _, gateway := range p.observed.Instances(plan.Gateway) {
+		if gateway.Ready && gateway.Name != step.Name {
+			upkeep.ReadyGateways = append(upkeep.ReadyGateways, gateway.Name)
+		}
 	}
 	var lifted []platform.Notice
 	p.holds = plan.NextHolds(p.holds, p.observed, step, p.now)

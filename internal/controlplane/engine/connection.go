@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"strings"
 	"syscall"
 	"time"
 
@@ -40,6 +39,7 @@ type Connection interface {
 	Probe(ctx context.Context, part plan.Part, address control.Address) Probe
 
 	Publish(ctx context.Context, server string, cluster publish.Cluster) error
+	ColdResources(ctx context.Context, server, serving string) ([]string, error)
 	Kubelets(ctx context.Context, server string) (map[string]string, error)
 	Lease(ctx context.Context, server string, name types.NamespacedName) (*coordinationv1.Lease, error)
 	ReleaseLease(ctx context.Context, server string, lease *coordinationv1.Lease) error
@@ -134,7 +134,6 @@ func (c *connection) Probe(ctx context.Context, part plan.Part, address control.
 	case response.StatusCode == http.StatusOK:
 		return Probe{Answered: true, Ready: true}
 	}
-	// Kubernetes lists each failed check as [-]NAME.
-	stopping := strings.Contains(string(body), "[-]shutdown ")
-	return Probe{Answered: true, Problem: gateway.FailedChecks(string(body)), Stopping: stopping}
+	answer := string(body)
+	return Probe{Answered: true, Problem: gateway.FailedChecks(answer), Stopping: gateway.ShuttingDown(answer)}
 }

@@ -20,7 +20,7 @@ func Desired(ref plan.Ref, plane *state.Plane, layout platform.Layout) plan.Desi
 	s := plane.Spec
 	desired := plan.Desired{
 		Ref: ref, Parts: map[plan.Part]plan.Target{}, Release: kubeversion.Of(s), Paused: s.Paused,
-		Recover: plane.Ledger.RecoverAsked(s.Requests.Recover),
+		OneMachine: layout.OneMachine(), Recover: plane.Ledger.RecoverAsked(s.Requests.Recover),
 	}
 	if quota := component.Quota(s); quota < plane.Quota {
 		desired.PendingQuota = quota

@@ -41,6 +41,8 @@ type Engine struct {
 	// lastTrouble is when each part was last seen with a fault.
 	lastTrouble map[plan.Part]time.Time
 	leases      map[plan.Part]*leaseWatch
+	warmUps     map[string]*warmUp
+	lookout     *Lookout
 	holds       map[plan.Part]plan.Hold
 	comparer    comparer
 	backups     backupRunner
@@ -55,6 +57,7 @@ func New(config Config) *Engine {
 		histories:   map[string]*history{},
 		lastTrouble: map[plan.Part]time.Time{},
 		leases:      map[plan.Part]*leaseWatch{},
+		warmUps:     map[string]*warmUp{},
 	}
 }
 
@@ -62,6 +65,9 @@ func New(config Config) *Engine {
 func (e *Engine) Close() {
 	e.comparer.forget()
 	e.backups.reset()
+	for _, w := range e.warmUps {
+		w.sweep.stop()
+	}
 	e.closeKeys()
 }
 
@@ -85,6 +91,8 @@ type pass struct {
 	active  *keySet
 	desired plan.Desired
 	now     time.Time
+	// heldUp means that the engine itself was kept from running while it probed.
+	heldUp bool
 }
 
 // Pass takes one step towards the document's spec, and writes the document's status whatever fails.
@@ -131,7 +139,9 @@ func (p *pass) prepare(ctx context.Context, submitted v1alpha1.ControlPlaneSpec)
 	if err := p.observe(ctx); err != nil {
 		return found, err
 	}
+	p.watchWarmUps()
 	p.watchLeases(ctx)
+	p.lookout = p.newLookout()
 	p.learnRollouts()
 	if err := p.save(ctx); err != nil {
 		return found, err

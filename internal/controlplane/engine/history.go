@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/garboard/garboard/internal/controlplane/pki"
@@ -19,6 +20,8 @@ const (
 	startTime = 20 * time.Second
 	// crashFreeTime is how long an instance must have been healthy for its crashes to be forgotten.
 	crashFreeTime = 2 * time.Minute
+	// longestMiss is the most that one unanswered probe adds to a silence.
+	longestMiss = 1500 * time.Millisecond
 )
 
 // history is what this engine has seen of an instance. The next engine starts without it.
@@ -27,9 +30,13 @@ type history struct {
 	exits  int
 	runID  string
 	// since is when the run began or ended, and answered when it last answered.
-	since, answered time.Time
-	healthySince    time.Time
-	readySinceStart bool
+	since, answered     time.Time
+	healthySince        time.Time
+	lookedAt, lastReady time.Time
+	silence             plan.Silence
+	readySinceStart     bool
+	// closedForGood means that a Kubernetes program has closed its port while the platform was stopping it.
+	closedForGood bool
 	// expectedReady is true from the time that it is ready until it is asked to stop.
 	expectedReady bool
 
@@ -50,10 +57,12 @@ type sighting struct {
 	now   time.Time
 	// lastTrouble is when a part that the instance depends on last had a fault.
 	lastTrouble time.Time
+	// delayed means that something other than a hang explains why the probe got no answer.
+	delayed bool
 }
 
 func newHistory(s sighting) *history {
-	h := &history{series: s.run.Series, runID: s.run.ID, since: s.now}
+	h := &history{series: s.run.Series, runID: s.run.ID, since: s.now, lookedAt: s.now}
 	if s.EverReady {
 		// Earlier exits may lie long before it was last healthy.
 		h.exits = s.run.Exits
@@ -91,20 +100,44 @@ func (h *history) update(s sighting) {
 	if exited || s.run.ID != h.runID {
 		h.exits, h.runID, h.since, h.killedFor = max(h.exits, s.run.Exits), s.run.ID, s.now, ""
 		h.answered, h.healthySince, h.readySinceStart = time.Time{}, time.Time{}, false
+		h.silence, h.lookedAt, h.closedForGood = plan.Silence{}, s.now, false
 	}
+	h.closedForGood = s.run.Phase == plan.Stopping && s.probe.Closed && slices.Contains(plan.KubernetesParts, s.Part)
 
-	if s.probe.Answered {
-		h.answered = s.now
-	}
+	h.listen(s)
 	if s.ready() || s.probe.Member.InSync {
 		h.healthySince = cmp.Or(h.healthySince, s.now)
 		h.forgetFaults(s.now.Sub(h.healthySince))
 	} else {
 		h.healthySince = time.Time{}
 	}
-	h.readySinceStart = h.readySinceStart || s.ready()
+	if s.ready() {
+		h.readySinceStart, h.lastReady = true, s.now
+	}
 	h.expectedReady = (h.expectedReady || s.ready()) && !s.askedToStop()
 }
+
+// listen counts silence by looks and not by the clock, which also runs while the engine itself is held up.
+func (h *history) listen(s sighting) {
+	missed := min(s.now.Sub(h.lookedAt), longestMiss)
+	h.lookedAt = s.now
+	if s.probe.Answered {
+		h.answered = s.now
+	}
+	if !s.silent() {
+		h.silence = plan.Silence{}
+		return
+	}
+	h.silence = plan.Silence{
+		Total: h.silence.Total + missed, Idle: h.silence.Idle + missed,
+		SinceStart: h.answered.IsZero(), Closed: s.probe.Closed,
+	}
+	if s.delayed {
+		h.silence.Idle = 0
+	}
+}
+
+func (s sighting) silent() bool { return s.run.Probe.Host != "" && !s.probe.Answered }
 
 func (h *history) forgetFaults(healthyFor time.Duration) {
 	if healthyFor > steadyAfter {
@@ -124,7 +157,7 @@ func (h *history) failed(s sighting) {
 	h.failedAfterReady, h.lastFailure = h.readySinceStart, exit
 	// Kubernetes programs exit when they lose what they depend on. That says nothing about their configuration.
 	excused := s.lastTrouble.After(h.since) && s.now.Sub(s.lastTrouble) < crashFreeTime
-	if exit.Crashed && !exit.DiskFull && s.EverReady && !excused {
+	if exit.Crashed && !exit.DiskFull && (s.EverReady || h.readySinceStart) && !excused {
 		h.crashes, h.crashReason = h.crashes+1, exit.Reason
 	}
 }
@@ -143,18 +176,16 @@ func (h *history) describe(s sighting) plan.Instance {
 	i := plan.Instance{
 		Name: s.Name, Part: s.Part, Revision: cmp.Or(s.Revision, run.Revision), Place: run.Place,
 		Renew: run.Term.Renew, Expires: run.Term.Expires,
-		Phase: run.Phase, Since: cmp.Or(run.Since, h.since), Answered: h.answered,
+		Phase: run.Phase, Since: cmp.Or(run.Since, h.since), Silence: h.silence, Supervised: run.Supervised,
+		Withheld: s.Withheld, LastReady: h.lastReady,
 		ReadySinceStart: h.readySinceStart, EverReady: s.EverReady,
 		Failures: h.failures, FailedAfterReady: h.failedAfterReady, DiskFull: h.lastFailure.DiskFull,
 		Crashes: h.crashes, CrashReason: h.crashReason,
 		Cordoned: run.Cordoned, StuckOnNode: run.StuckOnNode, Problem: h.problem(s),
 	}
 	h.refinePhase(&i, s)
-	i.Ready = i.Phase == plan.Running && s.ready()
-	if run.Supervised {
-		// An engine that cannot reach the pods must not take them all for hung.
-		i.Answered = s.now
-	}
+	i.Passing = i.Phase == plan.Running && s.ready()
+	i.Ready = i.Passing && !s.Withheld && !run.Withheld
 	if run.Blocked {
 		i.Failures, i.FailedAfterReady = max(i.Failures, plan.MaxStartFailures), false
 	}
@@ -167,7 +198,7 @@ func (h *history) describe(s sighting) plan.Instance {
 		i.StuckOnNode = false
 	}
 	troubled := i.Failures > 0 || i.StuckOnNode || nodeDown
-	i.Faulty = !i.Ready && (troubled || h.expectedReady && i.Phase != plan.Stopping)
+	i.Faulty = !i.Passing && (troubled || h.expectedReady && i.Phase != plan.Stopping)
 	return i
 }
 
@@ -179,9 +210,6 @@ func (h *history) refinePhase(i *plan.Instance, s sighting) {
 	case s.run.Phase == plan.Stopping || s.run.Phase == plan.Stopped:
 	case s.askedToStop() && !s.missedStop():
 		i.Phase, i.Since = plan.Stopping, s.StopAsked.At
-		if s.probe.Closed {
-			i.Answered = s.now
-		}
 	case s.probe.Stopping:
 		i.Phase, i.Since = plan.Stopping, h.answered
 	case s.probe.Answered:

@@ -172,3 +172,46 @@ func TestANewEngineSeesAFaultInAnOldInstanceThatIsNotReady(t *testing.T) {
 		t.Errorf("it is %+v", got)
 	}
 }
+
+func TestSilenceCountsOnlyTimeInWhichSomeoneAsked(t *testing.T) {
+	w := watch(state.Instance{})
+	expect := func(after time.Duration, answer Probe, total, idle time.Duration) {
+		t.Helper()
+		if got := w.look(after, answer).Silence; got.Total != total || got.Idle != idle {
+			t.Errorf("got %+v, want %s, of which %s idle", got, total, idle)
+		}
+	}
+	expect(time.Second, ready, 0, 0)
+	expect(time.Second, Probe{}, time.Second, time.Second)
+	expect(time.Hour, Probe{}, time.Second+longestMiss, time.Second+longestMiss)
+	w.delayed = true
+	expect(time.Second, Probe{}, 2*time.Second+longestMiss, 0)
+	expect(time.Second, unready, 0, 0)
+}
+
+func TestACrashCountsBeforeAnAPIServerHasHadClients(t *testing.T) {
+	w := watch(state.Instance{Part: plan.APIServer, Withheld: true})
+	w.look(time.Second, ready)
+	w.exit(platform.Exit{Crashed: true, Reason: "OOMKilled"})
+	if seen := w.look(time.Minute, unready); seen.Crashes != 1 {
+		t.Errorf("got %+v", seen)
+	}
+}
+
+func TestAClosedPortMeansTheEndOnlyOfAPodThatIsBeingDeleted(t *testing.T) {
+	for name, c := range map[string]struct {
+		phase  plan.Phase
+		answer Probe
+		want   bool
+	}{
+		"starting":         {plan.Running, Probe{Closed: true}, false},
+		"deleted, cut off": {plan.Stopping, Probe{}, false},
+		"deleted, closed":  {plan.Stopping, Probe{Closed: true}, true},
+	} {
+		w := watch(state.Instance{Part: plan.ControllerManager})
+		w.run.Phase = c.phase
+		if w.look(time.Second, c.answer); w.history.closedForGood != c.want {
+			t.Errorf("%s: got %t", name, !c.want)
+		}
+	}
+}

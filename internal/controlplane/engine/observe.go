@@ -21,11 +21,13 @@ import (
 
 // observe asks every instance how it is. It adds to the state, in memory, what must outlast this engine.
 func (p *pass) observe(ctx context.Context) error {
+	began := p.Now()
 	probes, err := p.probeAll(ctx)
 	if err != nil {
 		return err
 	}
 	p.now = p.Now()
+	p.heldUp = p.now.Sub(began) > probeLimit*5/4
 	membership, err := p.currentMembership(probes)
 	if err != nil {
 		return err
@@ -121,12 +123,21 @@ func (p *pass) probeAll(ctx context.Context) ([]Probe, error) {
 		address := p.runs[i.Name].Probe
 		// A survivor that is still stopping would answer for the cluster that it is to replace.
 		oldFounder := i.Role == plan.Candidate && i.Seed != "" && i.StopAsked != nil
-		if keys != nil && address.Host != "" && !oldFounder {
+		switch {
+		case p.closedForGood(i.Name):
+			// Its pod's address is about to go away, and a probe would then hold up each pass.
+			probes[at] = Probe{Closed: true}
+		case keys != nil && address.Host != "" && !oldFounder:
 			asked.Go(func() { probes[at] = probe(ctx, keys, i, address) })
 		}
 	}
 	asked.Wait()
 	return probes, nil
+}
+
+func (p *pass) closedForGood(name string) bool {
+	h := p.histories[name]
+	return h != nil && h.closedForGood && h.runID == p.runs[name].ID
 }
 
 func probe(ctx context.Context, connection Connection, i state.Instance, address control.Address) Probe {
@@ -159,6 +170,7 @@ func (p *pass) currentMembership(probes []Probe) (etcdadmin.Membership, error) {
 // see adds a look at an instance to its history and its record.
 func (p *pass) see(i *state.Instance, answer Probe) plan.Instance {
 	s := sighting{Instance: *i, run: p.runs[i.Name], probe: answer, now: p.now, lastTrouble: p.troubleBelow(i.Part)}
+	s.delayed = s.silent() && p.explainsSilence(*i)
 	h := p.histories[i.Name]
 	if h == nil {
 		h = newHistory(s)
@@ -172,6 +184,12 @@ func (p *pass) see(i *state.Instance, answer Probe) plan.Instance {
 	i.EverReady = i.EverReady || seen.Ready
 	seen.EverReady = i.EverReady
 	return seen
+}
+
+// explainsSilence counts a lost quorum, since waiting requests can then take all of a program's attention.
+func (p *pass) explainsSilence(i state.Instance) bool {
+	awaitsEtcd := slices.Contains(plan.KubernetesParts, i.Part) && !p.observed.Quorum()
+	return p.heldUp || awaitsEtcd || p.Platform.Busy(i)
 }
 
 // noteTrouble records which of the parts that others depend on have a fault now.

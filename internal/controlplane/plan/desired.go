@@ -18,7 +18,7 @@ const (
 	Scheduler         Part = "scheduler"
 )
 
-// KubernetesParts keep no data, so they change by replacement. They roll in this order.
+// KubernetesParts keep no data, so they change by replacement.
 var KubernetesParts = []Part{APIServer, ControllerManager, Scheduler}
 
 // InstanceName names the nth instance ever created of a part. Names are never used twice.
@@ -47,6 +47,8 @@ type Desired struct {
 	Parts   map[Part]Target
 	Release kubeversion.Release
 	Paused  bool
+	// OneMachine means that all instances share a CPU, and that a process which is gone has certainly ended.
+	OneMachine bool
 	// Recover is the user's consent to rebuild etcd from a survivor if quorum is lost.
 	Recover bool
 	// PendingQuota is a lower quota that the spec asks for. It takes effect once the data is seen to fit.

@@ -53,7 +53,7 @@ type forecast struct {
 func (f *forecast) create(part Part, name string) {
 	instance := Instance{Name: name, Part: part, Revision: f.desired.Parts[part].Revision}
 	if part != Etcd {
-		instance.Release = f.desired.Release
+		instance.Release, instance.Withheld = f.desired.Release, f.WithholdsNew(part)
 		f.Servers = append(f.Servers, instance)
 		return
 	}
@@ -68,8 +68,7 @@ func (f *forecast) assume(step Step) {
 	case BackUp:
 		f.Backups = Backups{SavedFor: f.desired.Release, SavedAt: f.now}
 	case Compare:
-		all := names(f.Comparable())
-		f.Comparison = Comparison{At: f.now.Add(time.Hour), Compared: all, Agreed: all}
+		f.Comparison = Comparison{Running: true}
 	case Add, Remove:
 		f.Comparison = Comparison{}
 	case Discard, SetAside:
@@ -92,10 +91,15 @@ func (f *forecast) assume(step Step) {
 func (f *forecast) assumePhase(i *Instance, action Action) {
 	if phase, changes := map[Action]Phase{Start: Running, Stop: Stopping, Kill: Stopped}[action]; changes {
 		i.Phase, i.Since, i.Ready, i.Failures = phase, f.now, false, 0
-		i.Renew, i.Expires = time.Time{}, time.Time{}
+		i.Renew, i.Expires, i.Passing, i.Silence = time.Time{}, time.Time{}, false, Silence{}
 	}
-	if action == HandOver {
+	switch action {
+	case HandOver:
 		i.Revision = f.desired.Parts[Gateway].Revision
+	case Admit:
+		i.Withheld, i.Ready, i.EverReady = false, true, true
+	case Withhold:
+		i.Withheld = true
 	}
 }
 
@@ -126,6 +130,10 @@ func (f *forecast) assumeMember(m *Member, step Step) {
 // settle lets time pass: what was starting is ready, and what was stopping has stopped.
 func (f *forecast) settle() {
 	f.now, f.Backups.Running = f.now.Add(longestBackoff), false
+	if f.Comparison.Running {
+		all := names(f.Comparable())
+		f.Comparison = Comparison{At: f.now.Add(time.Hour), Compared: all, Agreed: all}
+	}
 	for at := range f.Servers {
 		f.settleInstance(&f.Servers[at])
 	}
@@ -153,7 +161,9 @@ func (f *forecast) settleInstance(i *Instance) {
 	switch i.Phase {
 	case Running, Crashing:
 		i.Phase = Running
-		i.Ready, i.EverReady, i.Answered = true, true, f.now
+		i.Passing, i.Warm, i.Silence = true, true, Silence{}
+		i.Ready = !i.Withheld
+		i.EverReady = i.EverReady || i.Ready
 	case Stopping:
 		i.Phase = Retired
 	}

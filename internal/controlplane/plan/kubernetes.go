@@ -7,8 +7,10 @@ import (
 
 var publish = Step{Action: Publish, Reason: Starting, Message: "Garboard's RBAC rules and add-ons go into the cluster"}
 
-// kubernetes starts or stops one program at a time. Each start takes seconds of CPU, and on a
-// small machine two at once stall the requests that are being served.
+// rollOrder has the controller-manager last, since a new leader of those needs the CPU most.
+var rollOrder = []Part{APIServer, Scheduler, ControllerManager}
+
+// kubernetes changes one part after another, except in a resize.
 func (p planner) kubernetes() Step {
 	// This happens if the spec was set back just as an API server of the higher version became ready.
 	if p.Release.Minor() < p.Versions.HighestMinor {
@@ -28,7 +30,7 @@ func (p planner) kubernetes() Step {
 		return api
 	}
 
-	replacements := []Step{api, p.replace(ControllerManager), p.replace(Scheduler)}
+	replacements := []Step{api, p.replace(Scheduler), p.replace(ControllerManager)}
 	steps := slices.Clone(replacements)
 	for _, gateway := range p.Instances(Gateway) {
 		if !gateway.Ready {
@@ -36,7 +38,7 @@ func (p planner) kubernetes() Step {
 		}
 	}
 	var endings []Step
-	for at, part := range KubernetesParts {
+	for at, part := range rollOrder {
 		if replacements[at] == done {
 			endings = append(endings, p.finishRoll(part))
 		}
@@ -46,7 +48,11 @@ func (p planner) kubernetes() Step {
 	if !p.PublishedCurrent {
 		steps = append(steps, publish)
 	}
-	return mostUrgent(append(steps, endings...))
+	urgent := mostUrgent(append(steps, endings...))
+	if urgent.Action == Wait {
+		return p.overlap(urgent, replacements...)
+	}
+	return urgent
 }
 
 // mostUrgent returns the first step that can make progress. A part that has halted does not hold up the next.
@@ -61,36 +67,48 @@ func mostUrgent(steps []Step) Step {
 // replace scales and rolls a part that keeps no data. A new instance is ready before an old one stops.
 func (p planner) replace(part Part) Step {
 	all, wanted := p.Instances(part), p.Parts[part].Replicas
-	for _, i := range all {
-		if i.Phase == Retired || i.Phase == Stopping {
-			return i.retire(p.leaveReason(i), "it has stopped")
-		}
+	if at := slices.IndexFunc(all, func(i Instance) bool { return i.Phase == Retired }); at >= 0 {
+		return all[at].retire(p.leaveReason(all[at]), "it has stopped")
 	}
-	if step := p.checkCrashes(part); step != done {
-		return step
+	staying := where(all, func(i Instance) bool { return i.Phase != Stopping })
+	current := where(staying, func(i Instance) bool { return !p.outdated(i) })
+	old := where(staying, p.outdated)
+	step := firstNeeded(
+		func() Step { return p.checkCrashes(part) },
+		func() Step { return p.retireSurplus(current, old, wanted) },
+	)
+	at := slices.IndexFunc(all, func(i Instance) bool { return i.Phase == Stopping })
+	if at >= 0 && step.Action != Stop {
+		return all[at].retire(p.leaveReason(all[at]), "it has stopped")
 	}
-	current := where(all, func(i Instance) bool { return !p.outdated(i) })
-	old := where(all, p.outdated)
-	if step := p.retireSurplus(current, old, wanted); step != done {
+	if step != done {
 		return step
 	}
 
 	reason, why := p.whyCreate(part, old)
+	create := part.step(Create, reason, why)
+	switch {
+	case len(current) >= wanted:
+		create = done
+	case part == APIServer:
+		create = p.admitRelease(create)
+	}
 	for _, i := range current {
 		if i.EverReady && !i.Ready {
 			return p.awaitReady(i, Healing, "ready")
 		}
 		if !i.Ready {
-			return p.awaitReady(i, reason, "ready")
+			return p.unlessHalted(p.awaitReady(i, reason, "ready"), create)
 		}
 	}
-	switch {
-	case len(current) >= wanted:
-		return done
-	case part == APIServer:
-		return p.admitRelease(part.step(Create, reason, why))
+	return create
+}
+
+func (p planner) unlessHalted(step, next Step) Step {
+	if step.Action == Halt {
+		return step
 	}
-	return part.step(Create, reason, why)
+	return p.overlap(step, next)
 }
 
 func (p planner) whyCreate(part Part, old []Instance) (Reason, string) {
@@ -115,7 +133,7 @@ func (p planner) retireSurplus(current, old []Instance, wanted int) Step {
 		}
 	}
 	readyOld := where(old, isReady)
-	if len(readyOld) > 0 && len(readyOld)+count(current, isReady) > wanted {
+	if len(readyOld) > 0 && len(readyOld)+count(current, isReady) > wanted && mayMakeWay(readyOld[0], current, wanted) {
 		return readyOld[0].retire(Rolling, p.whyOutdated(readyOld[0])+", and enough others are ready")
 	}
 	if len(current) <= wanted {
@@ -123,6 +141,14 @@ func (p planner) retireSurplus(current, old []Instance, wanted int) Step {
 	}
 	surplus := preferring(current, func(i Instance) bool { return !i.Ready })
 	return surplus[len(surplus)-1].retire(ScalingDown, "it is one too many")
+}
+
+// mayMakeWay has the old instances of an elected part end together, after the last new one is ready.
+// The Lease then changes hands once, and its holder is known to have ended. A new instance that
+// cannot start may be waiting for the room that an old one takes.
+func mayMakeWay(old Instance, current []Instance, wanted int) bool {
+	cannotStart := func(i Instance) bool { return i.Failures >= MaxStartFailures }
+	return old.Part == APIServer || count(current, isReady) >= wanted || slices.ContainsFunc(current, cannotStart)
 }
 
 func (p planner) leaveReason(i Instance) Reason {

@@ -31,7 +31,7 @@ type Observed struct {
 	Comparison    Comparison
 	Dispute       Dispute
 	Restore       Restore
-	// Leases has the leader election of each part that is being rolled.
+	// Leases has the leader election of each part that is changing.
 	Leases map[Part]Lease
 }
 
@@ -68,8 +68,17 @@ type Instance struct {
 	EverReady       bool
 	// Faulty means that it is not ready, and that nobody asked it to stop or to start.
 	Faulty bool
-	// Answered is when the instance last answered a probe, or zero if it has not in this phase.
-	Answered time.Time
+	// LastReady is when it was last seen to be ready, if this engine has seen that.
+	LastReady time.Time
+	// Passing means that it passes its readiness probe. An API server is ready only if it also gets clients.
+	Passing bool
+	// Withheld means that an API server is to get no clients, and Warm that its watch caches are full.
+	Withheld, Warm bool
+	// WarmingFor is how long a withheld API server has been passing.
+	WarmingFor time.Duration
+	Silence    Silence
+	// Supervised means that the platform itself restarts it when it exits or hangs.
+	Supervised bool
 	// Failures counts the times in a row that it failed to start or to stay up.
 	Failures int
 	// FailedAfterReady means that it was ready before the last of those failures.

@@ -51,8 +51,11 @@ func (p planner) change() Step {
 		}
 	}
 	etcd := p.etcd()
-	if !p.Quorum() || etcd.Action != Done && etcd.Action != Halt {
+	if !p.Quorum() || etcd.Acts() {
 		return etcd
+	}
+	if etcd.Action == Wait {
+		return p.overlap(etcd, p.kubernetes())
 	}
 	if etcd.Reason == NoRoom && len(p.WithRole(Voter)) == 1 {
 		p.Desired = p.withOneOfEach()
@@ -63,6 +66,20 @@ func (p planner) change() Step {
 		return etcd
 	}
 	return kubernetes
+}
+
+// overlap returns the first of some other steps that need not wait for a resize, or else the wait.
+func (p planner) overlap(waiting Step, others ...Step) Step {
+	if waiting.Reason != ScalingUp && waiting.Reason != ScalingDown {
+		return waiting
+	}
+	for _, step := range where(others, Step.Acts) {
+		// A start takes seconds of CPU. On one machine, two at once stall the requests that are being served.
+		if step.Reason == ScalingDown || step.Reason == ScalingUp && !p.OneMachine {
+			return step
+		}
+	}
+	return waiting
 }
 
 // withOneOfEach keeps the other parts single while etcd cannot grow.
@@ -105,6 +122,8 @@ func (p planner) awaitReady(i Instance, reason Reason, state string) Step {
 		return i.step(Halt, DiskFull, withProblem(i.Name+" cannot start until space is freed on its disk", i))
 	case i.Failures >= MaxStartFailures:
 		return i.step(Halt, CannotStart, withProblem(i.Name+" cannot start", i))
+	case i.Withheld && i.Passing:
+		return i.step(Wait, reason, "waiting for "+i.Name+" to fill its watch caches")
 	case i.Phase == Running && p.now.Sub(i.Since) > readyLimit && !i.ReadySinceStart:
 		return i.step(Halt, NotReady, withProblem(fmt.Sprintf("%s is not %s after %s", i.Name, state, readyLimit), i))
 	}

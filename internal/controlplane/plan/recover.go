@@ -121,9 +121,10 @@ func lost(m Member) bool {
 // possibleVoters adds the lost learners once the voters have long run without a quorum, because one
 // of those learners may have been promoted without the engine seeing it.
 func (p planner) possibleVoters() []Member {
+	const long = 10 * time.Second
 	voters := p.WithRole(Voter)
 	for _, m := range voters {
-		recent := p.now.Sub(m.Since) < silenceLimit || p.now.Sub(m.LastInSync) < silenceLimit
+		recent := p.now.Sub(m.Since) < long || p.now.Sub(m.LastInSync) < long
 		if !lost(m) && (m.Applied == 0 || recent) {
 			return voters
 		}

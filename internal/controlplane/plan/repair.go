@@ -1,25 +1,19 @@
 package plan
 
-import (
-	"fmt"
-	"time"
-)
+import "time"
 
 const (
 	// MaxStartFailures is the number of failures in a row after which an instance is not expected to start.
 	MaxStartFailures = 3
-	// A gateway does no heavy work, and while it hangs nothing is served, so it gets less time.
-	gatewaySilenceLimit = 3 * time.Second
-	silenceLimit        = 10 * time.Second
-	firstAnswerLimit    = time.Minute
-	readyLimit          = 2 * time.Minute
-	stopLimit           = 90 * time.Second
-	firstBackoff        = 250 * time.Millisecond
-	longestBackoff      = 8 * time.Second
+	readyLimit       = 2 * time.Minute
+	firstBackoff     = 250 * time.Millisecond
+	longestBackoff   = 8 * time.Second
 )
 
 // repair ends what hangs and starts what should run. It changes no membership and deletes nothing.
-func (p planner) repair() Step {
+func (p planner) repair() Step { return firstNeeded(p.route, p.restart, p.releaseLeases) }
+
+func (p planner) restart() Step {
 	for _, i := range p.Instances(Gateway) {
 		if step := p.repairOne(i, true); step != done {
 			return step
@@ -80,31 +74,6 @@ func (p planner) repairOne(i Instance, mayStart bool) Step {
 		return i.step(Start, Healing, withProblem("its last run ended", i))
 	}
 	return done
-}
-
-func (p planner) killIfHung(i Instance) Step {
-	if limit, since := silence(i); p.now.Sub(since) > limit {
-		return i.step(Kill, Healing, fmt.Sprintf("it has not answered for %s", limit))
-	}
-	if i.Phase == Stopping && p.now.Sub(i.Since) > stopLimit {
-		return i.step(Kill, Healing, fmt.Sprintf("it has not stopped in %s", stopLimit))
-	}
-	return done
-}
-
-// silence returns how long an instance may go without answering, and from when that counts.
-func silence(i Instance) (limit time.Duration, since time.Time) {
-	since = i.Since
-	if i.Answered.After(since) {
-		since = i.Answered
-	}
-	switch {
-	case i.Part == Gateway:
-		return gatewaySilenceLimit, since
-	case i.Answered.IsZero() && i.Part != Etcd && i.Phase != Stopping:
-		return firstAnswerLimit, since
-	}
-	return silenceLimit, since
 }
 
 func backoff(failures int) time.Duration {

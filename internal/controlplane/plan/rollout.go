@@ -20,8 +20,8 @@ const (
 type Lease struct {
 	// HeldFor is how long one process has renewed it while only instances of the desired revision existed.
 	HeldFor time.Duration
-	// Orphaned means that its holder has certainly ended.
-	Orphaned bool
+	// InDoubt means that its holder may have ended, and Orphaned that it can safely be released.
+	InDoubt, Orphaned bool
 	// Awaited is how long it has been read while only instances of the desired revision existed.
 	Awaited time.Duration
 }
@@ -69,13 +69,23 @@ func (p planner) giveUp(part Part, reason Reason, why string) Step {
 	return part.step(Halt, reason, why)
 }
 
+// releaseLeases spares a part the pause until the Lease of a leader that has ended expires.
+func (p planner) releaseLeases() Step {
+	for _, part := range KubernetesParts {
+		if p.Leases[part].Orphaned {
+			return part.step(ReleaseLease, ChangingLeader,
+				"its holder has ended, so another instance need not wait for it to expire")
+		}
+	}
+	return done
+}
+
 // finishRoll is done once a part whose instances are all ready and current has proven itself.
 func (p planner) finishRoll(part Part) Step {
 	target, lease := p.Parts[part], p.Leases[part]
 	switch {
-	case lease.Orphaned:
-		return part.step(ReleaseLease, Rolling,
-			"its holder has ended, so a new instance need not wait for it to expire")
+	case lease.InDoubt && (target.Proven || !target.MustLead):
+		return part.step(Wait, ChangingLeader, fmt.Sprintf("waiting until a %s leads", part))
 	case target.Failure != "":
 		return part.step(Halt, RolledBack, fmt.Sprintf("the %s is back on its last working configuration, because %s; "+
 			"fix the spec, or run `%s` to try it again", part, target.Failure, p.Ref.Command("restart")))

@@ -36,6 +36,10 @@ const (
 	// Compare begins a comparison of the members' data at one revision.
 	Compare Action = "compare"
 
+	// Admit lets an API server get clients, and Withhold keeps new ones from it.
+	Admit    Action = "send clients to"
+	Withhold Action = "keep clients from"
+
 	// Publish writes the objects that Garboard keeps inside the cluster.
 	Publish Action = "publish"
 	// HandOver starts a gateway's successor, to which it passes its socket.
@@ -73,6 +77,7 @@ const (
 	ScalingDown       Reason = "ScalingDown"
 	Rolling           Reason = "Rolling"
 	RestartingInPlace Reason = "RestartingInPlace"
+	ChangingLeader    Reason = "ChangingLeader"
 	Healing           Reason = "Healing"
 	Paused            Reason = "Paused"
 	NoLeader          Reason = "NoLeader"

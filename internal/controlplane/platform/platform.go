@@ -22,6 +22,8 @@ type Layout interface {
 	Site(plane *state.Plane, i state.Instance) component.Site
 	// Fingerprint identifies what the platform adds to a part, such as images and sidecars.
 	Fingerprint(s v1alpha1.ControlPlaneSpec, part plan.Part) string
+	// OneMachine says whether all instances run on the engine's own machine.
+	OneMachine() bool
 }
 
 // Platform runs the instances of one plane. It decides nothing about them, and every method is safe
@@ -30,6 +32,8 @@ type Platform interface {
 	Layout
 	// Inspect reports each instance's process and data, by name. It begins each pass.
 	Inspect(ctx context.Context, plane *state.Plane) (map[string]Run, error)
+	// Busy says whether an instance is using or waiting for the CPU or a disk just now, where that can be seen.
+	Busy(i state.Instance) bool
 	// Admit says why the platform cannot run a spec. It may return a Notice.
 	Admit(plane *state.Plane, wanted v1alpha1.ControlPlaneSpec) error
 	// Expose gives the plane its address, and records that in the state. Its failure never blocks repair.
@@ -87,8 +91,10 @@ type Run struct {
 	Place    plan.Place
 	// Probe is where the engine asks it how it is. Without a host, Ready alone decides.
 	Probe control.Address
-	// Ready is false while the platform keeps it out of traffic, or does not count it as healthy.
+	// Ready is false while the platform does not count it as healthy.
 	Ready bool
+	// Withheld means that the platform still keeps clients from an API server, as the state has asked.
+	Withheld bool
 	// Protected means that a PodDisruptionBudget counts it as a healthy voter.
 	Protected bool
 	// Supervised means that the platform itself restarts it when it exits or hangs.
@@ -163,6 +169,8 @@ type Upkeep struct {
 	// KubeconfigRevision changes whenever the admin's kubeconfig is to be issued again, by Kubeconfig.
 	KubeconfigRevision string
 	Kubeconfig         func() ([]byte, error)
+	// ReadyGateways have just answered.
+	ReadyGateways []string
 	// Lifted are the parts whose PodDisruptionBudget is to allow every eviction.
 	Lifted []plan.Part
 	// AtRest means that the plane is as specified, so that objects of other releases may be removed.

@@ -12,8 +12,8 @@ import (
 	"github.com/garboard/garboard/internal/controlplane/pki"
 )
 
-// serveNodes answers every list of Nodes with one page, as a plane's API server.
-func serveNodes(t *testing.T, page string) (api *API, url string) {
+// serve starts one API server of the same plane for each handler.
+func serve(t *testing.T, handlers ...http.HandlerFunc) (api *API, urls []string) {
 	t.Helper()
 	bundle, err := pki.NewBundle(time.Now())
 	if err != nil {
@@ -25,17 +25,20 @@ func serveNodes(t *testing.T, page string) (api *API, url string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Content-Type", "application/json")
-		fmt.Fprint(w, page)
-	}))
-	server.TLS = &tls.Config{Certificates: []tls.Certificate{certificate}}
-	server.StartTLS()
-	t.Cleanup(server.Close)
+	for _, handler := range handlers {
+		server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			w.Header().Set("Content-Type", "application/json")
+			handler(w, r)
+		}))
+		server.TLS = &tls.Config{Certificates: []tls.Certificate{certificate}}
+		server.StartTLS()
+		t.Cleanup(server.Close)
+		urls = append(urls, server.URL)
+	}
 	if api, err = NewAPI(keys, nil); err != nil {
 		t.Fatal(err)
 	}
-	return api, server.URL
+	return api, urls
 }
 
 func TestAListOfNodesIsReadOnlyWithinLimits(t *testing.T) {
@@ -45,8 +48,8 @@ func TestAListOfNodesIsReadOnlyWithinLimits(t *testing.T) {
 		"does not end": `{"kind": "NodeList", "apiVersion": "v1", "metadata": {"continue": "more"}, ` + node + `}`,
 		"too large":    strings.Repeat(" ", answerLimit+1),
 	} {
-		api, url := serveNodes(t, page)
-		versions, err := api.Kubelets(t.Context(), url)
+		api, urls := serve(t, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, page) })
+		versions, err := api.Kubelets(t.Context(), urls[0])
 		if want == "" && versions["a"] != "v1.34.3" || !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("got %v, %v; want %q", versions, err, want)
 		}

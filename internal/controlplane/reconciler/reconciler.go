@@ -12,6 +12,7 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/tools/events"
+	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
@@ -23,6 +24,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/garboard/garboard/api/v1alpha1"
 	"github.com/garboard/garboard/internal/condition"
@@ -58,6 +60,9 @@ type reconciler struct {
 	events  events.EventRecorder
 	gauges  *gauges.Gauges
 
+	// queue is set before the first pass.
+	queue workqueue.TypedRateLimitingInterface[reconcile.Request]
+
 	mu     sync.Mutex
 	planes map[client.ObjectKey]*tracked
 }
@@ -87,6 +92,7 @@ func Register(ctx context.Context, m manager.Manager, options Options) error {
 		Watches(&policyv1.PodDisruptionBudget{}, byLabel).
 		Watches(pod.SecretMetadata(), byLabel).
 		Watches(&corev1.Node{}, handler.EnqueueRequestsFromMapFunc(r.allPlanes), builder.WithPredicates(nodeChanged)).
+		WatchesRawSource(source.Func(r.keepQueue)).
 		WithOptions(controller.Options{MaxConcurrentReconciles: workers, ReconciliationTimeout: passLimit}).
 		WithLogConstructor(func(request *reconcile.Request) logr.Logger {
 			if request == nil {
@@ -95,6 +101,11 @@ func Register(ctx context.Context, m manager.Manager, options Options) error {
 			return m.GetLogger().WithValues("plane", request.String())
 		}).
 		Complete(r)
+}
+
+func (r *reconciler) keepQueue(_ context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
+	r.queue = queue
+	return nil
 }
 
 func (r *reconciler) allPlanes(context.Context, client.Object) (requests []reconcile.Request) {
@@ -123,7 +134,9 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	before := t.status
 	document.Status = *before.DeepCopy()
 	document.Status.Operator = &v1alpha1.OperatorStatus{LeaseNamespace: r.options.LeaseNamespace}
+	t.stopLookout()
 	step, stepErr := t.pass(ctx, document)
+	t.stopLookout = keepLookout(t.engine.Lookout(), func() { r.queue.Add(request) })
 	t.status = document.Status
 	r.announceStep(ctx, document, t, step, stepErr)
 	r.announceTrouble(ctx, document, before)
@@ -162,6 +175,7 @@ func (r *reconciler) untrack(key client.ObjectKey) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if t := r.planes[key]; t != nil {
+		t.stopLookout()
 		t.engine.Close()
 		r.gauges.Forget(key.Namespace, key.Name)
 		delete(r.planes, key)

@@ -33,16 +33,20 @@ type tracked struct {
 	// step has been the planner's answer since a time. announced is the last step that got an Event.
 	step, announced plan.Step
 	since           time.Time
+	// stopLookout ends the watch on the API servers that is kept between passes.
+	stopLookout func()
 }
 
 func newTracked(host pod.Host, document *v1alpha1.ControlPlane, options pod.Options) *tracked {
 	store := pod.NewStore(host, document.UID)
 	// Pods are called at their own addresses, which no certificate names.
 	network := engine.Network{MemberName: host.Of(objects.SuffixEtcd), ServerName: "kubernetes"}
-	return &tracked{uid: document.UID, store: store, status: document.Status, engine: engine.New(engine.Config{
+	t := &tracked{uid: document.UID, store: store, status: document.Status, stopLookout: func() {}}
+	t.engine = engine.New(engine.Config{
 		Ref: plan.Ref(host.Names), Platform: pod.NewPlatform(host, document, options), Store: store,
 		Connect: network.Connect, Now: time.Now, Go: func(work func()) { go work() },
-	})}
+	})
+	return t
 }
 
 // pass takes one step, and writes into the document's status how things stand, whatever fails.

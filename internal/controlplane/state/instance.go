@@ -15,6 +15,8 @@ type Instance struct {
 	// Revision is set for a Kubernetes part. Members and gateways always start with the current one.
 	Revision  string `json:"revision,omitempty"`
 	EverReady bool   `json:"everReady,omitempty"`
+	// Withheld keeps clients from an API server, until it answers and its watch caches are full.
+	Withheld bool `json:"withheld,omitempty"`
 	// StopAsked is stored because a second SIGTERM makes a Kubernetes program drop its requests.
 	StopAsked *StopRequest `json:"stopAsked,omitempty"`
 

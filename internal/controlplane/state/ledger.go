@@ -73,7 +73,9 @@ func (l *Ledger) Learn(s v1alpha1.ControlPlaneSpec, o plan.Observed) {
 		l.markHandled(s.Requests.Recover)
 	}
 	for _, server := range o.Instances(plan.APIServer) {
-		if !server.EverReady || server.Release.Minor() <= l.HighestMinor {
+		// An API server writes from its start, whether or not it has clients.
+		hasRun := server.EverReady || server.Passing
+		if !hasRun || server.Release.Minor() <= l.HighestMinor {
 			continue
 		}
 		l.HighestMinor, l.PreUpgradeBackup = server.Release.Minor(), ""

@@ -17,6 +17,7 @@ import (
 const (
 	lockFile     = "supervisor.lock"
 	silenceLimit = 10 * time.Second
+	busyLimit    = 5 * time.Minute
 )
 
 // Handle is one process's view of a plane's supervisor. A process has only one for each plane.
@@ -96,11 +97,15 @@ func (h *Handle) Stop() error {
 }
 
 // Works says whether a supervisor answers. It kills one that hangs, since another takes over safely at any point.
+// One that is starved of the CPU or a disk is waited for.
 func (h *Handle) Works(ctx context.Context) (bool, error) {
-	current := h.Other()
-	for deadline := time.Now().Add(silenceLimit); current != nil && current.Alive(); client.Sleep(ctx, waitingPause) {
+	current, began := h.Other(), time.Now()
+	for deadline := began.Add(silenceLimit); current != nil && current.Alive(); client.Sleep(ctx, waitingPause) {
 		if _, err := h.Report(ctx); err == nil || ctx.Err() != nil {
 			return true, ctx.Err()
+		}
+		if current.Busy() && time.Since(began) < busyLimit {
+			deadline = time.Now().Add(silenceLimit)
 		}
 		if time.Now().After(deadline) {
 			return false, current.Kill()

@@ -3,7 +3,6 @@ package supervisor
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"net"
 	"net/http"
 	"os"
@@ -20,15 +19,8 @@ import (
 
 const socketName = "supervisor.sock"
 
-// atSocket reaches the supervisor's socket through an open folder, since a socket's path may have
-// only 107 bytes, and a state folder's may have more. Only the plane's owner can enter that folder.
 func atSocket(folder process.Folder, use func(path string) error) error {
-	dir, err := os.Open(folder.Dir)
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	return use(fmt.Sprintf("/proc/self/fd/%d/%s", dir.Fd(), socketName))
+	return process.AtSocket(folder.Dir, socketName, use)
 }
 
 func (s *supervisor) serveSocket() (stop func(), err error) {

@@ -77,6 +77,7 @@ func (h *Handle) Supervise(ctx context.Context) error {
 	}
 	s.report.Plane = plane.Local.Document
 	s.platform = process.NewPlatform(h.folder, s.poke)
+	defer s.platform.Close()
 	s.engine = NewEngine(s.store, s.platform, s.poke)
 	defer s.engine.Close()
 	log, err := h.folder.OpenLog(Name)

@@ -128,7 +128,7 @@ func (p *Platform) endpointNotices(plane *state.Plane) []platform.Notice {
 	}
 	var ready []*corev1.Pod
 	for _, server := range plane.Of(plan.APIServer) {
-		if pod := p.pods[server.Name]; pod != nil && IsReady(pod) {
+		if pod := p.pods[server.Name]; pod != nil && IsReady(pod) && !isWithheld(pod) {
 			ready = append(ready, pod)
 		}
 	}

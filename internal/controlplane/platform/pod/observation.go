@@ -91,6 +91,7 @@ func (o podObservation) run() platform.Run {
 	run := platform.Run{
 		ID: string(pod.UID), Series: string(pod.UID), Supervised: true,
 		Phase: plan.Running, Since: pod.CreationTimestamp.Time, Ready: IsReady(pod),
+		Withheld: isWithheld(pod),
 		Revision: pod.Annotations[objects.AnnotationRevision],
 		Term:     pki.ParseTerm(pod.Annotations[objects.AnnotationTerm]),
 		Place:    plan.Place{Node: pod.Spec.NodeName, Address: pod.Status.PodIP},
@@ -98,12 +99,14 @@ func (o podObservation) run() platform.Run {
 	if running := o.main().State.Running; running != nil {
 		run.Since = running.StartedAt.Time
 	}
-	// The kubelet's word is enough for the other parts.
-	switch o.Part {
-	case plan.Etcd:
+	switch {
+	case o.Part == plan.Etcd:
 		run.Probe = control.Address{Host: pod.Status.PodIP, Port: objects.MemberPort}
-	case plan.APIServer:
+	case o.Part == plan.APIServer:
 		run.Probe = control.Address{Host: pod.Status.PodIP, Port: state.APIPort}
+	case pod.DeletionTimestamp != nil:
+		// The kubelet's word is enough for the other parts, but it takes seconds to report that one has ended.
+		run.Probe = control.Address{Host: pod.Status.PodIP, Port: objects.ControllerPort}
 	}
 	if end := currentEnd(o.main()); end != nil {
 		run.DataLost = end.ExitCode == member.ExitDataLost
@@ -199,3 +202,6 @@ func describeExit(end *corev1.ContainerStateTerminated) platform.Exit {
 	}
 	return exit
 }
+
+// isWithheld says whether the Service passes over an API server's pod.
+func isWithheld(pod *corev1.Pod) bool { return pod.Labels[objects.LabelServing] == "false" }

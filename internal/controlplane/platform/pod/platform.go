@@ -51,6 +51,8 @@ type Platform struct {
 	optIn           optInCheck
 	// pruned identifies the objects that were wanted when nothing else was left.
 	pruned string
+	// sawUnlabelled is when an API server's pod last lacked objects.LabelServing.
+	sawUnlabelled time.Time
 }
 
 // refusal is why an instance's pod could not be created.
@@ -67,9 +69,25 @@ func NewPlatform(host Host, owner *v1alpha1.ControlPlane, options Options) *Plat
 	}
 }
 
+// labelDelay lets the host's controllers see a pod's new label before a Service selects by it.
+const labelDelay = 5 * time.Second
+
 func (p *Platform) builder(plane *state.Plane) objects.Builder {
-	return objects.Builder{Layout: p.layout, Owner: p.owner, Plane: plane}
+	for _, i := range plane.Of(plan.APIServer) {
+		if pod := p.pods[i.Name]; pod != nil && pod.Labels[objects.LabelServing] == "" {
+			p.sawUnlabelled = time.Now()
+		}
+	}
+	return objects.Builder{
+		Layout: p.layout, Owner: p.owner, Plane: plane, IgnoreServingLabel: time.Since(p.sawUnlabelled) < labelDelay,
+	}
 }
+
+// OneMachine is the layout's answer.
+func (p *Platform) OneMachine() bool { return p.layout.OneMachine() }
+
+// Busy is false, since the operator cannot see into a pod.
+func (p *Platform) Busy(state.Instance) bool { return false }
 
 // Site returns an instance's addresses and paths.
 func (p *Platform) Site(plane *state.Plane, i state.Instance) component.Site {

@@ -68,14 +68,18 @@ func (p *Platform) syncObjects(ctx context.Context, b objects.Builder, upkeep pl
 	return errors.Join(failures...)
 }
 
-// syncProtection raises a budget before a pod comes under it.
+// syncProtection raises a budget before a voter comes under it. Which API servers get clients does not wait for that.
 func (p *Platform) syncProtection(ctx context.Context, b objects.Builder, lifted ...plan.Part) error {
 	for _, budget := range b.Budgets(lifted...) {
 		if err := p.keep(ctx, b.Plane, budget); err != nil {
-			return err
+			return errors.Join(err, p.syncPodMeta(ctx, b, b.Plane.Of(plan.APIServer)))
 		}
 	}
-	for _, i := range b.Plane.Instances {
+	return p.syncPodMeta(ctx, b, b.Plane.Instances)
+}
+
+func (p *Platform) syncPodMeta(ctx context.Context, b objects.Builder, instances []state.Instance) error {
+	for _, i := range instances {
 		pod := p.pods[i.Name]
 		if pod == nil {
 			continue

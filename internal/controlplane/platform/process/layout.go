@@ -36,6 +36,9 @@ func (p *Platform) Site(plane *state.Plane, i state.Instance) component.Site {
 			"--hand-over=" + handOverSocket,
 			"--keep-supervisor=" + p.folder.Dir,
 		}
+		if !site.FrontsEtcd {
+			site.GatewayFlags = append(site.GatewayFlags, "--shutdown-delay="+shutdownDelay.String())
+		}
 	case plan.Etcd:
 		if i.Name != "" {
 			site.DataDir, site.Seed = p.folder.dataDir(i.Name), string(i.Seed)
@@ -59,3 +62,6 @@ func (p *Platform) Fingerprint(_ v1alpha1.ControlPlaneSpec, part plan.Part) stri
 	}
 	return ""
 }
+
+// OneMachine is true.
+func (p *Platform) OneMachine() bool { return true }

@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/netip"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -46,6 +48,9 @@ type run struct {
 	lastExit platform.Exit
 	// hungPredecessor means that a gateway could not start because an earlier one holds its port.
 	hungPredecessor bool
+	// spare is a copy of a gateway's port, which is at spareAddress.
+	spare        *gateway.SparePort
+	spareAddress netip.AddrPort
 }
 
 // NewPlatform adopts the processes that run for a plane. It calls processEnded when one that it has started ends.
@@ -96,6 +101,12 @@ func (p *Platform) recordExit(r *run, exit platform.Exit) {
 		exit.DiskFull, exit.Reason = true, full.Error()
 	}
 	r.process, r.exits, r.lastExit = nil, r.exits+1, exit
+}
+
+// Busy looks at the threads of an instance's process.
+func (p *Platform) Busy(i state.Instance) bool {
+	running := p.runOf(i.Name).process
+	return running != nil && running.Busy()
 }
 
 // Admit needs the binaries of the version, which the command that submits a spec has found.
@@ -161,6 +172,19 @@ func (p *Platform) spawn(plane *state.Plane, i state.Instance, launch platform.L
 	default:
 		command.Program = p.folder.BinaryPath()
 	}
+	r := p.runOf(i.Name)
+	if r.spare != nil && r.spareAddress != gatewayAddress(plane, i.Name) {
+		r.dropSpare()
+	}
+	// A gateway that still runs hands the port over by itself.
+	if r.spare != nil && (r.process == nil || !r.process.Alive()) {
+		port, err := r.spare.File()
+		if err != nil {
+			return nil, err
+		}
+		defer port.Close()
+		command.Args, command.Port = append(slices.Clone(command.Args), "--inherited-port"), port
+	}
 	return p.folder.Spawn(command, p.processEnded)
 }
 
@@ -171,9 +195,17 @@ func (p *Platform) Stop(_ context.Context, i state.Instance, mode platform.StopM
 	case mode == platform.Kill:
 		return running.Kill()
 	default:
+		p.runOf(i.Name).dropSpare()
 		running.signal(syscall.SIGTERM)
 	}
 	return nil
+}
+
+// Close lets go of the gateways' ports. The gateways keep them.
+func (p *Platform) Close() {
+	for _, r := range p.runs {
+		r.dropSpare()
+	}
 }
 
 // KillAll ends every instance without consulting the folder, which may be gone.
@@ -194,6 +226,7 @@ func (p *Platform) Remove(_ context.Context, _ *state.Plane, i state.Instance, d
 			return err
 		}
 	}
+	p.runOf(i.Name).dropSpare()
 	delete(p.runs, i.Name)
 	return errors.Join(os.RemoveAll(p.folder.dataDir(i.Name)), os.RemoveAll(p.folder.workDir(i.Name)))
 }

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"fmt"
 	"os"
+	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -35,10 +37,14 @@ type processStat struct {
 	session int
 	started string
 	dead    bool
+	// busy is true of a thread that runs, waits for its turn, or waits for a disk.
+	busy bool
 }
 
-func readStat(pid int) (processStat, bool) {
-	content, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+func readStat(pid int) (processStat, bool) { return readStatFile(fmt.Sprintf("/proc/%d/stat", pid)) }
+
+func readStatFile(path string) (processStat, bool) {
+	content, err := os.ReadFile(path)
 	if err != nil {
 		return processStat{}, false
 	}
@@ -50,7 +56,7 @@ func readStat(pid int) (processStat, bool) {
 	}
 	// A zombie keeps its ports until its last thread has gone.
 	dead := fields[state] == "X" || fields[state] == "Z" && fields[threads] == "1"
-	stat := processStat{started: fields[started], dead: dead}
+	stat := processStat{started: fields[started], dead: dead, busy: fields[state] == "R" || fields[state] == "D"}
 	stat.session, err = strconv.Atoi(fields[session])
 	return stat, err == nil
 }
@@ -73,6 +79,17 @@ func (p *Process) Alive() bool {
 	}
 	stat, found := readStat(p.PID)
 	return found && stat.started == p.started && !stat.dead
+}
+
+// Busy says whether any of its threads is using or waiting for the CPU or a disk. A starved process
+// nearly always is. One that is frozen or deadlocked is not.
+func (p *Process) Busy() bool {
+	// The pattern is well formed.
+	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/stat", p.PID))
+	return slices.ContainsFunc(threads, func(path string) bool {
+		stat, _ := readStatFile(path)
+		return stat.busy
+	})
 }
 
 // signal does nothing to a process that has ended.

@@ -34,6 +34,8 @@ type Command struct {
 	Term               pki.Term
 	Program            string
 	Args               []string
+	// Port is a listening socket for it to inherit, or nil.
+	Port *os.File
 }
 
 // Spawn starts a process that needs nothing more from its parent: it has a session of its own, and
@@ -53,6 +55,9 @@ func (f Folder) Spawn(c Command, ended func()) (*Process, error) {
 	cmd.Dir, cmd.Stdout, cmd.Stderr = f.workDir(c.Instance), log, log
 	cmd.Env = append(os.Environ(),
 		envPlane+"="+f.Dir, envInstance+"="+c.Instance, envRevision+"="+c.Revision, envTerm+"="+c.Term.String())
+	if c.Port != nil {
+		cmd.ExtraFiles = []*os.File{c.Port}
+	}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := cmd.Start(); err != nil {
 		return nil, err

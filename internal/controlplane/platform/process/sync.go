@@ -27,6 +27,7 @@ func (p *Platform) SyncMembers(_ context.Context, plane *state.Plane) error {
 
 // Sync maintains the backend lists, the kubeconfig and the size of the logs. Serving does not depend on the last two.
 func (p *Platform) Sync(_ context.Context, plane *state.Plane, upkeep platform.Upkeep) ([]platform.Notice, error) {
+	p.keepSparePorts(plane, upkeep.ReadyGateways)
 	failed := p.syncKubeconfig(upkeep)
 	if time.Since(p.logsTidied) > tidyInterval {
 		if err := p.folder.tidyLogs(plane); err != nil {
@@ -42,13 +43,13 @@ func (p *Platform) Sync(_ context.Context, plane *state.Plane, upkeep platform.U
 	return notices, p.writeBackends(plane)
 }
 
-// writeBackends lists every instance. The gateways find out by themselves which are ready.
+// writeBackends lists every instance that may get clients. The gateways find out by themselves which are ready.
 func (p *Platform) writeBackends(plane *state.Plane) error {
 	lists := map[string][]byte{apiGateway: {}, etcdGateway: {}}
 	for _, i := range plane.Instances {
 		address := AddressOf(i)
 		switch {
-		case i.Part == plan.APIServer:
+		case i.Part == plan.APIServer && !i.Withheld:
 			lists[apiGateway] = fmt.Appendln(lists[apiGateway], address.Client())
 		case i.Part == plan.Etcd && i.Role != plan.Staged:
 			target := gateway.Target{Address: address.Client(), Health: address.Control()}

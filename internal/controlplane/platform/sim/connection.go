@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/url"
 	"slices"
 	"strings"
 	"syscall"
@@ -159,6 +160,18 @@ func (c connection) Kubelets(context.Context, string) (map[string]string, error)
 	return nil, c.serves()
 }
 
+func (c connection) ColdResources(_ context.Context, server, _ string) ([]string, error) {
+	location, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+	m, err := c.reach(addressOf(location.Hostname()))
+	if err != nil || !c.cold(m) {
+		return nil, err
+	}
+	return []string{"configmaps"}, nil
+}
+
 func partOfLease(name string) plan.Part { return plan.Part(strings.TrimPrefix(name, "kube-")) }
 
 func (c connection) Lease(_ context.Context, _ string, name types.NamespacedName) (*coordinationv1.Lease, error) {
@@ -178,7 +191,8 @@ func (c connection) ReleaseLease(_ context.Context, _ string, read *coordination
 			return plan.Later("the Lease has changed")
 		}
 		holds := func(m *machine) bool { return m.process != nil && m.process.id == l.holder }
-		c.harmIf(slices.ContainsFunc(c.machines, holds), "the Lease of a running leader was released")
+		rivals := c.all(func(m *machine) bool { return m.part == partOfLease(read.Name) })
+		c.harmIf(slices.ContainsFunc(rivals, holds) && len(rivals) > 1, "the Lease of a running leader was released")
 		l.holder = ""
 		return nil
 	})

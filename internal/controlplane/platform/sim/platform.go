@@ -30,6 +30,15 @@ func (s *Simulator) Fingerprint(_ v1alpha1.ControlPlaneSpec, part plan.Part) str
 	return ""
 }
 
+// OneMachine is true unless the world is supervised.
+func (s *Simulator) OneMachine() bool { return !s.supervised }
+
+// Busy is true of a starved process.
+func (s *Simulator) Busy(i state.Instance) bool {
+	m := s.find(i.Name)
+	return !s.supervised && m != nil && m.starved()
+}
+
 // Inspect returns the view of the last pass again while the simulator is serving stale observations.
 func (s *Simulator) Inspect(context.Context, *state.Plane) (map[string]platform.Run, error) {
 	if s.stale {
@@ -46,7 +55,7 @@ func (w *world) inspect(m *machine) platform.Run {
 	run := platform.Run{
 		Supervised: w.supervised, Exits: m.exits, LastExit: m.lastExit, Series: m.pod, ID: m.pod,
 		DataLost: m.data != nil && m.data.wiped, Cordoned: m.cordoned, NodeDown: m.nodeLost, NodeLost: m.nodeLost,
-		Place: plan.Place{Node: "node-of-" + m.name},
+		Place: plan.Place{Node: "node-of-" + m.name}, Withheld: m.withheld,
 	}
 	if w.supervised && m.pod == "" {
 		run.Exits = 0
@@ -118,7 +127,7 @@ func (s *Simulator) Start(_ context.Context, plane *state.Plane, i state.Instanc
 }
 
 func (m *machine) configure(plane *state.Plane, i state.Instance) {
-	m.clusterID, m.seed = plane.ClusterIDOf(i), i.Seed
+	m.clusterID, m.seed, m.withheld = plane.ClusterIDOf(i), i.Seed, i.Withheld
 	m.join = plane.JoinList(i, func(i state.Instance) control.Address { return addressOf(i.Name) })
 	if i.Role == plan.Staged {
 		m.clusterID = stagedClusterID
@@ -184,9 +193,17 @@ func (s *Simulator) SyncMembers(_ context.Context, plane *state.Plane) error {
 	return nil
 }
 
-// Sync is SyncMembers.
+// Sync is SyncMembers, and sends clients to the API servers that are not withheld.
 func (s *Simulator) Sync(ctx context.Context, plane *state.Plane, _ platform.Upkeep) ([]platform.Notice, error) {
-	return nil, s.SyncMembers(ctx, plane)
+	if err := s.SyncMembers(ctx, plane); err != nil {
+		return nil, err
+	}
+	for _, i := range plane.Of(plan.APIServer) {
+		if m := s.find(i.Name); m != nil {
+			s.route(m, i.Withheld)
+		}
+	}
+	return nil, nil
 }
 
 // Backups opens a store in memory.

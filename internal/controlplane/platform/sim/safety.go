@@ -59,6 +59,7 @@ type measurement struct {
 	copies        int
 	ready         map[plan.Part]int
 	machines      map[string]machineBefore
+	starved       map[string]bool
 }
 
 type machineBefore struct {
@@ -70,10 +71,10 @@ func (s *Simulator) measure(plane *state.Plane) measurement {
 	c := s.clusterOf(plane)
 	before := measurement{
 		cluster: c, lastingQuorum: s.lastingQuorum(c), copies: s.copies(c),
-		ready: map[plan.Part]int{}, machines: map[string]machineBefore{},
+		ready: map[plan.Part]int{}, machines: map[string]machineBefore{}, starved: map[string]bool{},
 	}
 	for _, m := range s.machines {
-		before.ready[m.part] = s.countReady(m.part)
+		before.ready[m.part], before.starved[m.name] = s.countReady(m.part), m.starved()
 		if m.data != nil && m.data.cluster == c {
 			before.machines[m.name] = machineBefore{
 				voter: m.role() == plan.Voter, answers: m.inRaft(), leads: c.leader == m, frozen: m.frozen(),
@@ -107,6 +108,8 @@ func (s *Simulator) checkStep(step plan.Step, before measurement) {
 	if c == nil || !step.Acts() {
 		return
 	}
+	killedAsHung := step.Action == plan.Kill && step.Reason == plan.Healing && !s.supervised
+	s.harmIf(killedAsHung && before.starved[step.Name], "a process was killed for being slow")
 	if step.Action == plan.Recover {
 		s.checkRecovery(step, before)
 	}
@@ -160,6 +163,17 @@ func (s *Simulator) checkStart(m *machine) {
 	default:
 		s.harmIf(m.keys() != m.data.cluster.keys, "a member was started with keys that are not its data's")
 	}
+}
+
+// route sends clients to an API server, or keeps them from it.
+func (s *Simulator) route(m *machine, withheld bool) {
+	warm := s.all(func(other *machine) bool {
+		return other != m && other.part == plan.APIServer && s.serving(other) && !s.cold(other)
+	})
+	admitted := m.withheld && !withheld && s.ready(m)
+	s.harmIf(admitted && s.cold(m) && len(warm) > 0 && s.unheard == "",
+		"clients were sent to an API server with empty caches, though another has full ones")
+	m.withheld = withheld
 }
 
 // checkRemoval wants a sound copy, at least as recent, to remain of all sound data that is deleted.

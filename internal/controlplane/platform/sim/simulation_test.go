@@ -31,7 +31,9 @@ type simulation struct {
 
 func newSimulation(t *testing.T, seed uint64, supervised bool) *simulation {
 	random := rand.New(rand.NewPCG(seed, 0))
-	return &simulation{Simulator: newSimulator(t, supervised), t: t, random: random, seen: map[plan.Action]bool{}}
+	s := &simulation{Simulator: newSimulator(t, supervised), t: t, random: random, seen: map[plan.Action]bool{}}
+	s.cacheTime = time.Duration(seed%3) * 4 * time.Second
+	return s
 }
 
 func (s *simulation) fail(why string) {
@@ -109,6 +111,8 @@ func (s *simulation) disturb() {
 func (s *simulation) injure(m *machine) {
 	running := m.process != nil && !m.frozen()
 	switch roll := s.random.IntN(20); {
+	case roll < 1 && running:
+		s.oneOf("starve 5 "+m.name, "starve 40 "+m.name)
 	case roll < 9 && running:
 		s.do("kill " + m.name)
 	case roll < 12 && running:
@@ -244,7 +248,8 @@ func TestNoFaultOrMishapCostsQuorumOrDataOrTheTruth(t *testing.T) {
 
 // stopper stops the engine after the first write of a step, then after the second if the step is repeated, and so on.
 type stopper struct {
-	step             plan.Step
+	// Two steps that do not wait for each other may take turns.
+	steps            [2]plan.Step
 	allowed, written int
 	stops            int
 	done             bool
@@ -263,10 +268,10 @@ func (s *stopper) took(step plan.Step) {
 	s.done = step.Action == plan.Done
 	switch {
 	case step == plan.Step{} || !step.Acts():
-	case step == s.step:
+	case slices.Contains(s.steps[:], step):
 		s.allowed++
 	default:
-		s.step, s.allowed = step, 0
+		s.steps, s.allowed = [2]plan.Step{s.steps[1], step}, 0
 	}
 }
 

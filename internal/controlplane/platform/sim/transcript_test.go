@@ -131,6 +131,9 @@ func (s *Simulator) changeMachine(words []string) (known bool) {
 		s.crash(m, "panic: out of range")
 	case "freeze":
 		m.process.frozenAt = s.now
+	case "starve":
+		seconds, _ := strconv.Atoi(words[1])
+		m.process.starved, m.process.starvedUntil = true, s.now.Add(time.Duration(seconds)*time.Second)
 	case "cordon":
 		m.cordoned = true
 	case "lose-node":
@@ -173,6 +176,8 @@ func (s *Simulator) changeWorld(t *testing.T, words []string) (known bool) {
 	switch words[0] {
 	case "places":
 		s.places = int(number(1))
+	case "cache-seconds":
+		s.cacheTime = time.Duration(number(1)) * time.Second
 	case "build":
 		s.build = words[1]
 	case "never-starts":
@@ -286,7 +291,7 @@ func (s *Simulator) describe(shown []plan.Part) string {
 			continue
 		}
 		notes := map[string]bool{
-			"down": m.process == nil, "hung": m.frozen(),
+			"down": m.process == nil, "hung": m.frozen(), "starved": m.starved(), "withheld": m.withheld,
 			"outdated": m.launch.Revision != desired.Parts[m.part].Revision,
 			"staged":   m.staged(), string(m.role()): m.part == plan.Etcd && m.role() != plan.Voter && !m.staged(),
 		}

@@ -33,7 +33,9 @@ type world struct {
 	// neverStarts has the names of instances, and the versions of Kubernetes, that cannot start.
 	neverStarts map[string]bool
 	diskFull    bool
-	leases      map[plan.Part]*lease
+	// cacheTime is how long an API server takes to fill its watch caches.
+	cacheTime time.Duration
+	leases    map[plan.Part]*lease
 	// ids counts processes, members and clusters.
 	ids int
 }
@@ -56,6 +58,8 @@ type machine struct {
 	lastExit platform.Exit
 	// A machine whose node is lost is frozen, and nothing can end it.
 	cordoned, nodeLost bool
+	// withheld keeps clients from an API server.
+	withheld bool
 }
 
 type process struct {
@@ -67,6 +71,9 @@ type process struct {
 	warm, stopping bool
 	// frozenAt is when it began to hang.
 	frozenAt time.Time
+	// starved means that it is too slow to answer.
+	starved      bool
+	starvedUntil time.Time
 
 	traffic        control.Traffic
 	quota          int64
@@ -96,7 +103,10 @@ func (w *world) all(match func(*machine) bool) []*machine {
 }
 
 func (m *machine) frozen() bool  { return m.process != nil && !m.process.frozenAt.IsZero() }
-func (m *machine) answers() bool { return m.process != nil && m.process.warm && !m.frozen() }
+func (m *machine) starved() bool { return m.process != nil && m.process.starved && !m.frozen() }
+func (m *machine) answers() bool {
+	return m.process != nil && m.process.warm && !m.frozen() && !m.process.starved
+}
 
 func (m *machine) hasFlag(flag string) bool { return slices.Contains(m.launch.Args, flag) }
 
@@ -108,7 +118,13 @@ func (w *world) ready(m *machine) bool {
 }
 
 func (w *world) countReady(part plan.Part) int {
-	return len(w.all(func(m *machine) bool { return m.part == part && w.ready(m) && !m.staged() }))
+	return len(w.all(func(m *machine) bool { return m.part == part && w.serving(m) }))
+}
+
+func (w *world) serving(m *machine) bool { return w.ready(m) && !m.staged() && !m.withheld }
+
+func (w *world) cold(m *machine) bool {
+	return m.process == nil || w.now.Sub(m.process.started) < w.cacheTime
 }
 
 func (w *world) spawn(m *machine) {
@@ -158,6 +174,8 @@ func (w *world) advance(m *machine) {
 		if w.supervised && !m.nodeLost && w.now.Sub(p.frozenAt) > livenessLimit {
 			w.kill(m)
 		}
+	case p.starved:
+		p.starved = w.now.Before(p.starvedUntil)
 	case p.stopping:
 		w.end(m, platform.Exit{Reason: "exit status 0"})
 	case m.part == plan.Etcd && w.diskFull:

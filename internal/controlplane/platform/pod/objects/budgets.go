@@ -37,6 +37,6 @@ func (b Builder) Budgets(lifted ...plan.Part) []*policyv1.PodDisruptionBudget {
 	voters := b.Plane.Where(state.Instance.CountsAsVoter)
 	return []*policyv1.PodDisruptionBudget{
 		budget(plan.Etcd, labels.Set{LabelPlane: b.Name, LabelVoter: "true"}, plan.Majority(len(voters))),
-		budget(plan.APIServer, b.Selector(plan.APIServer), servers),
+		budget(plan.APIServer, b.servingSelector(), servers),
 	}
 }

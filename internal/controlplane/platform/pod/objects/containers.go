@@ -77,3 +77,11 @@ func probe(port int32, path string, periodSeconds, failures int32) *corev1.Probe
 		PeriodSeconds: periodSeconds, FailureThreshold: failures, TimeoutSeconds: 3,
 	}
 }
+
+// livenessProbe is patient, because a kubelet cannot tell a starved container from a hung one.
+func livenessProbe(port int32, path string) *corev1.Probe {
+	const seconds = 15
+	patient := probe(port, path, seconds, 4)
+	patient.TimeoutSeconds = seconds
+	return patient
+}

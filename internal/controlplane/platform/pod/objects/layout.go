@@ -14,9 +14,11 @@ import (
 // MemberPort is an etcd member's client port.
 const MemberPort = 2379
 
+// ControllerPort is where a controller-manager or a scheduler answers probes.
+const ControllerPort = 10257
+
 const (
 	gatewayMetricsPort = 2382
-	controllerPort     = 10257
 
 	filesDir  = "/etc/garboard"
 	volumeDir = "/var/lib/garboard"
@@ -43,7 +45,7 @@ func (l Layout) Site(plane *state.Plane, i state.Instance) component.Site {
 		site.Port, site.Hosts, site.Advertise = state.APIPort, l.apiHosts(plane), plane.Endpoint.ClusterIP
 		site.Etcd, site.ShutdownDelay, site.AuditLog = state.HTTPS("127.0.0.1", MemberPort), shutdownDelay, "-"
 	default:
-		site.Port, site.Hosts = controllerPort, []string{"localhost"}
+		site.Port, site.Hosts = ControllerPort, []string{"localhost"}
 		site.API = state.HTTPS(plane.Endpoint.ClusterIP, state.APIPort)
 	}
 	return site
@@ -77,3 +79,6 @@ func (n Names) apiHosts(plane *state.Plane) []string {
 	}
 	return slices.DeleteFunc(hosts, func(host string) bool { return host == "" })
 }
+
+// OneMachine is false, since pods run on any node.
+func (Layout) OneMachine() bool { return false }

@@ -24,6 +24,8 @@ const (
 	LabelInstance = "garboard.dev/instance"
 	// LabelVoter puts a member under the voters' PodDisruptionBudget.
 	LabelVoter = "garboard.dev/voter"
+	// LabelServing puts an API server into the Service, and under its PodDisruptionBudget.
+	LabelServing = "garboard.dev/serving"
 	// LabelSetAside marks a PersistentVolumeClaim or Secret that is kept only for the user.
 	LabelSetAside = "garboard.dev/set-aside"
 )
@@ -85,6 +87,8 @@ type Builder struct {
 	Layout
 	Owner metav1.OwnerReference
 	Plane *state.Plane
+	// IgnoreServingLabel selects all API servers. Those of an earlier release have yet to get LabelServing.
+	IgnoreServingLabel bool
 }
 
 // OwnerReference makes a ControlPlane the controller of an object.

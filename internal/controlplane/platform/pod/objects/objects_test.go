@@ -174,3 +174,17 @@ func TestClaimsOutliveTheControlPlaneAndBackupsOutliveThePlane(t *testing.T) {
 		t.Errorf("with its plane gone, the claim is read by %+v", reader)
 	}
 }
+
+func TestTheServiceLeavesOutAWithheldAPIServer(t *testing.T) {
+	b := builderWith()
+	selects := func(set labels.Set) bool { return labels.SelectorFromSet(b.APIService().Spec.Selector).Matches(set) }
+	for _, withheld := range []bool{false, true} {
+		if selects(b.PodMeta(state.Instance{Part: plan.APIServer, Withheld: withheld}).Labels) == withheld {
+			t.Errorf("wrong for withheld=%t", withheld)
+		}
+	}
+	b.IgnoreServingLabel = true
+	if !selects(b.Selector(plan.APIServer)) {
+		t.Error("an API server of an earlier release has left the Service")
+	}
+}

@@ -23,6 +23,9 @@ func (b Builder) PodMeta(i state.Instance) metav1.ObjectMeta {
 	meta := b.Owned(i.Name)
 	meta.Labels[LabelPart], meta.Labels[LabelInstance] = string(i.Part), i.Name
 	meta.Annotations = map[string]string{}
+	if i.Part == plan.APIServer {
+		meta.Labels[LabelServing] = strconv.FormatBool(!i.Withheld)
+	}
 	if i.Part != plan.Etcd {
 		return meta
 	}
@@ -53,8 +56,8 @@ func (b Builder) Pod(i state.Instance, launch platform.Launch) *corev1.Pod {
 	if row := component.Of(i.Part); row.Program != "" {
 		main.Image, main.Command = component.Image(launch.Spec, row.Program), []string{"/usr/local/bin/" + row.Program}
 		main.Args = component.Literal(launch.Args)
-		main.ReadinessProbe = probe(controllerPort, row.ReadyPath, 2, 3)
-		main.LivenessProbe = probe(controllerPort, "/healthz", 10, 6)
+		main.ReadinessProbe = probe(ControllerPort, row.ReadyPath, 2, 3)
+		main.LivenessProbe = livenessProbe(ControllerPort, "/healthz")
 	}
 	switch i.Part {
 	case plan.Etcd:
@@ -77,7 +80,7 @@ func (b Builder) fitMember(pod *corev1.Pod, main *corev1.Container, member state
 		fromAnnotation("SEED", annotationSeed),
 	}
 	const controlPort = MemberPort + 2
-	main.ReadinessProbe, main.LivenessProbe = probe(controlPort, "/readyz", 1, 2), probe(controlPort, "/livez", 5, 4)
+	main.ReadinessProbe, main.LivenessProbe = probe(controlPort, "/readyz", 1, 2), livenessProbe(controlPort, "/livez")
 	mountClaim(pod, main, b.Of(member.Name))
 }
 
@@ -86,7 +89,9 @@ func (b Builder) fitAPIServer(pod *corev1.Pod, main *corev1.Container) {
 	pod.Annotations[AnnotationHosts] = strings.Join(b.apiHosts(b.Plane), " ")
 	main.StartupProbe = probe(state.APIPort, "/readyz", 1, 300)
 	main.ReadinessProbe = probe(state.APIPort, gateway.ReadyPath, 1, 3)
-	main.LivenessProbe = probe(state.APIPort, gateway.LivePath, 5, 6)
+	// A slow server stays in the Service. The operator takes out one that is silent while others answer.
+	main.ReadinessProbe.TimeoutSeconds = 10
+	main.LivenessProbe = livenessProbe(state.APIPort, gateway.LivePath)
 	// The official binary has this as a file capability, and cannot be started without it.
 	main.SecurityContext.Capabilities.Add = []corev1.Capability{"NET_BIND_SERVICE"}
 

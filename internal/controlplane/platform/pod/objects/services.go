@@ -29,10 +29,18 @@ func servicePort(name string, port int32) corev1.ServicePort {
 	return corev1.ServicePort{Name: name, Port: port, TargetPort: intstr.FromInt32(port), Protocol: corev1.ProtocolTCP}
 }
 
+// servingSelector matches the API servers that may get clients.
+func (b Builder) servingSelector() labels.Set {
+	if b.IgnoreServingLabel {
+		return b.Selector(plan.APIServer)
+	}
+	return labels.Merge(b.Selector(plan.APIServer), labels.Set{LabelServing: "true"})
+}
+
 // InternalService is the least Service through which the plane's own pods reach its API servers.
 func (b Builder) InternalService() *corev1.Service {
 	return &corev1.Service{ObjectMeta: b.Owned(SuffixAPI), Spec: corev1.ServiceSpec{
-		Type: corev1.ServiceTypeClusterIP, ClusterIP: b.Plane.Endpoint.ClusterIP, Selector: b.Selector(plan.APIServer),
+		Type: corev1.ServiceTypeClusterIP, ClusterIP: b.Plane.Endpoint.ClusterIP, Selector: b.servingSelector(),
 		Ports: []corev1.ServicePort{servicePort("https", state.APIPort)},
 	}}
 }

@@ -1,0 +1,126 @@
+package gateway
+
+import (
+	"context"
+	"time"
+)
+
+// An API server that gets SIGTERM fails /readyz, serves for its shutdown delay, and then closes its
+// port and its idle connections. A request that reaches it in that moment is refused or dropped.
+// A gateway that knows the delay keeps requests out of that moment.
+const (
+	// leavingLead is how long before the hold HTTP/1.1 clients are warned. That can block an exec stream.
+	leavingLead = time.Second
+	// thinningLead gives the server and its clients time to close the unused connections before the hold.
+	thinningLead = 200 * time.Millisecond
+	// holdLead lets a request that was sent just before the hold reach its handler.
+	holdLead = 100 * time.Millisecond
+	// holdUncertainty bounds how much earlier the hold begins if it is unclear when the signal came.
+	holdUncertainty = 500 * time.Millisecond
+	// holdOverrun ends a hold whose server has not closed its port in time.
+	holdOverrun = time.Second
+	// holdTail is for the server to get from closing its port to each of its connections.
+	holdTail        = 200 * time.Millisecond
+	closingInterval = 25 * time.Millisecond
+	// holdBytes is how much a link reads ahead during a hold. The kernel buffers the rest.
+	holdBytes = 64 << 10
+)
+
+// stage is how far a backend is in shutting down.
+type stage int32
+
+const (
+	staying stage = iota
+	// leaving comes just before the hold. A link that outlasts the hold returns to it.
+	leaving
+	// thinning ends the HTTP/1.1 connections that have gone unused since the backend began to leave.
+	thinning
+	// holding surrounds the moment at which the delay ends.
+	holding
+)
+
+// departure is when a backend was told to shut down, as closely as its probes can say.
+type departure struct{ notBefore, notAfter time.Time }
+
+// followShutdown takes a backend's links through the stages of its shutdown.
+func (g *Gateway) followShutdown(ctx context.Context, b *backend, d departure) {
+	defer g.pool.setStage(b, staying)
+	b.refusesHTTP2.Store(g.prober.refusesHTTP2(ctx, b.Address))
+
+	latestEnd := d.notAfter.Add(g.Timing.ShutdownDelay)
+	uncertainty := min(d.notAfter.Sub(d.notBefore), holdUncertainty)
+	holdBegins := latestEnd.Add(-uncertainty - holdLead)
+	sleep(ctx, time.Until(holdBegins)-leavingLead)
+	g.pool.setStage(b, leaving)
+	if left := time.Until(holdBegins); left > leavingLead/2 {
+		sleep(ctx, left-thinningLead)
+		g.pool.setStage(b, thinning)
+	}
+	sleep(ctx, time.Until(holdBegins))
+	g.pool.setStage(b, holding)
+
+	hold, cancel := context.WithDeadline(ctx, latestEnd.Add(holdOverrun))
+	defer cancel()
+	for hold.Err() == nil && g.probe(hold, b, LivePath).outcome != refused {
+		sleep(hold, closingInterval)
+	}
+	sleep(ctx, holdTail)
+}
+
+func sleep(ctx context.Context, d time.Duration) {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+}
+
+// followStage holds or releases a link's bytes as its backend's stage asks.
+func (l *link) followStage() {
+	now := stage(l.backend.stage.Load())
+	switch {
+	case l.server.ended:
+		now = staying
+	case l.stage != staying:
+		now = max(now, leaving)
+	}
+	if now == l.stage {
+		return
+	}
+	if l.stage == staying {
+		l.offer = l.tls.offer()
+		l.http2 = l.offer.http2 && !l.backend.refusesHTTP2.Load()
+		l.unused = now == leaving
+	}
+	if now == thinning && l.isSpare() {
+		// The server closes an idle connection in answer to this, and ends a watch properly.
+		l.client.ended = true
+	}
+	l.stage = now
+	// An HTTP/2 client sends its held requests elsewhere as soon as the server's GOAWAY arrives.
+	l.server.held = now == holding && l.http2
+	// An HTTP/1.1 client sends nothing while it waits for an answer, and then gets the close along with that.
+	l.client.held = now == holding && !l.http2
+	if l.server.ended && l.http2 {
+		l.server.unsent = nil
+	}
+	l.client.deliver(l.withEarlyByte(nil))
+	l.client.flush()
+	l.server.flush()
+}
+
+// isSpare says whether a link lies idle in a client's pool. The hold would make the client turn to it,
+// just as the server closes it.
+func (l *link) isSpare() bool {
+	delivered := len(l.client.unsent)+len(l.server.unsent) == 0
+	return !l.http2 && l.unused && delivered && l.tls.idle(l.offer)
+}
+
+// withEarlyByte adds the first byte of the server's next TLS record ahead of time. Before clients such as
+// urllib3 reuse a connection, they drop it if it has anything to read. Unlike a close, the byte does
+// no harm to a request that is already on its way.
+func (l *link) withEarlyByte(fromServer []byte) []byte {
+	if l.stage == staying || l.http2 || l.server.ended {
+		return fromServer
+	}
+	return l.tls.anticipate(fromServer)
+}
