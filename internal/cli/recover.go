@@ -16,6 +16,7 @@ import (
 	"github.com/garboard/garboard/internal/controlplane/engine"
 	"github.com/garboard/garboard/internal/controlplane/plan"
 	"github.com/garboard/garboard/internal/plaintext"
+	"github.com/garboard/garboard/internal/sleep"
 )
 
 func newRecover() *cobra.Command {
@@ -89,7 +90,7 @@ func awaitLoss(cmd *cobra.Command, plane client.Plane, timeout time.Duration) (s
 			}
 		}
 		shown.waiting("checking whether quorum is lost; the status says: " + available.Message)
-		if !client.Sleep(cmd.Context(), pollPause(report.Plane)) {
+		if !sleep.For(cmd.Context(), pollPause(report.Plane)) {
 			return "", badAnswer{errors.New("nothing was changed")}
 		}
 	}

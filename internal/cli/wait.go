@@ -15,6 +15,7 @@ import (
 	"github.com/garboard/garboard/internal/controlplane/plan"
 	"github.com/garboard/garboard/internal/controlplane/spec"
 	"github.com/garboard/garboard/internal/plaintext"
+	"github.com/garboard/garboard/internal/sleep"
 )
 
 const (
@@ -131,7 +132,7 @@ func (f *waitFlags) follow(cmd *cobra.Command, plane client.Plane, c change) (cl
 			return report, badAnswer{fmt.Errorf("timed out after %s, and the change goes on: %s", f.timeout, message)}
 		}
 		shown.waiting(message)
-		if !client.Sleep(cmd.Context(), pollPause(report.Plane)) {
+		if !sleep.For(cmd.Context(), pollPause(report.Plane)) {
 			return report, badAnswer{
 				fmt.Errorf("stopped waiting, and the change goes on; `%s` shows its progress", statusCommand),
 			}

@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 	"sync"
+
+	"github.com/garboard/garboard/internal/sleep"
 )
 
 const choreWorkers = 8
@@ -87,7 +89,7 @@ func (d *drill) verify(ctx context.Context) {
 		d.report.VerifyError = cause(err)
 	}
 	for !d.workload.watchCaughtUp() {
-		if !sleep(ctx, retryPause) {
+		if !sleep.For(ctx, retryPause) {
 			return
 		}
 	}
@@ -120,7 +122,7 @@ func persist(ctx context.Context, try func() error) error {
 		if last == nil || ctx.Err() == nil {
 			last = err
 		}
-		if !sleep(ctx, retryPause) {
+		if !sleep.For(ctx, retryPause) {
 			return last
 		}
 	}

@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"k8s.io/client-go/rest"
+
+	"github.com/garboard/garboard/internal/sleep"
 )
 
 const (
@@ -107,7 +109,7 @@ func (c *call) open(ctx context.Context, r request) (io.ReadCloser, error) {
 		response.Body.Close()
 		wait, ok := retryAfter(response)
 		c.deferred = c.deferred || ok
-		if !ok || deferrals == maxDeferrals || !sleep(ctx, wait) {
+		if !ok || deferrals == maxDeferrals || !sleep.For(ctx, wait) {
 			return nil, refused
 		}
 	}
@@ -152,16 +154,4 @@ func retryAfter(response *http.Response) (time.Duration, bool) {
 	}
 	wait, err := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 31)
 	return time.Duration(wait) * time.Second, err == nil
-}
-
-// sleep returns false if ctx ends first.
-func sleep(ctx context.Context, d time.Duration) bool {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-		return ctx.Err() == nil
-	case <-ctx.Done():
-		return false
-	}
 }

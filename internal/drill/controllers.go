@@ -11,6 +11,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/garboard/garboard/internal/sleep"
 )
 
 // controllerInterval keeps the changes well below the controller-manager's own limit of 20 requests a second.
@@ -74,7 +76,7 @@ func (p *controllerProbe) change(ctx context.Context) error {
 
 // run measures until ctx ends. It only repeats a request that fails, since the samplers report those.
 func (p *controllerProbe) run(ctx context.Context) {
-	for sleep(ctx, controllerInterval) {
+	for sleep.For(ctx, controllerInterval) {
 		if !p.pending.IsZero() && p.seen(ctx) {
 			p.longest, p.changes, p.pending = max(p.longest, time.Since(p.pending)), p.changes+1, time.Time{}
 		}

@@ -17,6 +17,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/rest"
+
+	"github.com/garboard/garboard/internal/sleep"
 )
 
 // The defaults of Options.
@@ -255,7 +257,7 @@ func (d *drill) measure(ctx, untilStopped context.Context, during func(context.C
 // commandAndClock returns when both the command and --for are over, or the command has failed.
 func (d *drill) commandAndClock(ctx context.Context) error {
 	if len(d.Command) == 0 {
-		sleep(ctx, cmp.Or(d.For, DefaultDuration))
+		sleep.For(ctx, cmp.Or(d.For, DefaultDuration))
 		return nil
 	}
 	result, err := runCommand(ctx, d.Command, d.Stdin, d.console)
@@ -267,7 +269,7 @@ func (d *drill) commandAndClock(ctx context.Context) error {
 	if result.Error != "" {
 		remaining = 0
 	}
-	sleep(ctx, max(remaining, afterCommand))
+	sleep.For(ctx, max(remaining, afterCommand))
 	return nil
 }
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/garboard/garboard/internal/plaintext"
+	"github.com/garboard/garboard/internal/sleep"
 )
 
 const (
@@ -25,7 +26,7 @@ func (d *drill) showProgress(ctx context.Context) {
 		pause = liveRedraw
 	}
 	shownAt, shownTrouble := d.report.Start, 0
-	for sleep(ctx, pause) {
+	for sleep.For(ctx, pause) {
 		var total bucket
 		for _, s := range d.samplers {
 			total = total.plus(s.soFar())

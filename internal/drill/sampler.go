@@ -5,6 +5,8 @@ import (
 	"math/rand/v2"
 	"sync"
 	"time"
+
+	"github.com/garboard/garboard/internal/sleep"
 )
 
 // maxInFlight bounds one sampler's connections or streams. A request waits for its place.
@@ -33,7 +35,7 @@ func (s *sampler) run(ctx, schedule context.Context, from time.Time, interval ti
 		}
 		// On a fixed beat, a round-robin balancer would give each sampler a server of its own.
 		planned := sample{turn: turn, due: from.Add(rand.N(interval))}
-		if !sleep(schedule, time.Until(planned.due)) {
+		if !sleep.For(schedule, time.Until(planned.due)) {
 			return
 		}
 		requests.Go(func() { s.take(ctx, planned, slots) })

@@ -7,6 +7,8 @@ import (
 	"io"
 	"net/http"
 	"time"
+
+	"github.com/garboard/garboard/internal/sleep"
 )
 
 // retryPause spaces the attempts of everything but the samplers, which never try twice.
@@ -46,7 +48,7 @@ func (w *watcher) open(ctx context.Context) (io.ReadCloser, error) {
 // follow reads stream, and the streams that take its place, until ctx ends.
 func (w *watcher) follow(ctx context.Context, stream io.ReadCloser) {
 	advanced, err := w.consume(stream)
-	for sleep(ctx, pauseAfter(err, advanced)) {
+	for sleep.For(ctx, pauseAfter(err, advanced)) {
 		if isExpired(err) {
 			w.counts.Expired++
 			w.resourceVersion = ""

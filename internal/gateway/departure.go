@@ -3,6 +3,8 @@ package gateway
 import (
 	"context"
 	"time"
+
+	"github.com/garboard/garboard/internal/sleep"
 )
 
 // An API server that gets SIGTERM fails /readyz, serves for its shutdown delay, and then closes its
@@ -11,8 +13,8 @@ import (
 const (
 	// leavingLead is how long before the hold HTTP/1.1 clients are warned. That can block an exec stream.
 	leavingLead = time.Second
-	// thinningLead gives the server and its clients time to close the unused connections before the hold.
-	thinningLead = 200 * time.Millisecond
+	// closingIdleLead gives the server and its clients time to close the unused connections before the hold.
+	closingIdleLead = 200 * time.Millisecond
 	// holdLead lets a request that was sent just before the hold reach its handler.
 	holdLead = 100 * time.Millisecond
 	// holdUncertainty bounds how much earlier the hold begins if it is unclear when the signal came.
@@ -20,8 +22,8 @@ const (
 	// holdOverrun ends a hold whose server has not closed its port in time.
 	holdOverrun = time.Second
 	// holdTail is for the server to get from closing its port to each of its connections.
-	holdTail        = 200 * time.Millisecond
-	closingInterval = 25 * time.Millisecond
+	holdTail          = 200 * time.Millisecond
+	portCheckInterval = 25 * time.Millisecond
 	// holdBytes is how much a link reads ahead during a hold. The kernel buffers the rest.
 	holdBytes = 64 << 10
 )
@@ -31,10 +33,10 @@ type stage int32
 
 const (
 	staying stage = iota
-	// leaving comes just before the hold. A link that outlasts the hold returns to it.
+	// leaving begins a second before the hold, and warns HTTP/1.1 clients. A link that outlasts the hold returns to it.
 	leaving
-	// thinning ends the HTTP/1.1 connections that have gone unused since the backend began to leave.
-	thinning
+	// closingIdle ends the HTTP/1.1 connections that have gone unused since the backend began to leave.
+	closingIdle
 	// holding surrounds the moment at which the delay ends.
 	holding
 )
@@ -50,28 +52,22 @@ func (g *Gateway) followShutdown(ctx context.Context, b *backend, d departure) {
 	latestEnd := d.notAfter.Add(g.Timing.ShutdownDelay)
 	uncertainty := min(d.notAfter.Sub(d.notBefore), holdUncertainty)
 	holdBegins := latestEnd.Add(-uncertainty - holdLead)
-	sleep(ctx, time.Until(holdBegins)-leavingLead)
+	sleep.For(ctx, time.Until(holdBegins)-leavingLead)
 	g.pool.setStage(b, leaving)
+	// With less time left, a connection that is in steady use could be taken for an unused one.
 	if left := time.Until(holdBegins); left > leavingLead/2 {
-		sleep(ctx, left-thinningLead)
-		g.pool.setStage(b, thinning)
+		sleep.For(ctx, left-closingIdleLead)
+		g.pool.setStage(b, closingIdle)
 	}
-	sleep(ctx, time.Until(holdBegins))
+	sleep.For(ctx, time.Until(holdBegins))
 	g.pool.setStage(b, holding)
 
 	hold, cancel := context.WithDeadline(ctx, latestEnd.Add(holdOverrun))
 	defer cancel()
 	for hold.Err() == nil && g.probe(hold, b, LivePath).outcome != refused {
-		sleep(hold, closingInterval)
+		sleep.For(hold, portCheckInterval)
 	}
-	sleep(ctx, holdTail)
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
+	sleep.For(ctx, holdTail)
 }
 
 // followStage holds or releases a link's bytes as its backend's stage asks.
@@ -88,19 +84,19 @@ func (l *link) followStage() {
 	}
 	if l.stage == staying {
 		l.offer = l.tls.offer()
-		l.http2 = l.offer.http2 && !l.backend.refusesHTTP2.Load()
+		l.speaksHTTP2 = l.offer.http2 && !l.backend.refusesHTTP2.Load()
 		l.unused = now == leaving
 	}
-	if now == thinning && l.isSpare() {
+	if now == closingIdle && l.isIdle() {
 		// The server closes an idle connection in answer to this, and ends a watch properly.
 		l.client.ended = true
 	}
 	l.stage = now
 	// An HTTP/2 client sends its held requests elsewhere as soon as the server's GOAWAY arrives.
-	l.server.held = now == holding && l.http2
+	l.server.held = now == holding && l.speaksHTTP2
 	// An HTTP/1.1 client sends nothing while it waits for an answer, and then gets the close along with that.
-	l.client.held = now == holding && !l.http2
-	if l.server.ended && l.http2 {
+	l.client.held = now == holding && !l.speaksHTTP2
+	if l.server.ended && l.speaksHTTP2 {
 		l.server.unsent = nil
 	}
 	l.client.deliver(l.withEarlyByte(nil))
@@ -108,18 +104,18 @@ func (l *link) followStage() {
 	l.server.flush()
 }
 
-// isSpare says whether a link lies idle in a client's pool. The hold would make the client turn to it,
+// isIdle says whether a link lies idle in a client's pool. The hold would make the client turn to it,
 // just as the server closes it.
-func (l *link) isSpare() bool {
+func (l *link) isIdle() bool {
 	delivered := len(l.client.unsent)+len(l.server.unsent) == 0
-	return !l.http2 && l.unused && delivered && l.tls.idle(l.offer)
+	return !l.speaksHTTP2 && l.unused && delivered && l.tls.idle(l.offer)
 }
 
 // withEarlyByte adds the first byte of the server's next TLS record ahead of time. Before clients such as
 // urllib3 reuse a connection, they drop it if it has anything to read. Unlike a close, the byte does
 // no harm to a request that is already on its way.
 func (l *link) withEarlyByte(fromServer []byte) []byte {
-	if l.stage == staying || l.http2 || l.server.ended {
+	if l.stage == staying || l.speaksHTTP2 || l.server.ended {
 		return fromServer
 	}
 	return l.tls.anticipate(fromServer)

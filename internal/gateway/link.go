@@ -24,9 +24,12 @@ type link struct {
 	// The rest is used only if the shutdown delay is known.
 	tls   tlsView
 	stage stage
-	// offer and http2 are decided when the backend begins to leave. unused means that no byte has passed since.
-	offer         offer
-	http2, unused bool
+	// offer is what the client proposed in its ClientHello. It is read when the backend begins to leave.
+	offer offer
+	// speaksHTTP2 means that the client offered HTTP/2, and that the backend accepts it.
+	speaksHTTP2 bool
+	// unused means that no byte has passed since the backend began to leave.
+	unused bool
 }
 
 // end is one of a link's two sockets.

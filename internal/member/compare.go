@@ -9,6 +9,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/garboard/garboard/internal/member/control"
+	"github.com/garboard/garboard/internal/sleep"
 )
 
 const (
@@ -21,7 +22,7 @@ const (
 // writes in the whole cluster, or by refusing to start whichever member restarts next. Here only
 // the member that two others outvote gives up.
 func (m *member) compareWithPeers(ctx context.Context) error {
-	for pause := time.Second; sleep(ctx, pause); {
+	for pause := time.Second; sleep.For(ctx, pause); {
 		pause = compareRetry
 		peers := m.otherVoters()
 		if len(peers) < 2 || m.catchUp(ctx) != nil {
@@ -58,14 +59,4 @@ func (m *member) compare(ctx context.Context, peers []peer) (control.Verdict, er
 func (m *member) hash(revision int64) (control.Hash, error) {
 	hash, _, err := m.server.Load().KV().HashStorage().HashByRev(revision)
 	return control.Hash{Sum: hash.Hash, Compacted: hash.CompactRevision}, err
-}
-
-// sleep returns false if ctx ends first.
-func sleep(ctx context.Context, pause time.Duration) bool {
-	select {
-	case <-time.After(pause):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

@@ -13,6 +13,8 @@ import (
 	"go.etcd.io/etcd/server/v3/storage/datadir"
 	"go.etcd.io/etcd/server/v3/storage/wal"
 	"go.uber.org/zap"
+
+	"github.com/garboard/garboard/internal/sleep"
 )
 
 // damagedMarker is a file whose text says why the data beside it must not be served.
@@ -105,7 +107,7 @@ func (d *dataFolder) purgeOldFiles(ctx context.Context, log *zap.Logger) {
 	}
 	for _, purge := range []func() <-chan error{snapshots("snap"), snapshots("snap.db"), segments} {
 		go func() {
-			for again := true; again; again = sleep(ctx, purgeInterval) {
+			for again := true; again; again = sleep.For(ctx, purgeInterval) {
 				select {
 				case err := <-purge():
 					log.Warn("cannot remove old files", zap.Error(err))

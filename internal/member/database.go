@@ -18,6 +18,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/garboard/garboard/internal/member/control"
+	"github.com/garboard/garboard/internal/sleep"
 )
 
 const (
@@ -106,7 +107,7 @@ func (m *member) awaitCaughtUp(ctx context.Context, patience time.Duration) bool
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	for m.catchUp(ctx) != nil {
-		if !sleep(ctx, 10*time.Millisecond) {
+		if !sleep.For(ctx, 10*time.Millisecond) {
 			return false
 		}
 	}
@@ -171,7 +172,7 @@ func (m *member) awaitTraffic(ctx context.Context, wanted control.Traffic, patie
 		if state, _, _ := m.traffic.current(); state == wanted {
 			return true
 		}
-		if !sleep(ctx, 10*time.Millisecond) {
+		if !sleep.For(ctx, 10*time.Millisecond) {
 			return false
 		}
 	}

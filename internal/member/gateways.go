@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"github.com/garboard/garboard/internal/sleep"
 )
 
 const (
@@ -57,6 +59,6 @@ func (w *gatewayWatch) allNoticed() bool {
 func (w *gatewayWatch) awaitNoticed(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, noticeLimit)
 	defer cancel()
-	for !w.allNoticed() && sleep(ctx, 10*time.Millisecond) {
+	for !w.allNoticed() && sleep.For(ctx, 10*time.Millisecond) {
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/garboard/garboard/internal/sleep"
 )
 
 func TestGatewaysHaveNoticedAfterTwoRefusalsInARowEach(t *testing.T) {
@@ -47,7 +49,7 @@ func TestAwaitNoticed(t *testing.T) {
 			var w gatewayWatch
 			w.answered("a", true)
 			go func() {
-				for sleep(t.Context(), interval) {
+				for sleep.For(t.Context(), interval) {
 					w.answered("a", c.toldReady)
 				}
 			}()

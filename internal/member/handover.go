@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/garboard/garboard/internal/member/control"
+	"github.com/garboard/garboard/internal/sleep"
 )
 
 const (
@@ -66,7 +67,7 @@ func (m *member) giveUpLeadership(ctx context.Context) (err error) {
 		// In the end a few dropped writes are better than a leader that never leaves.
 		if err = m.quiet(ctx, reachable); err != nil && try < handOverTries {
 			m.log.Info("writes did not finish in time for a hand-over", zap.Error(err))
-			sleep(ctx, holdLimit+heartbeat)
+			sleep.For(ctx, holdLimit+heartbeat)
 			continue
 		}
 		transfer, cancel := context.WithTimeout(ctx, 2*electionTimeout)

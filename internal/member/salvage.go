@@ -14,6 +14,8 @@ import (
 	"go.etcd.io/etcd/server/v3/storage/datadir"
 	"go.etcd.io/etcd/server/v3/storage/wal"
 	"go.uber.org/zap"
+
+	"github.com/garboard/garboard/internal/sleep"
 )
 
 // logRecheckInterval is how often a member looks whether someone has put a good log in place.
@@ -54,7 +56,7 @@ func (m *member) awaitReadableLog(ctx context.Context) error {
 	m.log.Warn("the write-ahead log is damaged, and the database is whole", zap.Error(cause))
 	m.salvage.Store(&salvage{cause: cause, revision: database.Revision})
 	defer m.salvage.Store(nil)
-	for sleep(ctx, logRecheckInterval) {
+	for sleep.For(ctx, logRecheckInterval) {
 		if !HasDatabase(m.DataDir) {
 			return dataLost{fmt.Errorf("the data in %s is gone", m.DataDir)}
 		}

@@ -8,6 +8,7 @@ import (
 	etcderrors "go.etcd.io/etcd/server/v3/etcdserver/errors"
 
 	"github.com/garboard/garboard/internal/member/control"
+	"github.com/garboard/garboard/internal/sleep"
 )
 
 // syncLimit is the lag, in time, within which a member counts as caught up.
@@ -25,7 +26,7 @@ func (m *member) catchUp(ctx context.Context) error {
 				return err
 			}
 		}
-		if !sleep(ctx, 5*time.Millisecond) {
+		if !sleep.For(ctx, 5*time.Millisecond) {
 			return ctx.Err()
 		}
 	}

@@ -58,13 +58,3 @@ type Event struct {
 	At   time.Time `json:"at"`
 	Text string    `json:"text"`
 }
-
-// Sleep returns false if ctx ends first.
-func Sleep(ctx context.Context, pause time.Duration) bool {
-	select {
-	case <-time.After(pause):
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}

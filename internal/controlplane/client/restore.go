@@ -12,6 +12,7 @@ import (
 	"github.com/garboard/garboard/internal/controlplane/etcdadmin"
 	"github.com/garboard/garboard/internal/controlplane/state"
 	"github.com/garboard/garboard/internal/member/control"
+	"github.com/garboard/garboard/internal/sleep"
 )
 
 // requestLife allows for an operator that is being replaced, and for clocks that differ.
@@ -96,7 +97,7 @@ func (d *Delivery) awaitSwitch(ctx context.Context) error {
 			return err
 		}
 		d.Waiting(awaited)
-		if !Sleep(ctx, d.Pause) {
+		if !sleep.For(ctx, d.Pause) {
 			return errors.New("stopped before the restore was complete: " + awaited)
 		}
 	}

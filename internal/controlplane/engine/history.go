@@ -100,7 +100,7 @@ func (h *history) update(s sighting) {
 	if exited || s.run.ID != h.runID {
 		h.exits, h.runID, h.since, h.killedFor = max(h.exits, s.run.Exits), s.run.ID, s.now, ""
 		h.answered, h.healthySince, h.readySinceStart = time.Time{}, time.Time{}, false
-		h.silence, h.lookedAt, h.closedForGood = plan.Silence{}, s.now, false
+		h.silence, h.lookedAt = plan.Silence{}, s.now
 	}
 	h.closedForGood = s.run.Phase == plan.Stopping && s.probe.Closed && slices.Contains(plan.KubernetesParts, s.Part)
 
@@ -177,7 +177,7 @@ func (h *history) describe(s sighting) plan.Instance {
 		Name: s.Name, Part: s.Part, Revision: cmp.Or(s.Revision, run.Revision), Place: run.Place,
 		Renew: run.Term.Renew, Expires: run.Term.Expires,
 		Phase: run.Phase, Since: cmp.Or(run.Since, h.since), Silence: h.silence, Supervised: run.Supervised,
-		Withheld: s.Withheld, LastReady: h.lastReady,
+		Suspended: run.Suspended, Withheld: s.Withheld, LastReady: h.lastReady,
 		ReadySinceStart: h.readySinceStart, EverReady: s.EverReady,
 		Failures: h.failures, FailedAfterReady: h.failedAfterReady, DiskFull: h.lastFailure.DiskFull,
 		Crashes: h.crashes, CrashReason: h.crashReason,

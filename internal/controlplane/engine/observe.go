@@ -127,6 +127,9 @@ func (p *pass) probeAll(ctx context.Context) ([]Probe, error) {
 		case p.closedForGood(i.Name):
 			// Its pod's address is about to go away, and a probe would then hold up each pass.
 			probes[at] = Probe{Closed: true}
+		case p.runs[i.Name].Suspended && i.Part == plan.Gateway:
+			// It cannot answer, and every request waits until this pass has replaced it.
+			probes[at] = Unanswered(nil)
 		case keys != nil && address.Host != "" && !oldFounder:
 			asked.Go(func() { probes[at] = probe(ctx, keys, i, address) })
 		}

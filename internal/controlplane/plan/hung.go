@@ -40,6 +40,9 @@ func (p planner) killIfHung(i Instance) Step {
 	if i.Supervised || i.Phase == Stopping && i.Silence.Closed {
 		return done
 	}
+	if i.Part == Gateway && i.Suspended {
+		return i.step(Kill, Healing, "a signal has suspended it")
+	}
 	if limit := idleLimitOf(i); i.Silence.Idle > limit {
 		return i.step(Kill, Healing, fmt.Sprintf("it has not answered for %s", limit))
 	}

@@ -23,6 +23,8 @@ func TestOnlyAHungProcessIsKilled(t *testing.T) {
 		"busy, beside one": {
 			Instance{Part: APIServer, Silence: Silence{Total: time.Minute}}, []Instance{other}, false,
 		},
+		"a suspended gateway":    {Instance{Part: Gateway, Suspended: true}, nil, true},
+		"a suspended API server": {Instance{Part: APIServer, Suspended: true}, nil, false},
 		"a busy gateway": {
 			Instance{Part: Gateway, Silence: busy}, []Instance{{Part: Gateway, Ready: true}}, false,
 		},

@@ -79,6 +79,8 @@ type Instance struct {
 	Silence    Silence
 	// Supervised means that the platform itself restarts it when it exits or hangs.
 	Supervised bool
+	// Suspended means that a signal such as SIGSTOP has stopped the process.
+	Suspended bool
 	// Failures counts the times in a row that it failed to start or to stay up.
 	Failures int
 	// FailedAfterReady means that it was ready before the last of those failures.

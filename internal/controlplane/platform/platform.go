@@ -99,6 +99,8 @@ type Run struct {
 	Protected bool
 	// Supervised means that the platform itself restarts it when it exits or hangs.
 	Supervised bool
+	// Suspended means that a signal such as SIGSTOP has stopped the process.
+	Suspended bool
 
 	// Exits counts how often it has exited. The count starts again when Series changes.
 	Exits    int

@@ -10,8 +10,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/garboard/garboard/internal/controlplane/client"
 	"github.com/garboard/garboard/internal/controlplane/platform/process"
+	"github.com/garboard/garboard/internal/sleep"
 )
 
 const (
@@ -100,7 +100,7 @@ func (h *Handle) Stop() error {
 // One that is starved of the CPU or a disk is waited for.
 func (h *Handle) Works(ctx context.Context) (bool, error) {
 	current, began := h.Other(), time.Now()
-	for deadline := began.Add(silenceLimit); current != nil && current.Alive(); client.Sleep(ctx, waitingPause) {
+	for deadline := began.Add(silenceLimit); current != nil && current.Alive(); sleep.For(ctx, waitingPause) {
 		if _, err := h.Report(ctx); err == nil || ctx.Err() != nil {
 			return true, ctx.Err()
 		}
@@ -117,7 +117,7 @@ func (h *Handle) Works(ctx context.Context) (bool, error) {
 // Keep starts a detached supervisor again when it dies or hangs, until ctx ends.
 // The gateways run this, and the supervisor looks after them in turn.
 func (h *Handle) Keep(ctx context.Context, log *slog.Logger) {
-	for pause := time.Second; client.Sleep(ctx, pause); {
+	for pause := time.Second; sleep.For(ctx, pause); {
 		pause = time.Second
 		if err := h.revive(ctx, log); err != nil && !errors.Is(err, process.ErrBusy) && ctx.Err() == nil {
 			log.Warn("the plane has no supervisor", "error", err)

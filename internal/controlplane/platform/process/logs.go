@@ -14,6 +14,7 @@ import (
 	"github.com/garboard/garboard/internal/atomicfile"
 	"github.com/garboard/garboard/internal/controlplane/client"
 	"github.com/garboard/garboard/internal/controlplane/state"
+	"github.com/garboard/garboard/internal/sleep"
 )
 
 const (
@@ -101,7 +102,7 @@ func (f Folder) Logs(ctx context.Context, query client.LogQuery, show func(insta
 				show(name, line)
 			}
 		}
-		if !query.Follow || !client.Sleep(ctx, 200*time.Millisecond) {
+		if !query.Follow || !sleep.For(ctx, 200*time.Millisecond) {
 			return nil
 		}
 	}

@@ -88,7 +88,7 @@ func (p *Platform) Inspect(_ context.Context, plane *state.Plane) (map[string]pl
 		if running := r.process; running != nil {
 			seen.ID, seen.Place.PID = strconv.Itoa(running.PID), running.PID
 			seen.Phase, seen.Ready, seen.Probe = plan.Running, true, AddressOf(i)
-			seen.Revision, seen.Term = running.revision, running.term
+			seen.Revision, seen.Term, seen.Suspended = running.revision, running.term, running.Suspended()
 		}
 		all[i.Name] = seen
 	}

@@ -38,7 +38,8 @@ type processStat struct {
 	started string
 	dead    bool
 	// busy is true of a thread that runs, waits for its turn, or waits for a disk.
-	busy bool
+	busy      bool
+	suspended bool
 }
 
 func readStat(pid int) (processStat, bool) { return readStatFile(fmt.Sprintf("/proc/%d/stat", pid)) }
@@ -57,6 +58,7 @@ func readStatFile(path string) (processStat, bool) {
 	// A zombie keeps its ports until its last thread has gone.
 	dead := fields[state] == "X" || fields[state] == "Z" && fields[threads] == "1"
 	stat := processStat{started: fields[started], dead: dead, busy: fields[state] == "R" || fields[state] == "D"}
+	stat.suspended = fields[state] == "T"
 	stat.session, err = strconv.Atoi(fields[session])
 	return stat, err == nil
 }
@@ -90,6 +92,12 @@ func (p *Process) Busy() bool {
 		stat, _ := readStatFile(path)
 		return stat.busy
 	})
+}
+
+// Suspended says whether a signal has stopped the process. A debugger's stop does not count.
+func (p *Process) Suspended() bool {
+	stat, _ := readStat(p.PID)
+	return stat.suspended
 }
 
 // signal does nothing to a process that has ended.
