@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -120,9 +121,20 @@ func (p *pass) watchLease(ctx context.Context, server string, part plan.Part) pl
 	})
 	unrivalled := target.Replicas == 1 && len(instances) == 1 && instances[0].Ready
 	return plan.Lease{
-		HeldFor: w.heldFor(), Awaited: w.awaited(p.now),
+		Holder: p.holderAmong(instances, w.lease), HeldFor: w.heldFor(), Awaited: w.awaited(p.now),
 		InDoubt: w.inDoubt(present, p.now), Orphaned: w.orphaned(p.desired.OneMachine, unrivalled),
 	}
+}
+
+// holderAmong goes by the holder's identity, which begins with its hostname. It is empty if that names no instance.
+func (p *pass) holderAmong(instances []plan.Instance, lease *coordinationv1.Lease) string {
+	hostname, _, _ := strings.Cut(holderOf(lease), "_")
+	for _, i := range instances {
+		if hostname != "" && p.runs[i.Name].Hostname == hostname {
+			return i.Name
+		}
+	}
+	return ""
 }
 
 func (w *leaseWatch) record(lease *coordinationv1.Lease, present []string, now time.Time) {

@@ -140,6 +140,8 @@ func (p planner) retireSurplus(current, old []Instance, wanted int) Step {
 		return done
 	}
 	surplus := preferring(current, func(i Instance) bool { return !i.Ready })
+	// While the leader stays, its work does not pause.
+	surplus = preferring(surplus, func(i Instance) bool { return i.Name != p.Leases[i.Part].Holder })
 	return surplus[len(surplus)-1].retire(ScalingDown, "it is one too many")
 }
 

@@ -18,6 +18,8 @@ const (
 
 // Lease is how a part's leader election stands.
 type Lease struct {
+	// Holder names the instance that seems to hold it, if there is one. Nothing that must be safe rests on it.
+	Holder string
 	// HeldFor is how long one process has renewed it while only instances of the desired revision existed.
 	HeldFor time.Duration
 	// InDoubt means that its holder may have ended, and Orphaned that it can safely be released.

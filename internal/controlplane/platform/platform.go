@@ -81,6 +81,8 @@ type Store interface {
 type Run struct {
 	// ID identifies the process or the pod. It is empty if there is none.
 	ID string
+	// Hostname is set if the instance has one of its own.
+	Hostname string
 	// Phase is never Retired, because only the engine knows what it has asked for.
 	Phase plan.Phase
 	// Since is when the phase began, if the platform knows.

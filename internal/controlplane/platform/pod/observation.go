@@ -89,7 +89,7 @@ func currentEnd(container corev1.ContainerStatus) *corev1.ContainerStateTerminat
 func (o podObservation) run() platform.Run {
 	pod := o.pod
 	run := platform.Run{
-		ID: string(pod.UID), Series: string(pod.UID), Supervised: true,
+		ID: string(pod.UID), Hostname: pod.Name, Series: string(pod.UID), Supervised: true,
 		Phase: plan.Running, Since: pod.CreationTimestamp.Time, Ready: IsReady(pod),
 		Withheld: isWithheld(pod),
 		Revision: pod.Annotations[objects.AnnotationRevision],
