@@ -51,7 +51,7 @@ func BenchmarkGateway(b *testing.B) {
 		b.ReportMetric(harness.Median(rates[gateway]), "gateway-"+load.unit)
 		b.ReportMetric(haproxy, "haproxy-"+load.unit)
 		b.ReportMetric(harness.Median(rates[tuned]), "tuned-haproxy-"+load.unit)
-		harness.AtLeast(b, harness.Median(rates[gateway])/haproxy, 0.9, "x-haproxy-"+load.unit)
+		harness.AtLeast(b, harness.Median(rates[gateway])/haproxy, 1, "x-haproxy-"+load.unit)
 	}
 }
 

@@ -9,8 +9,8 @@ func TestAShrinkKeepsTheLeader(t *testing.T) {
 	}
 	for holder, want := range map[string]string{"first": "second", "second": "first", "": "second"} {
 		p := planner{Observed: Observed{Leases: map[Part]Lease{ControllerManager: {Holder: holder}}}}
-		if step := p.retireSurplus(both, nil, 1); step.Instance != want {
-			t.Errorf("with the leader %q it retires %q, want %q", holder, step.Instance, want)
+		if step := p.retireSurplus(both, nil, 1); step.Name != want {
+			t.Errorf("with the leader %q it retires %q, want %q", holder, step.Name, want)
 		}
 	}
 }
