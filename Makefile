@@ -19,7 +19,7 @@ SEED ?= 1
 # The tests on the bed that fit into CI's time on two cores.
 E2E ?= Resizing|MovesAhead|PoweredOff|OlderOperator|Tenant|Uninstall|IsGuarded|EachBlocker|Cordons|NodeDrain|PileUp|LeakedAddr|Tracking|KindOfPool|Doctor|StateIsLost
 # The tests of local planes that make test runs. make test-long runs the others.
-QUICK := UpToDelete|Mistake|RoundOfChanges|Configuration|Restored|Format1|Foreground|Guard|MendedFiles
+QUICK := UpToDelete|Mistake|RoundOfChanges|Configuration|Restored|Format1|Foreground|Guard|MendedFiles|OperatorOfABudget
 UNIT := ./api/... ./cmd/... ./hack/... ./internal/...
 
 # Tests reach only loopback, so the Kubernetes binaries are fetched before they run.

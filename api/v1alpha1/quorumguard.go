@@ -39,7 +39,8 @@ type QuorumGuardList struct {
 type QuorumGuardSpec struct {
 	// Selector picks the members among the mirror pods of this namespace. The default is component=etcd.
 	Selector *metav1.LabelSelector `json:"selector,omitempty"`
-	// Members is the size of the quorum. The default is the most members that have been seen.
+	// Members is the size of the quorum. By default Garboard counts the members, and lowers that count only
+	// when all that are left report a smaller membership.
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=99
 	Members int32 `json:"members,omitempty"`
@@ -66,7 +67,7 @@ type QuorumGuardStatus struct {
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
-	// Members is the size of the quorum. Only spec.members lowers it.
+	// Members is the size of the quorum.
 	Members int32 `json:"members,omitempty"`
 	// MinAvailable is the budget's. It is 0 for one member, which has no budget.
 	// +optional

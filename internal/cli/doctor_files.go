@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -22,10 +23,10 @@ type fileFlags struct {
 
 func (f *fileFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.BoolVar(&f.fix, "fix", false, "mend the load balancers' health checks in the files")
+	flags.BoolVar(&f.fix, "fix", false, "fix the load balancers' health checks in the files")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "with --fix, print the diff and write nothing")
 	flags.BoolVar(&f.ReadyzOpen, "readyz-is-open", false,
-		"/readyz needs no credentials, though the files show Talos, k3s, RKE2 or Typhoon")
+		"/readyz needs no credentials, although the files show a distribution that refuses anonymous requests")
 	flags.BoolVar(&f.require, "require-lb", false,
 		"fail if no API load balancer is found, one is unknown, or a file cannot be read")
 	flags.StringArrayVar(&f.vars, "var", nil, "`NAME=VALUE` of a variable or parameter")
@@ -67,12 +68,26 @@ func (f *fileFlags) scan(cmd *cobra.Command, paths []string, options doctor.Opti
 		return scan, nil
 	case f.dryRun:
 		previewFixes(cmd, changes, after, options)
+		adviseTest(cmd.ErrOrStderr(), changes, scan)
 		return scan, nil
 	}
 	if err := writeFixes(cmd.ErrOrStderr(), changes, after); err != nil {
 		return nil, err
 	}
+	adviseTest(cmd.ErrOrStderr(), changes, scan)
 	return after, nil
+}
+
+// adviseTest guards against a cluster that refuses anonymous requests, and whose files do not show that.
+func adviseTest(log io.Writer, changes []lbcheck.Change, before *lbcheck.Scan) {
+	changed := func(r lbcheck.Result) bool {
+		return slices.ContainsFunc(changes, func(c lbcheck.Change) bool { return c.Path == r.File.Path })
+	}
+	if len(changes) > 0 {
+		first := before.Results[max(slices.IndexFunc(before.Results, changed), 0)]
+		fmt.Fprintf(log, "Before you apply this, make sure that `%s` prints ok. "+
+			"If it does not, the new check marks every server down.\n", first.Test())
+	}
 }
 
 // previewFixes prints the diffs, and names the findings that --fix would decline.

@@ -15,6 +15,8 @@ const (
 )
 
 func TestDoctorFixesFilesOnlyWhenAsked(t *testing.T) {
+	const advice = "Before you apply this, make sure that `curl -k https://API-SERVER:6443/readyz` prints ok. " +
+		"If it does not, the new check marks every server down.\n"
 	for _, test := range []struct {
 		flags          string
 		code           int
@@ -22,10 +24,10 @@ func TestDoctorFixesFilesOnlyWhenAsked(t *testing.T) {
 		file           string
 	}{
 		{"", exitBadAnswer, "`--fix` does that", "", haproxyTCPOnly},
-		{"--fix --dry-run", exitBadAnswer, "+  option httpchk GET /readyz", "", haproxyTCPOnly},
+		{"--fix --dry-run", exitBadAnswer, "+  option httpchk GET /readyz", advice, haproxyTCPOnly},
 		{"--fix --skip lb-tcp-only", 0, "No findings", "", haproxyTCPOnly},
 		{"--fix", 0, "of which 1 passed", "fixed haproxy.cfg\nThe checks help only if the API servers' " +
-			"--shutdown-delay-duration exceeds the 6 s that they take to notice.\n", haproxyReadyz},
+			"--shutdown-delay-duration exceeds the 6 s that they take to notice.\n" + advice, haproxyReadyz},
 	} {
 		t.Run(test.flags, func(t *testing.T) {
 			enterFolderWith(t, map[string]string{"haproxy.cfg": haproxyTCPOnly})

@@ -105,7 +105,7 @@ func TestDrainJSONKeepsItsFields(t *testing.T) {
 			t.Errorf("a node has the fields %v", got)
 		}
 	}
-	run.want(t, exitBadAnswer, `"blockers": []`, `"nextStep": "move it yourself, or give it up with `+"`--force`")
+	run.want(t, exitBadAnswer, `"blockers": []`, `"nextStep": "move it yourself, or accept its loss with `+"`--force`")
 }
 
 func TestDrainResumesItsCommand(t *testing.T) {

@@ -28,7 +28,7 @@ func TestReapResults(t *testing.T) {
 		"":                              {exit: exitBadAnswer, phrase: "found 2 leftovers; add --apply"},
 		"--min-age=3h":                  {exit: exitBadAnswer, phrase: "due in "},
 		"-o json":                       {exit: exitBadAnswer, phrase: `"outcome": "Found"`},
-		"--apply":                       {phrase: "Behind this is the garbage collector", removed: 2},
+		"--apply":                       {phrase: "The cause is the garbage collector", removed: 2},
 		"--apply -n a,c":                {phrase: "the cluster has no namespace c", removed: 1},
 		"--apply -l team=x":             {phrase: "Pod a/p", removed: 1},
 		"--apply --exclude-namespace a": {phrase: "Pod b/q", removed: 1},

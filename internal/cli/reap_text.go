@@ -49,7 +49,7 @@ func printReap(out io.Writer, report reap.Report, now time.Time) (err error) {
 		fmt.Fprintln(out)
 	}
 	for _, cause := range causes {
-		fmt.Fprintf(out, "Behind this is %s: %s.\n", cause.Behind, cause.Cure)
+		fmt.Fprintf(out, "The cause is %s: %s.\n", cause.Behind, cause.Cure)
 	}
 	for _, skipped := range report.Skipped {
 		fmt.Fprintf(out, "%s were not looked at in full: %s.\n", skipped.What, plaintext.Line(skipped.Why))

@@ -24,6 +24,8 @@ type Client struct {
 	PageSize int64
 	// skew is how far the cluster's clock is ahead.
 	skew atomic.Int64
+	// serving is the certificate that came with the last answer.
+	serving atomic.Pointer[Validity]
 }
 
 // Connect makes no request yet.
@@ -34,7 +36,7 @@ func Connect(config *rest.Config) (*Client, error) {
 	config.QPS, config.WarningHandlerWithContext = -1, rest.NoWarnings{}
 	config.ContentType = runtime.ContentTypeProtobuf
 	config.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
-	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return clockReader{next, c} })
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return answerReader{next, c} })
 	var err error
 	c.Interface, err = kubernetes.NewForConfig(config)
 	return c, err
@@ -46,15 +48,23 @@ func (c *Client) REST() rest.Interface { return c.CoreV1().RESTClient() }
 // Now is the time by the cluster's clock, so that a wrong clock here makes nothing look overdue.
 func (c *Client) Now() time.Time { return time.Now().Add(time.Duration(c.skew.Load())) }
 
-type clockReader struct {
+// ServingCertificate is that of the API server which answered last. It is nil before that, and without TLS.
+func (c *Client) ServingCertificate() *Validity { return c.serving.Load() }
+
+// answerReader notes the time and the certificate that come with each answer.
+type answerReader struct {
 	next   http.RoundTripper
 	client *Client
 }
 
-func (r clockReader) RoundTrip(request *http.Request) (*http.Response, error) {
+func (r answerReader) RoundTrip(request *http.Request) (*http.Response, error) {
 	response, err := r.next.RoundTrip(request)
 	if err != nil {
 		return nil, err
+	}
+	if response.TLS != nil && len(response.TLS.PeerCertificates) > 0 {
+		leaf := response.TLS.PeerCertificates[0]
+		r.client.serving.Store(&Validity{NotBefore: leaf.NotBefore, NotAfter: leaf.NotAfter})
 	}
 	if date, err := http.ParseTime(response.Header.Get("Date")); err == nil {
 		skew := time.Until(date)

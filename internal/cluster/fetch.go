@@ -20,6 +20,10 @@ func (c *Client) request(scope Scope) *rest.Request {
 			request.Param(name, value)
 		}
 	}
+	// The API server also has protobuf for some kinds that client-go cannot decode, such as APIService.
+	if !scope.Kind.builtIn() {
+		request.SetHeader("Accept", runtime.ContentTypeJSON)
+	}
 	return request
 }
 

@@ -7,6 +7,7 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
+	certificatesv1 "k8s.io/api/certificates/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
@@ -90,20 +91,45 @@ var (
 		func(s *Snapshot) *Set[*Machine] { return &s.OpenShiftMachines })
 	ClusterAPIMachine = define("cluster.x-k8s.io/v1beta1", "Machine", "machines",
 		func(s *Snapshot) *Set[*Machine] { return &s.ClusterAPIMachines })
+
+	Definition = define("apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions",
+		func(s *Snapshot) *Set[*CustomResourceDefinition] { return &s.Definitions })
+	AggregatedAPI = define("apiregistration.k8s.io/v1", "APIService", "apiservices",
+		func(s *Snapshot) *Set[*APIService] { return &s.APIServices })
+	SigningRequest = define("certificates.k8s.io/v1", "CertificateSigningRequest", "certificatesigningrequests",
+		func(s *Snapshot) *Set[*certificatesv1.CertificateSigningRequest] { return &s.SigningRequests })
+	StorageClass = define("storage.k8s.io/v1", "StorageClass", "storageclasses",
+		func(s *Snapshot) *Set[*storagev1.StorageClass] { return &s.StorageClasses })
+	Quota = define("v1", "ResourceQuota", "resourcequotas",
+		func(s *Snapshot) *Set[*corev1.ResourceQuota] { return &s.Quotas })
+	ControlPlane = define("garboard.dev/v1alpha1", "ControlPlane", "controlplanes",
+		func(s *Snapshot) *Set[*v1alpha1.ControlPlane] { return &s.ControlPlanes })
+
+	ManagedCertificate = define("cert-manager.io/v1", "Certificate", "certificates",
+		func(s *Snapshot) *Set[*Certificate] { return &s.Certificates })
+	CloudNativePG = define("postgresql.cnpg.io/v1", "Cluster", "clusters",
+		func(s *Snapshot) *Set[*PostgresCluster] { return &s.PostgresClusters })
+	Longhorn = define("longhorn.io/v1beta2", "Replica", "replicas",
+		func(s *Snapshot) *Set[*LonghornReplica] { return &s.LonghornReplicas })
+	Rook = define("ceph.rook.io/v1", "CephCluster", "cephclusters",
+		func(s *Snapshot) *Set[*CephCluster] { return &s.CephClusters })
+	KubeVirt = define("kubevirt.io/v1", "VirtualMachineInstance", "virtualmachineinstances",
+		func(s *Snapshot) *Set[*VirtualMachine] { return &s.VirtualMachines })
 )
 
 // InReadingOrder has each kind before those that it refers to. An object that is missing from a later read has
-// then been deleted, and is not about to be created.
+// then been deleted, and is not about to be created. Leases come last, since their age is judged in seconds.
 func InReadingOrder() [][]*Kind {
-	first := []*Kind{Pool, Reservation, Pod, Job}
-	rest := slices.DeleteFunc(slices.Clone(Kinds), func(kind *Kind) bool { return slices.Contains(first, kind) })
-	return [][]*Kind{{Pool, Reservation}, {Pod}, {Job}, rest}
+	ordered := []*Kind{Pool, Reservation, Pod, Job, Lease}
+	rest := slices.DeleteFunc(slices.Clone(Kinds), func(kind *Kind) bool { return slices.Contains(ordered, kind) })
+	return [][]*Kind{{Pool, Reservation}, {Pod}, {Job}, rest, {Lease}}
 }
 
 // Namespaced says whether its objects are in namespaces.
 func (k *Kind) Namespaced() bool {
 	switch k {
-	case Node, Namespace, Volume, Attachment, ValidatingWebhook, MutatingWebhook, OpenShiftVersion, ConfigPool:
+	case Node, Namespace, Volume, Attachment, ValidatingWebhook, MutatingWebhook, OpenShiftVersion, ConfigPool,
+		Definition, AggregatedAPI, SigningRequest, StorageClass:
 		return false
 	}
 	return true
@@ -144,6 +170,11 @@ func KindOf(apiVersion, name string) *Kind {
 // Ref names an object of the kind.
 func (k *Kind) Ref(object metav1.Object) v1alpha1.ObjectRef {
 	return k.Named(object.GetNamespace(), object.GetName())
+}
+
+// Is says whether a reference is to an object of the kind.
+func (k *Kind) Is(object v1alpha1.ObjectRef) bool {
+	return object.Group == k.Group && object.Kind == k.Kind
 }
 
 // Named is Ref for an object that is not at hand.

@@ -17,12 +17,15 @@ type Network struct {
 	IPs       []string `json:"ips"`
 }
 
+// Multus lists a pod's networks in these annotations. Older releases use the second, or both.
+const (
+	AnnotationNetworkStatus    = "k8s.v1.cni.cncf.io/network-status"
+	AnnotationOldNetworkStatus = "k8s.v1.cni.cncf.io/networks-status"
+)
+
 // Networks is not known for a pod whose annotation is missing or cannot be read.
 func Networks(pod *corev1.Pod) (networks []Network, known bool) {
-	// Older releases of Multus use the second name.
-	status := cmp.Or(
-		pod.Annotations["k8s.v1.cni.cncf.io/network-status"],
-		pod.Annotations["k8s.v1.cni.cncf.io/networks-status"])
+	status := cmp.Or(pod.Annotations[AnnotationNetworkStatus], pod.Annotations[AnnotationOldNetworkStatus])
 	if json.Unmarshal([]byte(status), &networks) != nil {
 		return nil, false
 	}

@@ -7,19 +7,37 @@ import (
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	scheduling "k8s.io/component-helpers/scheduling/corev1"
 )
 
-// NodeReadiness has an empty status for a node that is missing or has never reported.
-func NodeReadiness(node *corev1.Node) corev1.NodeCondition {
+// NodeCondition has an empty status for a node that is missing or has not reported the condition.
+func NodeCondition(node *corev1.Node, name corev1.NodeConditionType) corev1.NodeCondition {
 	if node != nil {
 		for _, condition := range node.Status.Conditions {
-			if condition.Type == corev1.NodeReady {
+			if condition.Type == name {
 				return condition
 			}
 		}
 	}
 	return corev1.NodeCondition{}
+}
+
+// NodeReadiness is a node's Ready condition.
+func NodeReadiness(node *corev1.Node) corev1.NodeCondition {
+	return NodeCondition(node, corev1.NodeReady)
+}
+
+// CordonedAt is when Kubernetes tainted a cordoned node. It is zero if the node does not show that.
+func CordonedAt(node *corev1.Node) metav1.Time {
+	if node != nil {
+		for _, taint := range node.Spec.Taints {
+			if taint.Key == corev1.TaintNodeUnschedulable && taint.TimeAdded != nil {
+				return *taint.TimeAdded
+			}
+		}
+	}
+	return metav1.Time{}
 }
 
 // NodeReady is false for a node that is missing.
@@ -46,4 +64,17 @@ func ManagersOf(node *corev1.Node, field string) (managers []string) {
 		}
 	}
 	return managers
+}
+
+// The labels of a control plane node. The second is the older.
+const (
+	LabelControlPlane = "node-role.kubernetes.io/control-plane"
+	LabelMaster       = "node-role.kubernetes.io/master"
+)
+
+// OnControlPlane says whether a node has one of those labels.
+func OnControlPlane(node *corev1.Node) bool {
+	_, current := node.Labels[LabelControlPlane]
+	_, old := node.Labels[LabelMaster]
+	return current || old
 }

@@ -24,7 +24,7 @@ func TestFailing(t *testing.T) {
 		"restarted once":    {"restartCount: 1, state: {running: {}}, " + crashed, ""},
 		"crashed again":     {"restartCount: 1, state: {terminated: {exitCode: 3}}", loops},
 		"ended well":        {"restartCount: 1, state: {terminated: {exitCode: 0}}", ""},
-		"without its image": {"state: {waiting: {reason: ErrImagePull}}", "its container c is in ErrImagePull"},
+		"without its image": {"state: {waiting: {reason: ErrImagePull}}", "its container c cannot pull its image"},
 		"after a long life": {
 			"restartCount: 5, state: {running: {}}, lastState: {terminated: {startedAt: @-1h, finishedAt: @-1m}}", "",
 		},

@@ -10,6 +10,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/garboard/garboard/api/v1alpha1"
+	"github.com/garboard/garboard/internal/plaintext"
 )
 
 // Owner returns an object's controller, or else its first owner, or nil.
@@ -38,6 +39,30 @@ func (k *Kind) Controller(object metav1.Object) *metav1.OwnerReference {
 		return owner
 	}
 	return nil
+}
+
+// Custom says whether an object is a custom resource. Kubernetes' own groups have no dot, or end in ".k8s.io".
+func Custom(object v1alpha1.ObjectRef) bool {
+	return strings.Contains(object.Group, ".") && !strings.HasSuffix(object.Group, ".k8s.io")
+}
+
+// OperatorOf returns the custom resource that owns a pod or its Deployment, StatefulSet or DaemonSet.
+func (s *Snapshot) OperatorOf(pod *corev1.Pod) (_ v1alpha1.ObjectRef, found bool) {
+	workload := s.WorkloadOf(pod).Ref
+	var above *metav1.OwnerReference
+	if d := s.Deployments.Get(pod.Namespace, workload.Name); d != nil && Deployment.Is(workload) {
+		above = Owner(d)
+	}
+	if set := s.StatefulSets.Get(pod.Namespace, workload.Name); set != nil && StatefulSet.Is(workload) {
+		above = Owner(set)
+	}
+	if set := s.DaemonSets.Get(pod.Namespace, workload.Name); set != nil && DaemonSet.Is(workload) {
+		above = Owner(set)
+	}
+	if above != nil {
+		workload = OwnerRef(pod.Namespace, above)
+	}
+	return workload, Custom(workload)
 }
 
 // Workload is what makes a pod.
@@ -77,4 +102,17 @@ func (s *Snapshot) WorkloadOf(pod *corev1.Pod) Workload {
 		w.Template = &job.Spec.Template
 	}
 	return w
+}
+
+// Resource is how kubectl takes an object's kind. A custom kind has its group, since many share a name.
+func Resource(object v1alpha1.ObjectRef) string {
+	if Custom(object) {
+		return strings.ToLower(object.Kind) + "." + object.Group
+	}
+	return strings.ToLower(object.Kind)
+}
+
+// Describe is the kubectl command that describes an object, in backquotes.
+func Describe(object v1alpha1.ObjectRef) string {
+	return plaintext.Kubectl(object.Namespace, "describe", Resource(object), object.Name)
 }

@@ -1,17 +1,12 @@
 package cluster
 
 import (
-	"cmp"
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-
-	"github.com/garboard/garboard/internal/plaintext"
 )
 
 // Key is NAMESPACE/NAME.
@@ -72,42 +67,15 @@ func Containers(pod *corev1.Pod) []corev1.ContainerStatus {
 	return slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
 }
 
-// Failing says how a container crashes or cannot start. It is empty for a pod that is only slow.
-func Failing(pod *corev1.Pod) string {
-	for _, container := range Containers(pod) {
-		if container.Ready {
-			continue
-		}
-		if last := crashLoop(container); last != nil {
-			return fmt.Sprintf("its container %s crash-loops with exit code %d", container.Name, last.ExitCode)
-		}
-		waiting := container.State.Waiting
-		if waiting != nil && !slices.Contains([]string{"", "ContainerCreating", "PodInitializing"}, waiting.Reason) {
-			text := fmt.Sprintf("its container %s is in %s: %s", container.Name, waiting.Reason, waiting.Message)
-			return plaintext.Clip(strings.TrimSuffix(text, ": "), 300)
-		}
+// WithoutSandbox says whether a pod has a node, and the kubelet there has not set up its network.
+func WithoutSandbox(pod *corev1.Pod) bool {
+	if pod.Spec.NodeName == "" || Finished(pod) {
+		return false
 	}
-	return ""
-}
-
-// crashLoop returns the last exit of a container that is in a crash loop, or else nil.
-func crashLoop(container corev1.ContainerStatus) *corev1.ContainerStateTerminated {
-	last := cmp.Or(container.State.Terminated, container.LastTerminationState.Terminated)
-	var looping bool
-	switch state := container.State; {
-	case last == nil:
-	case state.Waiting != nil && state.Waiting.Reason == "CrashLoopBackOff":
-		looping = true
-	case state.Running != nil:
-		// A container in a crash loop is also seen running, for a moment each time.
-		looping = container.RestartCount > 1 && last.FinishedAt.Sub(last.StartedAt.Time) < time.Minute
-	default:
-		looping = container.RestartCount > 1 || container.RestartCount == 1 && last.ExitCode != 0
+	if sandbox := PodCondition(pod, corev1.PodReadyToStartContainers); sandbox.Status != "" {
+		return sandbox.Status == corev1.ConditionFalse
 	}
-	if !looping {
-		return nil
-	}
-	return last
+	return pod.Status.Phase == corev1.PodPending && pod.Status.PodIP == ""
 }
 
 // Claims names the volume claims of a pod.

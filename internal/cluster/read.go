@@ -21,6 +21,8 @@ type Scope struct {
 	Labels, Fields  string
 	// Needed makes a lack of permission an error. Otherwise the snapshot records it.
 	Needed bool
+	// Optional has the snapshot record any failure, and not only that one.
+	Optional bool
 }
 
 // EventsScope is the events of one object.
@@ -95,7 +97,7 @@ func (r *Reading) record(scope Scope, objects []metav1.Object, err error) error 
 		coverage.Unserved, coverage.Lacking = true, "the cluster does not serve "+scope.Kind.Resource
 	case err != nil:
 		coverage.Lacking = err.Error()
-		if scope.Needed || !apierrors.IsForbidden(err) {
+		if scope.Needed || !scope.Optional && !apierrors.IsForbidden(err) {
 			return fmt.Errorf("cannot read %s: %w", scope.Kind.Resource, err)
 		}
 	case scope.Labels == "" && scope.Fields == "":

@@ -12,7 +12,8 @@ import (
 // Coverage records how much of one kind is known.
 type Coverage struct {
 	// known has a namespace with no name for all that is in it, and the empty key for everything.
-	known map[types.NamespacedName]bool
+	known  map[types.NamespacedName]bool
+	listed bool
 	// Lacking says why some of the kind could not be read.
 	Lacking string
 	// Unserved means that the cluster has no such kind, as when a CRD is not installed.
@@ -21,6 +22,9 @@ type Coverage struct {
 
 // MarkFull records that a namespace is held in full. The empty namespace is the whole cluster.
 func (c *Coverage) MarkFull(namespace string) { c.mark(types.NamespacedName{Namespace: namespace}) }
+
+// MarkListed records that the kind was listed, in a namespace that is not known.
+func (c *Coverage) MarkListed() { c.listed = true }
 
 func (c *Coverage) mark(key types.NamespacedName) {
 	if c.known == nil {
@@ -35,7 +39,7 @@ func (c *Coverage) Full(namespace string) bool {
 }
 
 // Any says whether any of the kind was read, if only to find that there is none.
-func (c *Coverage) Any() bool { return len(c.known) > 0 || c.Unserved }
+func (c *Coverage) Any() bool { return len(c.known) > 0 || c.listed || c.Unserved }
 
 func (c *Coverage) coverage() *Coverage { return c }
 

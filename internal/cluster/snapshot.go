@@ -8,6 +8,7 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
+	certificatesv1 "k8s.io/api/certificates/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
@@ -53,6 +54,19 @@ type Snapshot struct {
 	ConfigPools        Set[*MachineConfigPool]
 	OpenShiftMachines  Set[*Machine]
 	ClusterAPIMachines Set[*Machine]
+
+	Definitions     Set[*CustomResourceDefinition]
+	APIServices     Set[*APIService]
+	SigningRequests Set[*certificatesv1.CertificateSigningRequest]
+	StorageClasses  Set[*storagev1.StorageClass]
+	Quotas          Set[*corev1.ResourceQuota]
+	ControlPlanes   Set[*v1alpha1.ControlPlane]
+
+	Certificates     Set[*Certificate]
+	PostgresClusters Set[*PostgresCluster]
+	LonghornReplicas Set[*LonghornReplica]
+	CephClusters     Set[*CephCluster]
+	VirtualMachines  Set[*VirtualMachine]
 
 	podsByNode   index[*corev1.Pod]
 	eventsByName index[*corev1.Event]

@@ -20,6 +20,7 @@ type Webhook struct {
 	Configuration v1alpha1.ObjectRef
 	// Service is nil for one that is called by URL.
 	Service     *admissionv1.ServiceReference
+	CABundle    []byte
 	FailsClosed bool
 	// Conditional means that CEL decides too, which is not evaluated here.
 	Conditional bool
@@ -38,7 +39,8 @@ func (s *Snapshot) Webhooks() (all []Webhook) {
 			all = append(all, Webhook{
 				Name: h.Name, Configuration: MutatingWebhook.Ref(c), Service: h.ClientConfig.Service,
 				FailsClosed: closed(h.FailurePolicy), Conditional: len(h.MatchConditions) > 0,
-				rules: h.Rules, namespaces: h.NamespaceSelector, objects: h.ObjectSelector,
+				CABundle: h.ClientConfig.CABundle, rules: h.Rules, namespaces: h.NamespaceSelector,
+				objects: h.ObjectSelector,
 			})
 		}
 	}
@@ -47,7 +49,8 @@ func (s *Snapshot) Webhooks() (all []Webhook) {
 			all = append(all, Webhook{
 				Name: h.Name, Configuration: ValidatingWebhook.Ref(c), Service: h.ClientConfig.Service,
 				FailsClosed: closed(h.FailurePolicy), Conditional: len(h.MatchConditions) > 0,
-				rules: h.Rules, namespaces: h.NamespaceSelector, objects: h.ObjectSelector,
+				CABundle: h.ClientConfig.CABundle, rules: h.Rules, namespaces: h.NamespaceSelector,
+				objects: h.ObjectSelector,
 			})
 		}
 	}
@@ -60,6 +63,17 @@ func (w Webhook) OnEviction() bool {
 		return holdsAny(rule.Operations, admissionv1.Create, admissionv1.OperationAll) &&
 			holdsAny(rule.APIGroups, "", "*") &&
 			holdsAny(rule.Resources, "pods/eviction", "pods/*", "*/eviction", "*/*")
+	})
+}
+
+// HasRules is false for a webhook that no request reaches.
+func (w Webhook) HasRules() bool { return len(w.rules) > 0 }
+
+// OnPodCreation says whether the webhook's rules take in the creation of pods.
+func (w Webhook) OnPodCreation() bool {
+	return slices.ContainsFunc(w.rules, func(rule admissionv1.RuleWithOperations) bool {
+		return holdsAny(rule.Operations, admissionv1.Create, admissionv1.OperationAll) &&
+			holdsAny(rule.APIGroups, "", "*") && holdsAny(rule.Resources, "pods", "*", "*/*")
 	})
 }
 
@@ -124,11 +138,14 @@ func FromAdmission(err error) bool {
 	return err != nil && admissionWords.MatchString(err.Error())
 }
 
+// UnknownWebhook stands for the kind of a webhook's configuration that a snapshot lacks.
+const UnknownWebhook = "Webhook"
+
 // Find returns what is known of an admitter. Its configuration has its own name if nothing is.
 func (s *Snapshot) Find(admitter Admitter) Webhook {
 	unknown := Webhook{
 		Name:          admitter.Name,
-		Configuration: v1alpha1.ObjectRef{Group: admissionv1.GroupName, Kind: "Webhook", Name: admitter.Name},
+		Configuration: v1alpha1.ObjectRef{Group: admissionv1.GroupName, Kind: UnknownWebhook, Name: admitter.Name},
 	}
 	if admitter.Policy {
 		unknown.Configuration.Kind = "ValidatingAdmissionPolicy"

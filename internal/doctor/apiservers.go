@@ -21,11 +21,10 @@ func (e *exam) lateConnections() {
 	if len(events)+len(e.LateConnections) == 0 {
 		return
 	}
-	subject := cluster.Service.Named("default", "kubernetes")
 	summary := "API servers got new connections very late in their shutdown, " +
 		"which is a sign, not a proof, of a wrong load balancer check"
 	remedy := "Have the load balancer check HTTPS /readyz, and notice a failure within 30 s."
-	f := e.report(Warning, subject, summary, remedy)
+	f := e.report(Warning, kubernetesService, summary, remedy)
 	for at, event := range events {
 		server := event.InvolvedObject
 		f.affects(ref{Kind: server.Kind, Namespace: server.Namespace, Name: server.Name})

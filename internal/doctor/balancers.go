@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -16,7 +17,7 @@ var FileChecks = []Check{
 	{Name: "lb-tcp-only", About: "Its check only connects"},
 	{Name: "lb-wrong-path", About: "Its check does not ask for /readyz"},
 	{Name: "lb-too-slow", About: "Its check takes more than 30 s to notice"},
-	{Name: "lb-unknown", About: "Its check depends on a value that the files do not settle"},
+	{Name: "lb-unknown", About: "Its check cannot be read, or depends on a value that the files do not have"},
 }
 
 // Balancers counts those in front of API servers.
@@ -81,21 +82,29 @@ func balancerFinding(r lbcheck.Result) *Finding {
 		part:     strings.ReplaceAll(r.Name, " ", "/"),
 		Summary:  fmt.Sprintf("%s %s fronts API servers, and %s", r.Platform, r.Name, r.Why),
 	}
+	if len(r.Switches) > 0 {
+		f.Summary += "; it exists when " + strings.Join(r.Switches[:min(len(r.Switches), 3)], " or ") + " is set"
+	}
 	line := r.File.Text[r.File.LineStart(r.Offset):r.File.LineEnd(r.Offset)]
 	f.Evidence = []string{f.Where() + ": " + plaintext.Clip(strings.TrimSpace(string(line)), 120)}
 	if r.Verdict == model.Unknown {
 		f.Severity = Info
-		f.Remedy = "Give the value with `--var` or `--var-file`, or check a plan or the rendered file."
+		f.Remedy = cmp.Or(r.Advice,
+			"Give the value with `--var` or `--var-file`, or check a plan or the rendered file.")
 		return f
 	}
-	f.Remedy = "Check HTTPS /readyz, and notice within 30 s: `--fix` does that."
+	const want = "Have it check HTTPS /readyz, and mark a server down within 30 s"
+	f.Remedy = want + ": `--fix` does that."
 	if r.Declined != "" {
 		why := strings.TrimSuffix(r.Declined, ".")
-		f.Remedy = "Check HTTPS /readyz, and notice within 30 s. `--fix` declines: " + why + "."
+		f.Remedy = want + ". `--fix` declines: " + why + "."
+	}
+	if r.Repair().Request {
+		f.Remedy += " First make sure that `" + r.Test() + "` prints ok without credentials."
 	}
 	notices := "the time that the check takes to notice, which is its interval times its failures"
 	if after := r.Notices(); after > 0 {
-		notices = fmt.Sprintf("the %.0f s that the mended check takes to notice", after.Round(time.Second).Seconds())
+		notices = fmt.Sprintf("the %.0f s that the fixed check takes to notice", after.Round(time.Second).Seconds())
 	}
 	f.Remedy += " It helps only if the API servers' --shutdown-delay-duration exceeds " + notices + "."
 	return f

@@ -6,7 +6,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/utils/ptr"
 
 	"github.com/garboard/garboard/internal/cluster"
 )
@@ -40,10 +39,7 @@ func (e *exam) outageOf(service *corev1.Service) *outage {
 		}
 		return &outage{service: service}
 	}
-	selector := labels.SelectorFromValidatedSet(service.Spec.Selector)
-	backends := where(e.Pods.In(service.Namespace), func(pod *corev1.Pod) bool {
-		return !cluster.Finished(pod) && selector.Matches(labels.Set(pod.Labels))
-	})
+	backends := e.podsBehind(service)
 	if !e.Pods.Full(service.Namespace) || slices.ContainsFunc(backends, cluster.Ready) {
 		return nil
 	}
@@ -62,8 +58,7 @@ func (e *exam) findOutages() (all []*outage) {
 	for _, w := range e.workloads {
 		// A pod that has not run cannot have failed for want of a Service.
 		unwell := where(e.unexplained(w.pods), func(pod *corev1.Pod) bool {
-			_, _, ran := cluster.Troubled(pod)
-			return ran && (e.sick(pod) || e.age(unreadySince(pod)) > passing)
+			return len(cluster.Troubled(pod)) > 0 && (e.sick(pod) || e.age(unreadySince(pod)) > passing)
 		})
 		if len(unwell) == 0 {
 			continue
@@ -130,11 +125,18 @@ func (e *exam) dependencyDown() {
 	}
 }
 
+// explanationOf is the finding about an outage's first pod, or about the workload that creates none, or nil.
+func (e *exam) explanationOf(o *outage) *Finding {
+	if len(o.backends) > 0 {
+		return e.explained[o.backends[0]]
+	}
+	return e.causeOfServer(e.serverBehind(o.service.Namespace, o.service.Name))
+}
+
 // causeOfOutage is the finding that already explains a Service's pods, or else a new one.
 func (e *exam) causeOfOutage(o *outage) *Finding {
 	subject := cluster.Service.Ref(o.service)
-	if len(o.backends) > 0 && e.explained[o.backends[0]] != nil {
-		f := e.explained[o.backends[0]]
+	if f := e.explanationOf(o); f != nil {
 		f.atLeast(Critical)
 		f.affects(subject)
 		f.then(subject.String() + " has no ready endpoint")
@@ -151,8 +153,8 @@ func (e *exam) causeOfOutage(o *outage) *Finding {
 		e.citeMaker(f, o.service)
 	default:
 		first := o.backends[0]
-		f.Summary += ": of its pod " + first.Name + ", " + e.trouble(first)
-		f.Remedy += " Begin with " + describeCommand(cluster.Pod.Ref(first)) + "."
+		f.Summary += ", since its pod " + first.Name + " is not ready: " + e.trouble(first)
+		f.Remedy += " Begin with " + cluster.Describe(cluster.Pod.Ref(first)) + "."
 		f.affects(e.of[first].ref)
 		e.citeTrouble(f, o.backends)
 		e.explain(f, o.backends...)
@@ -163,24 +165,15 @@ func (e *exam) causeOfOutage(o *outage) *Finding {
 	return f
 }
 
-// citeMaker names what should have made a Service's pods.
+// citeMaker names what should have created a Service's pods.
 func (e *exam) citeMaker(f *Finding, service *corev1.Service) {
-	selector := labels.SelectorFromValidatedSet(service.Spec.Selector)
-	cite := func(maker ref, template corev1.PodTemplateSpec, replicas *int32) {
-		if selector.Matches(labels.Set(template.Labels)) {
-			e.cite(f, maker, fmt.Sprintf("it would make them, and asks for %d replicas", ptr.Deref(replicas, 1)))
-			f.Remedy += " Begin with " + describeCommand(maker) + "."
-			f.affects(maker)
-		}
-	}
-	for _, set := range e.StatefulSets.In(service.Namespace) {
-		cite(cluster.StatefulSet.Ref(set), set.Spec.Template, set.Spec.Replicas)
-	}
-	for _, d := range e.Deployments.In(service.Namespace) {
-		cite(cluster.Deployment.Ref(d), d.Spec.Template, d.Spec.Replicas)
+	for _, w := range e.workloadsBehind(service) {
+		e.cite(f, w.ref, fmt.Sprintf("it would create them, and asks for %s", count(int(w.replicas), "replica")))
+		f.Remedy += " Begin with " + cluster.Describe(w.ref) + "."
+		f.affects(w.ref)
 	}
 	if owner := cluster.Owner(service); owner != nil {
-		e.cite(f, cluster.Service.Ref(service), fmt.Sprintf("it belongs to %s, whose operator should make the pods",
+		e.cite(f, cluster.Service.Ref(service), fmt.Sprintf("it belongs to %s, whose operator should create the pods",
 			cluster.OwnerRef(service.Namespace, owner)))
 	}
 }

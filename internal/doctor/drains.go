@@ -47,30 +47,39 @@ func (e *exam) alike(b v1alpha1.Blocker) string {
 	return b.Class + b.Object.String()
 }
 
+// findingBehind returns the finding that a blocker's cause already has, or nil.
+func (e *exam) findingBehind(cause ref) *Finding {
+	own := e.firstFinding(func(f *Finding) bool { return f.Check == e.check && *f.Subject == cause })
+	switch {
+	case own != nil || e.options.Node != "":
+		return own
+	case cluster.Pod.Is(cause):
+		return e.explained[e.Pods.Get(cause.Namespace, cause.Name)]
+	case cluster.MutatingWebhook.Is(cause) || cluster.ValidatingWebhook.Is(cause):
+		return e.findingAbout(cause)
+	}
+	return nil
+}
+
 // reportBlockers makes one finding of each cause. A cause that holds several nodes is still one.
 func (e *exam) reportBlockers(severity Severity, blockers []v1alpha1.Blocker, lead string) (findings []*Finding) {
 	for _, same := range groupBy(blockers, e.alike) {
 		first, cause := same[0], e.causeOf(same[0])
-		at := slices.IndexFunc(e.findings, func(f *Finding) bool { return f.Check == e.check && *f.Subject == cause })
-		if at < 0 {
-			held := cmp.Or(first.Pod, first.Object.String())
-			if len(same) > 1 {
-				held += " and " + count(len(same)-1, "other")
-			}
-			at = len(e.findings)
-			summary := fmt.Sprintf("%s%s: %s", lead, held, plaintext.Clip(first.Message, 300))
-			e.report(severity, cause, summary, sentence(first.NextStep))
+		f := e.findingBehind(cause)
+		if f == nil {
+			held := andOthers(cmp.Or(first.Pod, first.Object.String()), len(same)-1, "other")
+			f = e.report(severity, cause, lead+held+": "+plaintext.Shorten(first.Message, 300), "")
 		}
-		f := e.findings[at]
-		if next := sentence(first.NextStep); !strings.Contains(f.Remedy, next) {
-			f.Remedy = next + " " + f.Remedy
+		f.atLeast(severity)
+		if next := sentence(first.NextStep); f.Check == e.check && !strings.Contains(f.Remedy, next) {
+			f.Remedy = strings.TrimSpace(f.Remedy + " " + next)
 		}
 		e.citeBlockers(f, same)
 		if pod := e.podOf(first); pod != nil && pod.DeletionTimestamp != nil && first.Object.Kind == cluster.Node.Kind {
 			e.citeKubelet(f, pod)
 		}
 		if pod := e.podOf(first); pod != nil && hasFlagsWithoutCommand(f.Remedy) {
-			f.Remedy += " Those flags are for `" + plaintext.Command("garboard", "drain", pod.Spec.NodeName) + "`."
+			f.Remedy += " Give such flags to `" + plaintext.Command("garboard", "drain", pod.Spec.NodeName) + "`."
 		}
 		f.leadsTo(1, first.Class)
 		findings = append(findings, f)
@@ -87,6 +96,11 @@ func (e *exam) citeBlockers(f *Finding, blockers []v1alpha1.Blocker) {
 			continue
 		}
 		e.explain(f, pod)
+		for _, budget := range e.Budgets.In(pod.Namespace) {
+			if pod.DeletionTimestamp == nil && cluster.Selects(budget.Spec.Selector, pod.Labels) {
+				f.affects(cluster.Budget.Ref(budget))
+			}
+		}
 		if at < fewLines {
 			e.cite(f, cluster.Pod.Ref(pod), b.Class+e.lasted(b.Since)+": "+b.Message)
 		}
@@ -140,20 +154,21 @@ func (e *exam) citeKubelet(f *Finding, pod *corev1.Pod) {
 
 func (e *exam) drainBlocked() {
 	if why := e.lacks(cluster.Budget); why != "" {
-		e.skip("budgets were not looked at: " + why)
+		e.skip("PodDisruptionBudgets were not looked at: " + why)
 	}
 	if e.options.Node != "" {
 		e.predictDrain(e.options.Node)
 		return
 	}
 	for _, node := range e.Nodes.All() {
-		if !node.Spec.Unschedulable {
+		if !leaving(node) {
 			continue
 		}
 		for _, f := range e.reportBlockers(Warning, e.blockersOf(node.Name), "The drain of "+node.Name+" is held by ") {
 			f.affects(cluster.Node.Ref(node))
 			f.leadsTo(2, node.Name+" cannot be drained")
 		}
+		e.reportUndisruptable(node)
 	}
 }
 
@@ -209,16 +224,16 @@ func (e *exam) podStuckTerminating() {
 func (e *exam) budgetNeverAllows() {
 	// A pod that nothing makes again while its node is away is missing from the count, and comes back.
 	nodeAway := !every(e.Nodes.All(), schedulable)
-	reported := map[ref]bool{}
-	for _, f := range e.findings {
-		reported[*f.Subject] = true
-	}
 	for _, budget := range e.Budgets.All() {
 		if budget.Status.DisruptionsAllowed != 0 {
 			continue
 		}
 		a, subject := classify.NewAccount(e.Snapshot, budget), cluster.Budget.Ref(budget)
-		if a.Operated() || reported[subject] || len(a.Pods()) == 0 || !a.NeverAllows() || e.singleNode() {
+		if len(a.Pods()) == 0 || !a.NeverAllows() || e.singleNode() || e.findingAbout(subject) != nil {
+			continue
+		}
+		// An operator lifts its budget when a drain needs that.
+		if _, managed := a.Manager(a.Pods()[0]); managed {
 			continue
 		}
 		counted := e.WorkloadOf(a.Pods()[0]).Replicas == 0 && budget.Spec.MaxUnavailable == nil
@@ -226,15 +241,12 @@ func (e *exam) budgetNeverAllows() {
 			continue
 		}
 		wanted, _ := a.Wanted()
-		summary := fmt.Sprintf("The budget %s never allows an eviction, so every drain of its pods' nodes will hang",
-			cluster.Key(budget))
+		summary := fmt.Sprintf("%s never allows an eviction, so every drain of its pods' nodes will hang", subject)
 		remedy := "Run more replicas, or relax it with " + kubectl(budget.Namespace, "edit", "pdb", budget.Name) + "."
 		f := e.report(Warning, subject, summary, remedy)
 		e.cite(f, subject, fmt.Sprintf("it has %s for %s", a.Terms(), count(int(max(wanted, 1)), "pod")))
-		if owner := cluster.Owner(budget); owner != nil {
-			f.Severity = Info
-			f.Remedy = fmt.Sprintf("It belongs to %s. Make sure that its operator moves the pods off a cordoned node.",
-				cluster.OwnerRef(budget.Namespace, owner))
+		if ofOpenShift(budget.Namespace) {
+			f.Severity, f.Remedy = Info, "One of OpenShift's operators manages it, and would undo a change."
 		}
 		for _, pod := range a.Pods() {
 			f.affects(cluster.Pod.Ref(pod))

@@ -1,13 +1,13 @@
 package doctor
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/duration"
 
@@ -28,31 +28,42 @@ const (
 
 var kubectl = plaintext.Kubectl
 
-// describeCommand is the kubectl command that describes an object.
-func describeCommand(object ref) string {
-	return kubectl(object.Namespace, "describe", strings.ToLower(object.Kind), object.Name)
-}
+var kubernetesService = cluster.Service.Named("default", "kubernetes")
 
 // exam is one run of the checks.
 type exam struct {
 	*cluster.Source
 	options Options
-	check   string
+	// check is the one that runs, and couldApply whether the cluster has what that check is about.
+	check      string
+	couldApply bool
 
 	findings []*Finding
 	skipped  []Skipped
 	// explained has the finding that accounts for a pod's trouble.
 	explained map[*corev1.Pod]*Finding
+	// lostNodes has the finding that accounts for a node that runs no pods.
+	lostNodes map[string]*Finding
+	// servers has the finding that accounts for the Service of a webhook or an API.
+	servers map[ref]*Finding
+	// operatorFinding says that Garboard's operator is not running, if it is not.
+	operatorFinding *Finding
 	// installing means that nothing can be expected to work yet.
 	installing bool
 
 	pods      []*corev1.Pod
 	workloads []*workload
 	of        map[*corev1.Pod]*workload
+	byRef     map[ref]*workload
 	quorums   []*quorum
 	leftovers *leftover.Findings
 	// refused are the pods that have been refused an address.
 	refused []*corev1.Pod
+	// claimUsers has the pods of each claim, and attached the attachments of each volume. Both are made on first use.
+	claimUsers map[ref][]*corev1.Pod
+	attached   map[string][]*storagev1.VolumeAttachment
+	// recorded is nil until the complaints are first asked for.
+	recorded *[]complaint
 }
 
 // workload is the pods of one owner, other than those that have finished.
@@ -68,18 +79,21 @@ func newExam(source *cluster.Source, options Options) *exam {
 		explained: map[*corev1.Pod]*Finding{},
 		pods:      source.Pods.All(),
 		of:        map[*corev1.Pod]*workload{},
+		byRef:     map[ref]*workload{},
+		lostNodes: map[string]*Finding{},
+		servers:   map[ref]*Finding{},
 	}
-	byRef := map[ref]*workload{}
 	for _, pod := range e.pods {
 		if cluster.Finished(pod) {
 			continue
 		}
 		owner := e.ownerOf(pod)
-		if byRef[owner] == nil {
-			byRef[owner] = &workload{ref: owner}
-			e.workloads = append(e.workloads, byRef[owner])
+		if e.byRef[owner] == nil {
+			e.byRef[owner] = &workload{ref: owner}
+			e.workloads = append(e.workloads, e.byRef[owner])
 		}
-		e.of[pod], byRef[owner].pods = byRef[owner], append(byRef[owner].pods, pod)
+		w := e.byRef[owner]
+		e.of[pod], w.pods = w, append(w.pods, pod)
 	}
 	e.quorums = e.findQuorums()
 	return e
@@ -107,6 +121,13 @@ func (w *workload) ready() (count int) {
 	return count
 }
 
+// isDown says whether a workload that should serve has no ready pod. A Job and a bare pod serve nobody for certain.
+func (e *exam) isDown(w *workload) bool {
+	first := w.pods[0]
+	bare := cluster.Pod.Is(w.ref) && !cluster.Mirror(first)
+	return w.ready() == 0 && e.Pods.Full(w.ref.Namespace) && cluster.Job.Controller(first) == nil && !bare
+}
+
 // wanted is how many pods a Deployment or StatefulSet asks for, or else how many are not ending.
 func (e *exam) wanted(w *workload) (count int) {
 	d := e.Deployments.Get(w.ref.Namespace, w.ref.Name)
@@ -119,33 +140,6 @@ func (e *exam) wanted(w *workload) (count int) {
 	return len(staying(w.pods))
 }
 
-func where[T any](all []T, match func(T) bool) (some []T) {
-	for _, one := range all {
-		if match(one) {
-			some = append(some, one)
-		}
-	}
-	return some
-}
-
-// every says whether all elements match. It is true for an empty slice.
-func every[T any](all []T, match func(T) bool) bool {
-	return !slices.ContainsFunc(all, func(one T) bool { return !match(one) })
-}
-
-// groupBy keeps the order in which keys first come.
-func groupBy[T any, K comparable](all []T, keyOf func(T) K) (groups [][]T) {
-	at := map[K]int{}
-	for _, one := range all {
-		key := keyOf(one)
-		if _, seen := at[key]; !seen {
-			at[key], groups = len(groups), append(groups, nil)
-		}
-		groups[at[key]] = append(groups[at[key]], one)
-	}
-	return groups
-}
-
 func staying(pods []*corev1.Pod) []*corev1.Pod {
 	return where(pods, func(pod *corev1.Pod) bool { return pod.DeletionTimestamp == nil })
 }
@@ -155,85 +149,6 @@ func (e *exam) unexplained(pods []*corev1.Pod) []*corev1.Pod {
 	return where(pods, func(pod *corev1.Pod) bool {
 		return !cluster.Ready(pod) && !cluster.Finished(pod) && pod.DeletionTimestamp == nil && e.explained[pod] == nil
 	})
-}
-
-func (e *exam) report(severity Severity, subject ref, summary, remedy string) *Finding {
-	f := &Finding{
-		Check:    e.check,
-		Severity: severity,
-		Subject:  &subject,
-		Summary:  summary,
-		Remedy:   remedy,
-		Origin:   e.Files[subject],
-		Evidence: []string{},
-		Affected: []ref{},
-		Chain:    [][]string{{subject.String()}},
-		affected: map[ref]bool{},
-	}
-	e.findings = append(e.findings, f)
-	return f
-}
-
-// cite adds evidence, with the file that it is from.
-func (e *exam) cite(f *Finding, object ref, text string) {
-	line := object.String() + ": " + plaintext.Clip(text, 800)
-	if file := e.Files[object]; file != "" {
-		line += " (" + shortPath(file) + ")"
-	}
-	if !slices.Contains(f.Evidence, line) {
-		f.Evidence = append(f.Evidence, line)
-	}
-}
-
-// shortPath leaves out the folders above a must-gather's root, which are named after an image's digest.
-func shortPath(file string) string {
-	tops := []string{
-		"/namespaces/", "/cluster-scoped-resources/", "/cluster-resources/", "/nodes/", "/host_service_logs/",
-	}
-	for _, top := range tops {
-		if at := strings.Index(file, top); at >= 0 {
-			return file[at+1:]
-		}
-	}
-	return file
-}
-
-// citePods gives a line for each of the first few.
-func (e *exam) citePods(f *Finding, pods []*corev1.Pod, text func(*corev1.Pod) string) {
-	for _, pod := range pods[:min(len(pods), fewLines)] {
-		e.cite(f, cluster.Pod.Ref(pod), text(pod))
-	}
-}
-
-// explain makes pods the symptoms of a finding.
-func (e *exam) explain(f *Finding, pods ...*corev1.Pod) {
-	for _, pod := range pods {
-		e.explained[pod] = cmp.Or(e.explained[pod], f)
-		f.affects(cluster.Pod.Ref(pod))
-	}
-}
-
-func (e *exam) skip(why string) { e.skipped = append(e.skipped, Skipped{e.check, why}) }
-
-// skipPartial is for a check that counts pods.
-func (e *exam) skipPartial() {
-	var partial []string
-	for _, pod := range e.pods {
-		if !e.Pods.Full(pod.Namespace) && !slices.Contains(partial, pod.Namespace) {
-			partial = append(partial, pod.Namespace)
-		}
-	}
-	if len(partial) > 0 {
-		e.skip("the source has only some of the pods of " + plaintext.Some(partial))
-	}
-}
-
-// lacks says why none of a kind is known, or nothing if some is.
-func (e *exam) lacks(kind *cluster.Kind) string {
-	if coverage := e.Coverage(kind); !coverage.Any() && e.Count(kind) == 0 {
-		return cmp.Or(coverage.Lacking, "the source has no "+kind.Resource)
-	}
-	return ""
 }
 
 func (e *exam) age(since metav1.Time) time.Duration { return e.Now.Sub(since.Time) }

@@ -55,8 +55,8 @@ func (e *exam) guardOrphaned() {
 			remove = append(remove, pod.Name)
 		}
 		summary := are(len(left), "guard pod") +
-			" left that nothing makes again after an eviction, so that their budget will hold a drain for good"
-		remedy := "Delete their budget first, if nothing else uses it, and then the pods: " +
+			" left that nothing recreates, so the PodDisruptionBudget will block a drain for good"
+		remedy := "Delete their PodDisruptionBudget first, if nothing else uses it, and then the pods: " +
 			kubectl(first.Namespace, remove...) + "."
 		f := e.report(Warning, cluster.Pod.Ref(first), summary, remedy)
 		e.citePods(f, left, e.orphaned)

@@ -51,9 +51,8 @@ func (e *exam) jobPodsPilingUp() {
 		makers := groupBy(pile, maker)
 		slices.SortStableFunc(makers, func(a, b []leftover.Leftover) int { return len(b) - len(a) })
 		first := makers[0][0]
-		summary := are(len(pile), "object") + " left over from finished or replaced Jobs, and behind that is " +
-			first.Behind
-		f := e.report(Info, maker(first), summary, "Remove them with `garboard reap --apply`, and "+first.Cure+".")
+		summary := are(len(pile), "object") + " left over from Jobs, which " + first.Behind + " should have deleted"
+		f := e.report(Info, maker(first), summary, "Delete them with `garboard reap --apply`, and "+first.Cure+".")
 		// Each CronJob can drop one Job between the reading of its pods and of the Jobs.
 		if slices.ContainsFunc(makers, func(own []leftover.Leftover) bool { return len(groupBy(own, jobOf)) > 1 }) {
 			f.Severity = Warning
@@ -86,7 +85,7 @@ func (e *exam) pastHistoryByPods() (left []leftover.Leftover) {
 		if completedJob && !e.Jobs.Full(pod.Namespace) && !leftover.Kept(pod) {
 			left = append(left, leftover.Leftover{Object: cluster.Pod.Ref(pod), Target: pod, Cause: leftover.Cause{
 				Behind: "the garbage collector or the CronJob controller",
-				Cure:   "see that kube-controller-manager runs both",
+				Cure:   "check that kube-controller-manager runs both",
 			}})
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"net/netip"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -23,19 +22,11 @@ func (e *exam) left() *leftover.Findings {
 	return e.leftovers
 }
 
-var (
-	exhaustedWords = regexp.MustCompile(`(?i)could not allocate IP in range|no IP addresses available|range is full|` +
-		`no (available|free) (IP|address)|no IPs available`)
-	addressWords = regexp.MustCompile(`[0-9]+(\.[0-9]+){3}|[0-9a-f]*:[0-9a-f]*:[0-9a-f:]*`)
-)
-
 // waitingFor lists the pods that were refused an address, by their events.
 // Given a pool, it lists only those whose refusal names the pool's range.
 func (e *exam) waitingFor(pool *v1alpha1.PoolUse) []*corev1.Pod {
 	if e.refused == nil {
-		refused := where(e.pods, func(pod *corev1.Pod) bool {
-			return exhaustedWords.MatchString(e.sandboxFailure(pod))
-		})
+		refused := where(e.pods, func(pod *corev1.Pod) bool { return e.AddressRefusal(pod) != nil })
 		// The copy is never nil, so the search runs only once.
 		e.refused = append([]*corev1.Pod{}, refused...)
 	}
@@ -43,12 +34,7 @@ func (e *exam) waitingFor(pool *v1alpha1.PoolUse) []*corev1.Pod {
 		return e.refused
 	}
 	span, _ := netip.ParsePrefix(pool.Range)
-	return where(e.refused, func(pod *corev1.Pod) bool {
-		return slices.ContainsFunc(addressWords.FindAllString(e.sandboxFailure(pod), -1), func(text string) bool {
-			address, err := netip.ParseAddr(text)
-			return err == nil && span.Contains(address)
-		})
-	})
+	return where(e.refused, func(pod *corev1.Pod) bool { return cluster.NamesRange(e.AddressRefusal(pod), span) })
 }
 
 // starve adds a pool's exhaustion to the finding that is its cause.
@@ -83,6 +69,19 @@ func (e *exam) ipLeaked() {
 				f.then("the pool is exhausted")
 				e.starve(f, &pool)
 			}
+			if every(own, heldForItself) {
+				f.Summary = heldForItselfSummary(own[0])
+			}
+		}
+		held := where(e.left().Reported, func(l leftover.Leftover) bool {
+			return heldForItself(l) && l.Object == subject
+		})
+		if len(held) > 0 && len(byPool[subject]) == 0 {
+			f := e.report(Critical, subject, heldForItselfSummary(held[0]), "Make sure that the earlier pod no longer "+
+				"runs: bring its node back, or power it off and fence it. "+
+				"Then `garboard reap --apply` frees the address.")
+			e.cite(f, subject, held[0].Address+": "+held[0].Reason)
+			e.starve(f, &pool)
 		}
 	}
 	if lone := byPool[ref{}]; len(lone) > 0 {
@@ -109,6 +108,14 @@ func (e *exam) ipLeaked() {
 	if len(unknown) > 0 {
 		e.skip("the source lacks the pods of " + plaintext.Some(unknown))
 	}
+}
+
+// heldForItself says whether a pod waits for an address that its pool holds under the pod's own name.
+func heldForItself(l leftover.Leftover) bool { return l.Claim != nil && l.Claim.Refusal != "" }
+
+func heldForItselfSummary(l leftover.Leftover) string {
+	return "The pod " + l.Pod + " gets no address, because the pool holds " + l.Address +
+		" for an earlier pod of that name"
 }
 
 // justFinished is a pod whose CNI delete may be under way.

@@ -12,8 +12,7 @@ import (
 
 // sandboxFailure is the kubelet's reason for a pod that has no sandbox yet, if it has given one.
 func (e *exam) sandboxFailure(pod *corev1.Pod) string {
-	awaitsSandbox := pod.Status.Phase == corev1.PodPending && pod.Status.PodIP == "" && pod.Spec.NodeName != ""
-	if !awaitsSandbox || failing(pod) {
+	if !cluster.WithoutSandbox(pod) || failing(pod) {
 		return ""
 	}
 	if event := cmp.Or(e.LastEvent(pod, "FailedCreatePodSandBox"), e.LastEvent(pod, "NetworkNotReady")); event != nil {
@@ -31,7 +30,8 @@ func (e *exam) persists(pod *corev1.Pod) bool {
 		}
 	}
 	scheduled := cmp.Or(cluster.PodCondition(pod, corev1.PodScheduled).LastTransitionTime, pod.CreationTimestamp)
-	return tries > 3 || e.age(scheduled) > passing
+	lost := cluster.PodCondition(pod, corev1.PodReadyToStartContainers).LastTransitionTime
+	return tries > 3 || e.age(cmp.Or(lost, scheduled)) > passing
 }
 
 func networkPlugin(pod *corev1.Pod) bool {
@@ -40,20 +40,46 @@ func networkPlugin(pod *corev1.Pod) bool {
 	})
 }
 
+// nodesWithoutSandboxes are those on which no pod of the pod network has had a sandbox for a while, with no volume
+// to explain it. That is the only sign where events have expired, or were not collected.
+func (e *exam) nodesWithoutSandboxes() (nodes []string) {
+	waits := func(pod *corev1.Pod) bool {
+		sandbox := cluster.PodCondition(pod, corev1.PodReadyToStartContainers)
+		return sandbox.Status == corev1.ConditionFalse && e.persists(pod) && !failing(pod) && !e.awaitsVolume(pod)
+	}
+	for _, pods := range groupBy(where(e.unexplained(e.pods), waits), nodeOf) {
+		networked := where(e.PodsOn(nodeOf(pods[0])), func(pod *corev1.Pod) bool {
+			return !pod.Spec.HostNetwork && !cluster.Finished(pod) && pod.DeletionTimestamp == nil
+		})
+		// One workload alone may just as well lack a ConfigMap.
+		workloads := groupBy(networked, func(pod *corev1.Pod) *workload { return e.of[pod] })
+		if len(workloads) > 1 && every(networked, waits) {
+			nodes = append(nodes, nodeOf(pods[0]))
+		}
+	}
+	return nodes
+}
+
 func (e *exam) podNetworkDown() {
 	if why := e.lacks(cluster.Event); why != "" {
-		e.skip("only the nodes' conditions were looked at: " + why)
+		e.skip("only the conditions of nodes and pods were looked at: " + why)
 	}
 	var nodes []*corev1.Node
 	broken := map[string]bool{}
 	for _, node := range e.Nodes.All() {
-		if _, down := networkNotReady(node); down {
+		if _, down := networkNotReady(node); down && e.lostNodes[node.Name] == nil {
 			nodes, broken[node.Name] = append(nodes, node), true
 		}
+	}
+	for _, name := range e.nodesWithoutSandboxes() {
+		broken[name] = true
 	}
 	waiting := where(e.unexplained(e.pods), func(pod *corev1.Pod) bool {
 		if pod.Spec.HostNetwork {
 			return false
+		}
+		if scheduled, stuck := cluster.Unschedulable(pod); stuck {
+			return len(nodes) > 0 && nodesAway.MatchString(scheduled.Message)
 		}
 		if broken[pod.Spec.NodeName] {
 			return true
@@ -66,6 +92,7 @@ func (e *exam) podNetworkDown() {
 	for _, pod := range waiting {
 		broken[pod.Spec.NodeName] = true
 	}
+	delete(broken, "")
 	plugins := where(e.unexplained(e.pods), func(pod *corev1.Pod) bool {
 		return broken[pod.Spec.NodeName] && networkPlugin(pod)
 	})
@@ -74,14 +101,16 @@ func (e *exam) podNetworkDown() {
 	switch {
 	case len(plugins) > 0:
 		subject = e.of[plugins[0]].ref
-		remedy = "Mend the network plugin first: " + describeCommand(cluster.Pod.Ref(plugins[0])) + "."
+		remedy = "Fix the network plugin first: " + e.inspectCommand(plugins[0]) + "."
 	case len(nodes) > 0:
 		subject = cluster.Node.Ref(nodes[0])
 	default:
 		subject = cluster.Node.Named("", waiting[0].Spec.NodeName)
 	}
-	summary := "The pod network fails on " + count(len(broken), "node") +
-		", and " + are(len(waiting), "pod") + " without it"
+	summary := "The pod network fails on " + count(len(broken), "node")
+	if len(waiting) > 0 {
+		summary += ", and " + are(len(waiting), "pod") + " waiting for it"
+	}
 	f := e.report(Critical, subject, summary, remedy)
 	if len(nodes) == len(broken) && every(nodes, e.expectedAway) && !slices.ContainsFunc(plugins, failing) {
 		f.Severity, f.Remedy = Info, "Wait."
@@ -95,7 +124,10 @@ func (e *exam) podNetworkDown() {
 		}
 		f.affects(cluster.Node.Ref(node))
 	}
-	e.citePods(f, where(waiting, func(pod *corev1.Pod) bool { return e.sandboxFailure(pod) != "" }), e.sandboxFailure)
+	e.citePods(f, where(waiting, cluster.WithoutSandbox), func(pod *corev1.Pod) string {
+		since := cluster.PodCondition(pod, corev1.PodReadyToStartContainers).LastTransitionTime
+		return cmp.Or(e.sandboxFailure(pod), "it has had no sandbox"+e.lasted(since))
+	})
 	e.explain(f, slices.Concat(plugins, waiting)...)
 	f.then("no pod network on " + count(len(broken), "node"))
 	f.then(count(len(waiting), "pod") + " cannot start")

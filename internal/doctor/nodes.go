@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/garboard/garboard/internal/cluster"
+	"github.com/garboard/garboard/internal/plaintext"
 )
 
 // manyNodes that fail in one way have one cause.
@@ -57,9 +58,14 @@ func (e *exam) drained(node *corev1.Node) bool {
 }
 
 func (e *exam) nodeDown() {
+	var lockedOut []*corev1.Node
+	if e.options.runs("csr-pending") {
+		lockedOut = e.lockedOutNodes()
+	}
 	down := where(e.Nodes.All(), func(node *corev1.Node) bool {
 		_, network := networkNotReady(node)
-		return !cluster.NodeReady(node) && cluster.NodeReadiness(node).Status != "" && !network
+		return !cluster.NodeReady(node) && cluster.NodeReadiness(node).Status != "" && !network &&
+			e.lostNodes[node.Name] == nil && !slices.Contains(lockedOut, node)
 	})
 	for _, alike := range groupBy(down, func(node *corev1.Node) string {
 		return fmt.Sprint(cluster.NodeReadiness(node).Status, cluster.NodeReadiness(node).Reason, e.expectedAway(node))
@@ -87,6 +93,15 @@ func (e *exam) reportNodes(nodes []*corev1.Node) {
 	if len(nodes) > 1 {
 		f.Summary += ", and so have " + count(len(nodes)-1, "other")
 	}
+	if readiness.Status == corev1.ConditionFalse && readiness.Message != "" {
+		f.Summary += ": " + plaintext.Cause(readiness.Message)
+	}
+	if readiness.Status == corev1.ConditionUnknown &&
+		onAnniversary(readiness.LastTransitionTime.Time, first.CreationTimestamp) {
+		f.Summary += ", probably because the kubelet's certificate has expired"
+		f.Remedy = "It fell silent a whole number of years after it joined. Check the date of " +
+			"/var/lib/kubelet/pki/kubelet-client-current.pem there, and give the kubelet a new kubeconfig."
+	}
 	if e.expectedAway(first) {
 		f.Severity, f.Summary, f.Remedy = Info, f.Summary+", as is usual while a node joins or is maintained", "Wait."
 	}
@@ -98,9 +113,8 @@ func (e *exam) reportNodes(nodes []*corev1.Node) {
 			why := cmp.Or(condition.Message, condition.Reason)
 			e.cite(f, cluster.Node.Ref(node), fmt.Sprintf("Ready is %s: %s", condition.Status, why))
 		}
-		pods := where(e.PodsOn(node.Name), func(pod *corev1.Pod) bool {
-			return !cluster.Finished(pod) || pod.DeletionTimestamp != nil
-		})
+		pods := e.strandedOn(node)
+		e.lostNodes[node.Name] = f
 		stranded += len(pods)
 		e.explain(f, pods...)
 	}
@@ -109,13 +123,9 @@ func (e *exam) reportNodes(nodes []*corev1.Node) {
 	}
 }
 
-// nodeFinding is the one that says that a node is down, or nil.
-func (e *exam) nodeFinding(name string) *Finding {
-	node := cluster.Node.Named("", name)
-	for _, f := range e.findings {
-		if f.Check == "node-down" && (*f.Subject == node || f.affected[node]) {
-			return f
-		}
-	}
-	return nil
+// strandedOn lists the pods that a node which is down can neither run nor end.
+func (e *exam) strandedOn(node *corev1.Node) []*corev1.Pod {
+	return where(e.PodsOn(node.Name), func(pod *corev1.Pod) bool {
+		return !cluster.Finished(pod) || pod.DeletionTimestamp != nil
+	})
 }

@@ -116,7 +116,7 @@ func (e *exam) quorumColocated() {
 		case q.guards:
 			f.Severity = Critical
 			f.Summary = fmt.Sprintf("%d of the %d guards %s are on %s, "+
-				"so their budget leaves a member's node unprotected", len(together), q.size, q.name, node)
+				"so their PodDisruptionBudget leaves a member's node unprotected", len(together), q.size, q.name, node)
 			f.Remedy = "Pin one guard to each member's node. " +
 				"A QuorumGuard does that: `garboard install --components guard`."
 		case q.size-len(together) < q.majority():

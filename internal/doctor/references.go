@@ -34,7 +34,9 @@ func (e *exam) references(pod *corev1.Pod, byAddress map[string]*corev1.Service)
 			}
 		}
 	}
-	scan("log", e.said(pod).Text)
+	for _, line := range e.logLines(pod) {
+		scan("log", line.Text)
+	}
 	for _, container := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
 		scan("arguments", words(container))
 		for _, variable := range container.Env {

@@ -88,9 +88,15 @@ func (e *exam) replicasColocated() {
 		}
 		summary := fmt.Sprintf("All %d replicas of %s are on %s, and go down with it",
 			len(w.pods), w.ref, first.Spec.NodeName)
-		remedy := "Give it a required podAntiAffinity or a topologySpreadConstraint on kubernetes.io/hostname. " +
-			"To spread it now: " + kubectl(w.ref.Namespace, "delete", "pod", w.pods[len(w.pods)-1].Name) + "."
-		f := e.report(Warning, w.ref, summary, remedy)
+		f := e.report(Warning, w.ref, summary,
+			"Give it a required podAntiAffinity or a topologySpreadConstraint on kubernetes.io/hostname.")
+		if owner, operated := e.OperatorOf(first); operated {
+			f.Remedy = "Set a required podAntiAffinity in " + owner.String() + ", whose operator manages it."
+		}
+		if cluster.Deployment.Is(w.ref) && ofOpenShift(w.ref.Namespace) {
+			f.Severity, f.Remedy = Info, "One of OpenShift's operators manages it, and would undo a change."
+		}
+		f.Remedy += " To spread it now: " + kubectl(w.ref.Namespace, "delete", "pod", w.pods[len(w.pods)-1].Name) + "."
 		if !open {
 			f.Severity, f.Summary = Info, f.Summary+"; its other nodes are cordoned or not ready"
 		}
@@ -98,7 +104,7 @@ func (e *exam) replicasColocated() {
 			return fmt.Sprintf("%d of %d are on its node, and %s", len(w.pods), len(w.pods), spreading(pod))
 		})
 		if e.Budgets.Full(w.ref.Namespace) && !e.budgeted(first) {
-			e.cite(f, w.ref, "it has no budget, so one drain evicts them all at once")
+			e.cite(f, w.ref, "it has no PodDisruptionBudget, so one drain evicts them all at once")
 		}
 		for _, pod := range w.pods {
 			f.affects(cluster.Pod.Ref(pod))

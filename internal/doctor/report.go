@@ -78,7 +78,7 @@ func Examine(source *cluster.Source, options Options) (*Report, error) {
 		if !options.runs(check.Name) {
 			continue
 		}
-		e.check = check.Name
+		e.check, e.couldApply = check.Name, check.applies == nil || check.applies(e)
 		if !options.Skip.Match(check.Name) {
 			report.Checks = append(report.Checks, check.Name)
 		}
@@ -152,7 +152,7 @@ func (e *exam) describe() Source {
 		}
 	}
 	for _, kind := range expectedKinds {
-		if e.lacks(kind) != "" {
+		if e.lacks(kind) != "" && (kind != cluster.Pool || e.hasSecondaryNetworks()) {
 			source.Missing = append(source.Missing, kind.Resource)
 		}
 	}

@@ -28,7 +28,7 @@ func obstacles(pod *corev1.Pod) string {
 // nodeOutageBehind is the finding about nodes that explains why a pod is Pending, or nil.
 func (e *exam) nodeOutageBehind(pod *corev1.Pod) *Finding {
 	for _, f := range e.findings {
-		if f.Check != "node-down" && f.Check != "pod-network-down" {
+		if f.Check != "pod-network-down" && e.lostNodes[f.Subject.Name] != f {
 			continue
 		}
 		// A node that went after the pod began to wait is not why it does.
@@ -43,7 +43,22 @@ func (e *exam) nodeOutageBehind(pod *corev1.Pod) *Finding {
 	return nil
 }
 
+// withoutScheduler reports the pods that name a scheduler which has never looked at them.
+func (e *exam) withoutScheduler() {
+	ignored := where(e.neverScheduled(), func(pod *corev1.Pod) bool {
+		return !usesDefaultScheduler(pod) && e.age(pod.CreationTimestamp) >= passing
+	})
+	for _, pods := range groupBy(ignored, func(pod *corev1.Pod) string { return pod.Spec.SchedulerName }) {
+		name := pods[0].Spec.SchedulerName
+		f := e.report(Warning, e.of[pods[0]].ref, are(len(pods), "pod")+" Pending, because no scheduler "+name+" runs",
+			"Start that scheduler, or remove schedulerName from the pod template.")
+		e.citePods(f, pods, func(*corev1.Pod) string { return "its schedulerName is " + name })
+		e.explainWorkloads(f, pods...)
+	}
+}
+
 func (e *exam) unschedulable() {
+	e.withoutScheduler()
 	pending := where(e.unexplained(e.pods), func(pod *corev1.Pod) bool {
 		_, stuck := cluster.Unschedulable(pod)
 		return stuck
@@ -64,7 +79,7 @@ func (e *exam) unschedulable() {
 		}
 		summary := are(len(pods), "pod") + " Pending" + e.lasted(first.CreationTimestamp) + ": " + reason
 		remedy := "Add or free a node that fits, or loosen what the pods ask for: " +
-			describeCommand(cluster.Pod.Ref(first)) + "."
+			cluster.Describe(cluster.Pod.Ref(first)) + "."
 		f := e.report(Warning, e.of[first].ref, summary, remedy)
 		serving := every(pods, func(pod *corev1.Pod) bool { return e.of[pod].ready() > 0 })
 		onePerNode := strings.Contains(reason, "anti-affinity") || strings.Contains(reason, "free ports")

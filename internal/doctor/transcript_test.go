@@ -19,6 +19,7 @@ var shorthand = strings.NewReplacer(
 	"STUCK", `metadata: {deletionTimestamp: @-10m, deletionGracePeriodSeconds: 30}`,
 	"MIRROR", `metadata: {annotations: {kubernetes.io/config.mirror: x}}`,
 	"ETCD", `spec: {containers: [{name: c, command: [etcd, --listen-peer-urls=https://0.0.0.0:2380]}]}`,
+	"REFUSED", `status: {conditions: [{type: ReplicaFailure, status: "True", message:`,
 	"CORDONED", `spec: {unschedulable: true}`,
 	"SILENT", `status: {conditions: [{type: Ready, status: Unknown, `+
 		`message: Kubelet stopped posting node status., lastTransitionTime: @-8m}]}`,
@@ -48,6 +49,11 @@ func TestTranscripts(t *testing.T) {
 					options.Skip = arg.Vals
 				case "n":
 					options.Namespace = arg.Vals[0]
+				case "system-log":
+					container := cluster.ContainerKey{
+						Namespace: "kube-system", Pod: arg.Vals[0], Container: arg.Vals[1],
+					}
+					source.Logs[container] = cluster.Log{Text: strings.Join(arg.Vals[2:], "\n")}
 				case "log":
 					container := cluster.ContainerKey{Namespace: "a", Pod: arg.Vals[0], Container: "c"}
 					source.Logs[container] = cluster.Log{Text: arg.Vals[1]}

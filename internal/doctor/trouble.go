@@ -2,7 +2,6 @@ package doctor
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -35,7 +34,8 @@ func keepsFailing(c corev1.ContainerStatus) bool {
 	}
 	// Restarts add up over reboots, so they count only after a short run.
 	last := cmp.Or(c.State.Terminated, c.LastTerminationState.Terminated)
-	return c.RestartCount > 1 && last != nil && last.FinishedAt.Sub(last.StartedAt.Time) < slow
+	return c.RestartCount > 1 && last != nil && !cluster.EndedByReboot(last) &&
+		last.FinishedAt.Sub(last.StartedAt.Time) < slow
 }
 
 // sick is a pod whose trouble is more than a rollout or a reboot explains.
@@ -51,7 +51,7 @@ func (e *exam) sick(pod *corev1.Pod) bool {
 // trouble says what is wrong with a pod that is not ready.
 func (e *exam) trouble(pod *corev1.Pod) string {
 	if how := cluster.Failing(pod); how != "" {
-		return how
+		return how + e.pullCauseFromEvent(pod)
 	}
 	if scheduled, stuck := cluster.Unschedulable(pod); stuck {
 		return "no node can take it: " + classify.SchedulerReason(scheduled.Message)
@@ -59,55 +59,79 @@ func (e *exam) trouble(pod *corev1.Pod) string {
 	if node := e.Nodes.Get("", pod.Spec.NodeName); node != nil && !cluster.NodeReady(node) {
 		return "its node " + node.Name + " is not ready"
 	}
-	text, reasons := "it has not been ready"+e.lasted(unreadySince(pod)), []string{"Unhealthy"}
+	text := "it has not been ready" + e.lasted(unreadySince(pod))
 	if pod.Status.Phase == corev1.PodPending {
 		text = "it has been waiting to start" + e.lasted(pod.CreationTimestamp)
-		reasons = []string{"FailedAttachVolume", "FailedMount", "FailedCreatePodSandBox"}
 	}
-	for _, reason := range reasons {
-		if event := e.LastEvent(pod, reason); event != nil {
-			return text + ": " + event.Message
-		}
+	if event := e.troubleEvent(pod); event != nil {
+		return text + ": " + plaintext.Cause(event.Message)
 	}
 	return text
 }
 
-// said is the end of the log of a pod's troubled container, or else what it left as it ended.
-func (e *exam) said(pod *corev1.Pod) cluster.Log {
-	key, _, _ := cluster.Troubled(pod)
-	if log := e.Logs[key]; log.Text != "" {
-		return log
+// troubleEvent is the kubelet's reason for a pod that does not start or is not ready, or nil.
+func (e *exam) troubleEvent(pod *corev1.Pod) *corev1.Event {
+	if pod.Status.Phase != corev1.PodPending && !cluster.WithoutSandbox(pod) {
+		return e.LastEvent(pod, "Unhealthy")
 	}
+	return cmp.Or(e.LastEvent(pod, "FailedAttachVolume"), e.LastEvent(pod, "FailedMount"),
+		e.LastEvent(pod, "FailedCreatePodSandBox"))
+}
+
+// pullCauseFromEvent completes Failing where only an event has the cause of a failed pull.
+func (e *exam) pullCauseFromEvent(pod *corev1.Pod) string {
+	for _, container := range where(cluster.Containers(pod), cluster.CannotPull) {
+		if message := e.waitingMessage(pod, container); message != container.State.Waiting.Message {
+			return ": " + cluster.PullCause(message, cluster.ImageOf(pod, container.Name))
+		}
+	}
+	return ""
+}
+
+// details is trouble with the kubelet's whole message, which a summary has only the end of.
+func (e *exam) details(pod *corev1.Pod) string {
 	for _, container := range cluster.Containers(pod) {
-		ended := cmp.Or(container.State.Terminated, container.LastTerminationState.Terminated)
-		if container.Name == key.Container && ended != nil {
-			return cluster.Log{Text: ended.Message}
+		if message := e.waitingMessage(pod, container); message != "" {
+			return "its container " + container.Name + " waits: " + message
 		}
 	}
-	return cluster.Log{}
+	if event := e.troubleEvent(pod); event != nil && !failing(pod) {
+		return event.Message
+	}
+	return e.trouble(pod)
 }
 
-var errorWords = regexp.MustCompile(`(?i)error|fatal|panic|fail|refused|timed? ?out|cannot|can't|unable|^F\d{4} `)
-
-// lastWords is the last line of a log that tells of an error, or else its last.
-func lastWords(log string) string {
-	lines := strings.Split(strings.TrimSpace(log), "\n")
-	for _, line := range slices.Backward(lines) {
-		if errorWords.MatchString(line) {
-			return line
+// waitingMessage is empty for a container that is backing off from a crash, where the message says nothing more.
+// Older kubelets leave the cause of a failed pull out of it.
+func (e *exam) waitingMessage(pod *corev1.Pod, container corev1.ContainerStatus) string {
+	waiting := container.State.Waiting
+	if waiting == nil || waiting.Reason == "CrashLoopBackOff" {
+		return ""
+	}
+	if cluster.CannotPull(container) && cluster.PullCause(waiting.Message, cluster.ImageOf(pod, container.Name)) == "" {
+		for _, event := range e.EventsOf(pod) {
+			if strings.HasPrefix(event.Message, "Failed to pull") {
+				return event.Message
+			}
 		}
 	}
-	return lines[len(lines)-1]
+	return waiting.Message
 }
 
-// citeTrouble gives what is wrong with the first few pods, and the last words of the first that has any.
+// inspectCommand is the kubectl command that shows most about a pod that is not ready.
+func (e *exam) inspectCommand(pod *corev1.Pod) string {
+	restarted := where(cluster.Troubled(pod), func(log cluster.TellingLog) bool { return log.Restarted })
+	if len(restarted) == 0 {
+		return cluster.Describe(cluster.Pod.Ref(pod))
+	}
+	if len(restarted) > 1 {
+		return kubectl(pod.Namespace, "logs", pod.Name, "--all-containers", "--previous")
+	}
+	return kubectl(pod.Namespace, "logs", pod.Name, "-c", restarted[0].Container, "--previous")
+}
+
+// citeTrouble gives what is wrong with some pods, and the log line that tells why.
 func (e *exam) citeTrouble(f *Finding, pods []*corev1.Pod) {
-	e.citePods(f, pods, e.trouble)
-	for _, pod := range pods {
-		if log := e.said(pod); log.Text != "" {
-			origin := cmp.Or(shortPath(log.File), "the log of "+cluster.Key(pod))
-			f.Evidence = append(f.Evidence, origin+": "+plaintext.Clip(plaintext.Line(lastWords(log.Text)), 500))
-			return
-		}
-	}
+	e.citePods(f, pods, e.details)
+	e.citeLog(f, pods)
 }

@@ -1,7 +1,6 @@
 package doctor
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
@@ -40,7 +39,7 @@ func (e *exam) followMachines(kind *cluster.Kind, machines []*cluster.Machine) {
 func (e *exam) followNode(waiter ref, node, state string) bool {
 	lead := waiter.String() + " is stalled: the drain of " + node + " is held by "
 	findings := e.reportBlockers(Critical, e.blockersOf(node), lead)
-	if down := e.nodeFinding(node); down != nil && down.Severity != Info {
+	if down := e.lostNodes[node]; down != nil && down.Severity != Info {
 		findings = append(findings, down)
 	}
 	for _, f := range findings {
@@ -86,38 +85,4 @@ func (e *exam) reportDegraded(pool ref, node *corev1.Node, reason string) {
 	e.cite(f, cluster.Node.Ref(node), reason)
 	f.affects(pool)
 	f.then(pool.String() + " is stalled")
-}
-
-func (e *exam) followMachine(subject ref, machine *cluster.Machine) {
-	state := "it has been deleting" + e.lasted(*machine.DeletionTimestamp)
-	var hooks []string
-	for _, stage := range slices.Sorted(maps.Keys(machine.Spec.LifecycleHooks)) {
-		for _, hook := range machine.Spec.LifecycleHooks[stage] {
-			hooks = append(hooks, "the "+stage+" hook "+hook.Name+" of "+hook.Owner)
-		}
-	}
-	for _, key := range slices.Sorted(maps.Keys(machine.Annotations)) {
-		if strings.Contains(key, ".delete.hook.machine.cluster.x-k8s.io/") {
-			hooks = append(hooks, "the hook "+key)
-		}
-	}
-	if node := machine.Status.NodeRef.Name; node != "" && e.followNode(subject, node, state) {
-		return
-	}
-	if e.age(*machine.DeletionTimestamp) < maintenance {
-		return
-	}
-	summary := subject.String() + " has been deleting" + e.lasted(*machine.DeletionTimestamp) +
-		", and no pod is known to hold it"
-	f := e.report(Warning, subject, summary, "Read the log of its machine controller.")
-	e.cite(f, subject, state)
-	if len(hooks) > 0 {
-		f.Summary = subject.String() + " is stalled by " + strings.Join(hooks, " and ")
-		f.Remedy = "See what the hook's owner is waiting for."
-	}
-	for _, condition := range machine.Status.Conditions {
-		if condition.Message != "" && condition.Status != "True" {
-			e.cite(f, subject, condition.Type+": "+condition.Message)
-		}
-	}
 }

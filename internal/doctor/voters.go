@@ -27,14 +27,16 @@ var (
 	// The peer ports of etcd and ZooKeeper.
 	peerPorts = []int32{2380, 2888, 3888}
 	peerNames = regexp.MustCompile(`(^|-)(raft|quorum|leader-election)($|-)`)
-	peerFlags = regexp.MustCompile(
-		`(^|\s)--?(listen-peer-urls|initial-advertise-peer-urls|initial-cluster|bootstrap-expect)[= ]`)
+	peerFlags = []string{"listen-peer-urls", "initial-advertise-peer-urls", "initial-cluster", "bootstrap-expect"}
 	guardName = regexp.MustCompile(`(^|-)guard($|-)`)
 	etcdPorts = regexp.MustCompile(`\b(2379|2381)\b`)
 )
 
+// partLabel says which part of a hosted control plane a pod runs.
+const partLabel = "garboard.dev/part"
+
 func votes(pod *corev1.Pod) bool {
-	if pod.Labels["garboard.dev/part"] == "etcd" {
+	if pod.Labels[partLabel] == "etcd" {
 		return pod.Labels["garboard.dev/voter"] == "true"
 	}
 	return cluster.Job.Controller(pod) == nil && slices.ContainsFunc(pod.Spec.Containers, hasPeers)
@@ -52,9 +54,18 @@ func hasPeers(c corev1.Container) bool {
 			return true
 		}
 	}
-	return slices.ContainsFunc(slices.Concat(c.Command, c.Args), func(word string) bool {
-		return strings.Contains(word, "-") && peerFlags.MatchString(word+" ")
-	})
+	return slices.ContainsFunc(slices.Concat(c.Command, c.Args), hasPeerFlag)
+}
+
+// hasPeerFlag reads one argument, which may be a whole script.
+func hasPeerFlag(argument string) bool {
+	for word := range strings.FieldsSeq(argument) {
+		flag, _, _ := strings.Cut(word, "=")
+		if strings.HasPrefix(flag, "-") && slices.Contains(peerFlags, strings.TrimLeft(flag, "-")) {
+			return true
+		}
+	}
+	return false
 }
 
 func probesEtcd(c corev1.Container) bool {

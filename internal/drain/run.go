@@ -227,6 +227,7 @@ func (r *run) settle(result result) {
 		return
 	}
 	pod := cluster.Key(result.Pod)
+	r.history.LastEviction = metav1.NewTime(r.Client.Now())
 	if result.Action != classify.Evict && result.Against != nil {
 		r.account.Overridden = append(r.account.Overridden, *result.Against)
 	}

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"path"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -18,16 +17,16 @@ func (l *loader) assemble() {
 	if l.source.Files == nil {
 		l.source.Files = map[v1alpha1.ObjectRef]string{}
 	}
-	// namespace is that of the lists before, in a stream that has several kinds for each.
-	var namespace string
+	var stream listGroup
 	for _, d := range l.documents {
-		sound, namespaces, kinds := l.take(d)
-		typed := d.hint()
-		if kind := cluster.KindOf(typed.APIVersion, typed.Kind); kind != nil && d.isList {
-			kinds = append(kinds, kind)
+		d.decodeRest()
+		if d.place.layout == "" && d.hasOnlyManifests() {
+			l.unread = append(l.unread, d.file+": "+onlyManifests)
+			continue
 		}
-		if slices.Contains(kinds, cluster.Event) || len(namespaces) > 0 {
-			namespace = strings.Join(namespaces, "")
+		sound, namespaces, kinds := l.take(d)
+		if kind := d.listedKind(); kind != nil {
+			kinds = append(kinds, kind)
 		}
 		layout := d.place.layout
 		switch {
@@ -39,10 +38,10 @@ func (l *loader) assemble() {
 			}
 		case len(kinds) == 0:
 			continue
-		case d.isList && (d.old || typed.Kind != ""):
+		case d.isList && (d.old || d.hint().Kind != ""):
 			layout = clusterInfo
-			if len(d.items) == 0 {
-				namespaces = emptyListNamespace(d, kinds[0], namespace)
+			if sound {
+				l.claims = append(l.claims, stream.add(d, kinds[0], namespaces)...)
 			}
 		default:
 			layout = kubectlGet
@@ -61,9 +60,6 @@ func (l *loader) take(d *document) (sound bool, namespaces []string, kinds []*cl
 	var failures []error
 	seen := map[string]bool{}
 	for _, i := range d.items {
-		if i.text != nil && i.err == nil {
-			i.decode(d.hint())
-		}
 		if i.kind != nil && !slices.Contains(kinds, i.kind) {
 			kinds = append(kinds, i.kind)
 		}
@@ -88,18 +84,41 @@ func (l *loader) take(d *document) (sound bool, namespaces []string, kinds []*cl
 	return len(failures) == 0, namespaces, kinds
 }
 
-// emptyListNamespace is the folder that the list is in, or in a stream that of the lists before it.
-func emptyListNamespace(d *document, kind *cluster.Kind, before string) []string {
-	if name, _ := stem(path.Base(d.path)); name == kind.Resource {
-		return []string{path.Base(path.Dir(d.path))}
+// listGroup places the lists of kubectl cluster-info dump that have no object to tell their namespace.
+// That command writes a group of lists for each namespace, and the events first.
+type listGroup struct {
+	namespace string
+	unplaced  []*cluster.Kind
+}
+
+// add takes the next list, and returns the lists whose namespace is known now.
+func (g *listGroup) add(d *document, kind *cluster.Kind, namespaces []string) (placed []scope) {
+	if name, _ := stem(path.Base(d.path)); name == kind.Resource && len(namespaces) == 0 {
+		return []scope{{kind, path.Base(path.Dir(d.path))}}
 	}
-	return strings.Fields(before)
+	if kind == cluster.Event || !kind.Namespaced() {
+		*g = listGroup{}
+	}
+	if len(namespaces) == 1 {
+		g.namespace = namespaces[0]
+	} else if len(namespaces) == 0 && kind.Namespaced() {
+		g.unplaced = append(g.unplaced, kind)
+	}
+	if g.namespace == "" {
+		return nil
+	}
+	for _, kind := range g.unplaced {
+		placed = append(placed, scope{kind, g.namespace})
+	}
+	g.unplaced = nil
+	return placed
 }
 
 // claimListed takes a list for all that there is of its kinds in its namespaces.
 // A list that spans namespaces was asked of all of them.
 func (l *loader) claimListed(kinds []*cluster.Kind, namespaces []string) {
 	for _, kind := range kinds {
+		l.source.Coverage(kind).MarkListed()
 		switch {
 		case !kind.Namespaced() || len(namespaces) > 1:
 			l.claims = append(l.claims, scope{kind, ""})

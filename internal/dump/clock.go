@@ -1,6 +1,7 @@
 package dump
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -38,7 +39,7 @@ func clock(s *cluster.Snapshot, guesses []time.Time) (now time.Time, from string
 		all = ready
 	}
 	if len(all) == 0 {
-		return lastChange(s, time.Time{}), "the last change, for want of node heartbeats"
+		return lastConfirmedChange(s), "the last change, since it has no node heartbeats"
 	}
 	median := slices.SortedFunc(slices.Values(all), time.Time.Compare)[(len(all)-1)/2]
 	for _, guess := range guesses {
@@ -52,23 +53,55 @@ func clock(s *cluster.Snapshot, guesses []time.Time) (now time.Time, from string
 	return median, "the median node heartbeat"
 }
 
-// lastChange goes only by the API server's clock, unless there is a limit to keep a node's in check.
-func lastChange(s *cluster.Snapshot, limit time.Time) (last time.Time) {
-	see := func(at time.Time, byNode bool) {
-		if at.After(last) && (limit.IsZero() && !byNode || at.Before(limit)) {
-			last = at
-		}
-	}
+// eachChange visits the times that a dump records.
+// Each has the node whose clock gave it, or none for the control plane's.
+func eachChange(s *cluster.Snapshot, see func(at time.Time, node string)) {
 	for _, pod := range s.Pods.All() {
-		see(pod.CreationTimestamp.Time, false)
+		see(pod.CreationTimestamp.Time, "")
 		if pod.DeletionTimestamp != nil && pod.DeletionGracePeriodSeconds != nil {
-			see(pod.DeletionTimestamp.Add(-time.Duration(*pod.DeletionGracePeriodSeconds)*time.Second), false)
+			see(pod.DeletionTimestamp.Add(-time.Duration(*pod.DeletionGracePeriodSeconds)*time.Second), "")
 		}
-		see(cluster.PodCondition(pod, corev1.PodReady).LastTransitionTime.Time, true)
+		see(cluster.PodCondition(pod, corev1.PodReady).LastTransitionTime.Time, pod.Spec.NodeName)
+		for _, container := range pod.Status.ContainerStatuses {
+			if exit := container.LastTerminationState.Terminated; exit != nil {
+				see(exit.FinishedAt.Time, pod.Spec.NodeName)
+			}
+		}
 	}
 	for _, event := range s.Events.All() {
-		see(event.CreationTimestamp.Time, false)
-		see(cluster.EventTime(event), true)
+		see(event.CreationTimestamp.Time, "")
+		see(cluster.EventTime(event), event.Source.Host)
 	}
+}
+
+// lastChange returns the latest time before a limit, which keeps a node's clock in check.
+func lastChange(s *cluster.Snapshot, limit time.Time) (last time.Time) {
+	eachChange(s, func(at time.Time, _ string) {
+		if at.After(last) && at.Before(limit) {
+			last = at
+		}
+	})
 	return last
+}
+
+// lastConfirmedChange returns the latest time that the control plane, two nodes or the only node have reached.
+func lastConfirmedChange(s *cluster.Snapshot) time.Time {
+	latest := map[string]time.Time{}
+	eachChange(s, func(at time.Time, node string) {
+		if at.After(latest[node]) {
+			latest[node] = at
+		}
+	})
+	for _, lease := range s.Leases.All() {
+		if renewed := lease.Spec.RenewTime; renewed != nil && renewed.After(latest[""]) {
+			latest[""] = renewed.Time
+		}
+	}
+	confirmed := latest[""]
+	delete(latest, "")
+	byNodes := slices.SortedFunc(maps.Values(latest), time.Time.Compare)
+	if len(byNodes) > 0 && byNodes[max(len(byNodes)-2, 0)].After(confirmed) {
+		return byNodes[max(len(byNodes)-2, 0)]
+	}
+	return confirmed
 }

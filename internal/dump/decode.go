@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -60,7 +61,7 @@ func (i *item) decode(h hint) {
 	case own.Kind == "":
 		return
 	}
-	i.skipped = i.kind == nil || i.kind == cluster.Event && !telling(i.text)
+	i.skipped = i.kind == nil || !telling(i.kind, i.text)
 	if !i.skipped {
 		i.err = i.toJSON()
 		if i.err == nil {
@@ -70,10 +71,19 @@ func (i *item) decode(h hint) {
 	i.text = nil
 }
 
-func telling(event []byte) bool {
-	return slices.ContainsFunc(cluster.TellingReasons, func(reason string) bool {
-		return bytes.Contains(event, []byte(reason))
-	})
+// telling says whether an object is worth parsing. Most events and CustomResourceDefinitions are not.
+func telling(kind *cluster.Kind, text []byte) bool {
+	has := func(word string) bool { return bytes.Contains(text, []byte(word)) }
+	switch kind {
+	case cluster.Event:
+		if has("type: Normal\n") || has(`"type": "Normal"`) {
+			return slices.ContainsFunc(cluster.TellingNormalReasons, has)
+		}
+		return slices.ContainsFunc(cluster.TellingWords, has)
+	case cluster.Definition:
+		return has("conversionReviewVersions")
+	}
+	return true
 }
 
 func (i *item) toJSON() (err error) {
@@ -84,10 +94,10 @@ func (i *item) toJSON() (err error) {
 		return fmt.Errorf("an object has more than %d MiB", maxObject>>20)
 	}
 	whole := i.text
-	i.text, err = yaml.YAMLToJSON(prune(whole, unreadFields[i.kind]))
+	i.text, err = yaml.YAMLToJSON(pruneAnnotations(prune(whole, unreadFields[i.kind])))
 	if err != nil {
-		// What was left out may have held an anchor, and an error should give the right line.
-		i.text, err = yaml.YAMLToJSON(whole)
+		// What was left out may have held an anchor. The empty lines make an error give the line of the file.
+		i.text, err = yaml.YAMLToJSON(append(bytes.Repeat([]byte("\n"), i.linesBefore), whole...))
 	}
 	if err == nil && i.format == yamlEntry {
 		i.text = bytes.TrimSuffix(bytes.TrimPrefix(i.text, []byte("[")), []byte("]"))
@@ -144,8 +154,25 @@ func (i *item) unmarshal(own metav1.TypeMeta, old bool) error {
 		budget.Spec.Selector = nil
 	}
 	cluster.Trim(object)
-	i.object = object
+	i.object, i.served = object, isServed(object, i.text)
 	return nil
+}
+
+var filledStatus = regexp.MustCompile(`"[sS]tatus":\s*\{\s*"\w+":\s*[^{\s0]`)
+
+// isServed tells an object that has been in a cluster from a manifest, whose status is missing or has only zeros.
+func isServed(object metav1.Object, text []byte) bool {
+	created := object.GetCreationTimestamp()
+	if object.GetUID() != "" || object.GetResourceVersion() != "" || !created.IsZero() {
+		return true
+	}
+	switch o := object.(type) {
+	case *corev1.Node:
+		return true
+	case *corev1.Pod:
+		return o.Spec.NodeName != "" || o.Status.Phase != ""
+	}
+	return filledStatus.Match(text)
 }
 
 // unmarshalOld reads Kubernetes' internal types.

@@ -3,7 +3,9 @@ package dump
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"io"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -28,12 +30,16 @@ type document struct {
 type item struct {
 	text   []byte
 	format format
+	// linesBefore is where YAML begins in its file.
+	linesBefore int
 
 	kind   *cluster.Kind
 	object metav1.Object
 	// skipped is one of a kind that is not read, or an event that tells nothing.
 	skipped bool
-	err     error
+	// served means that the object shows that it has been in a cluster.
+	served bool
+	err    error
 }
 
 type format int
@@ -59,4 +65,32 @@ func split(r io.Reader, into sink) error {
 		return splitJSON(buffered, into)
 	}
 	return splitYAML(buffered, into)
+}
+
+// decodeRest decodes the items whose kind only the end of their list has told.
+func (d *document) decodeRest() {
+	for _, i := range d.items {
+		if i.text != nil && i.err == nil {
+			i.decode(d.hint())
+		}
+	}
+}
+
+// hasOnlyManifests says whether the document has objects, and none of them has been in a cluster.
+func (d *document) hasOnlyManifests() bool {
+	hasObject := slices.ContainsFunc(d.items, func(i *item) bool { return i.object != nil })
+	return hasObject && !slices.ContainsFunc(d.items, func(i *item) bool { return i.served })
+}
+
+// listedKind is the kind that a typed list is of, even if it is empty. A list of workloads may say v1, as a plain List
+// does.
+func (d *document) listedKind() *cluster.Kind {
+	typed := d.hint()
+	if !d.isList {
+		return nil
+	}
+	if typed.APIVersion == "v1" {
+		return cmp.Or(cluster.KindOf("v1", typed.Kind), cluster.KindOf("apps/v1", typed.Kind))
+	}
+	return cluster.KindOf(typed.APIVersion, typed.Kind)
 }

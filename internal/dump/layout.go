@@ -157,6 +157,7 @@ func locateInBundle(rest []string) place {
 	}
 	resource := cmp.Or(map[string]string{
 		"pod-disruption-budgets": "poddisruptionbudgets", "pvcs": "persistentvolumeclaims", "pvs": "persistentvolumes",
+		"storage-classes": "storageclasses", "resource-quota": "resourcequotas", "resource-quotas": "resourcequotas",
 	}[parts[0]], strings.ReplaceAll(parts[0], "_", "-"))
 	found := place{role: list, layout: supportBundle, kind: kindAt(group, resource)}
 	switch {

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io"
 	"path"
-	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -33,6 +32,8 @@ type task struct {
 
 // loader splits files on the walk's goroutine, and decodes their objects on all cores.
 type loader struct {
+	// buffer serves each file in turn. Most files are far smaller than it.
+	buffer    *bufio.Reader
 	source    *cluster.Source
 	walker    walker
 	tasks     chan task
@@ -48,6 +49,8 @@ type loader struct {
 	claims []scope
 	// reported are the files whose damage is already among the source's problems.
 	reported map[string]bool
+	// unread says why files that a user could take for a dump are none. It matters only if nothing else is found.
+	unread []string
 }
 
 type placed struct {
@@ -66,6 +69,7 @@ func Load(ctx context.Context, paths []string, stdin io.Reader) (*cluster.Source
 	l := &loader{
 		source:   &cluster.Source{Snapshot: &cluster.Snapshot{}},
 		tasks:    make(chan task, 256),
+		buffer:   bufio.NewReaderSize(nil, bufferSize),
 		unsure:   map[scope]bool{},
 		reported: map[string]bool{},
 	}
@@ -96,6 +100,7 @@ func Load(ctx context.Context, paths []string, stdin io.Reader) (*cluster.Source
 	}
 	l.assemble()
 	if !slices.ContainsFunc(cluster.Kinds, func(kind *cluster.Kind) bool { return l.source.Count(kind) > 0 }) {
+		l.source.Problems = append(l.source.Problems, slices.Compact(l.unread)...)
 		return l.source, ErrNothing
 	}
 	l.cover()
@@ -126,7 +131,7 @@ func (l *loader) visit(f file) error {
 		err = l.readObjects(p)
 	case single:
 		p.file, err = lasting(f, maxObject)
-		if err == nil {
+		if err == nil && p.mayTell() {
 			l.singles = append(l.singles, p)
 		}
 	case note:
@@ -163,38 +168,34 @@ func lasting(f file, limit int64) (file, error) {
 	return f, err
 }
 
-// served is what an API server adds to an object, and a manifest in a repository lacks.
-var served = regexp.MustCompile(`(?m)"?\b(uid|resourceVersion|selfLink)"?:\s*"?[\w/]|` +
-	`^\s*"?[iI]tems"?:|[{,]"items":|creationTimestamp"?:\s*['"]?\d`)
-
-// isServed spares most files of a repository the slow pattern.
-func isServed(head []byte) bool {
-	words := []string{"uid", "resourceVersion", "selfLink", "tems", "creationTimestamp"}
-	hasWord := slices.ContainsFunc(words, func(word string) bool { return bytes.Contains(head, []byte(word)) })
-	return hasWord && served.Match(head)
-}
-
-// mayHoldObjects judges a file by its start. For a file that the user has named, a status is enough.
-func mayHoldObjects(head []byte, given bool) bool {
-	if bytes.IndexByte(head, 0) >= 0 {
-		return false
+// mayTell is false for the file of a CustomResourceDefinition with no conversion webhook. Those are large and many.
+func (p placed) mayTell() bool {
+	if p.kind != cluster.Definition {
+		return true
 	}
-	return isServed(head) || given && bytes.Contains(head, []byte("status"))
+	var text []byte
+	err := p.read(func(r io.Reader) (err error) {
+		text, err = readAll(r, maxObject, "an object")
+		return err
+	})
+	return err != nil || telling(p.kind, text)
 }
-
-var errNotServed = errors.New("it is not YAML or JSON from an API server, " +
-	"as kubectl get prints with -o yaml or -o json")
 
 func (l *loader) readObjects(p placed) error {
 	return p.read(func(r io.Reader) error {
-		text := bufio.NewReaderSize(plaintext.NewReader(r), 16<<10)
+		text := l.buffer
+		text.Reset(plaintext.NewReader(r))
 		head, err := text.Peek(16 << 10)
 		switch {
 		case err != nil && !errors.Is(err, io.EOF) && len(head) == 0:
 			return err
 		case p.role == unknown && !mayHoldObjects(head, p.given):
+			why, fromKubectl := whyNotADump(head)
 			if p.given {
-				return errNotServed
+				return errors.New(why)
+			}
+			if fromKubectl {
+				l.unread = append(l.unread, p.shown+": "+why)
 			}
 			return nil
 		}

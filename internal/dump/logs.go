@@ -7,18 +7,14 @@ import (
 	"context"
 	"io"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/garboard/garboard/internal/cluster"
 	"github.com/garboard/garboard/internal/plaintext"
 )
 
-const (
-	logTail = 4 << 10
-	// tellingLines is how many of the last telling lines of a node's or an API server's log are kept.
-	tellingLines = 2000
-)
+// tellingLines is how many of the last telling lines of a node's or an API server's log are kept.
+const tellingLines = 2000
 
 type logKey struct {
 	cluster.ContainerKey
@@ -32,7 +28,7 @@ type logs struct {
 }
 
 func (l *logs) keep(key cluster.ContainerKey, previous bool, shown string, text []byte) {
-	text = bytes.TrimSpace(text[max(len(text)-logTail, 0):])
+	text = bytes.TrimSpace(text[max(len(text)-cluster.LogTail(key.Container), 0):])
 	if len(text) == 0 {
 		return
 	}
@@ -80,11 +76,12 @@ func (l *logs) take(ctx context.Context, p placed, source *cluster.Source) error
 
 func (l *logs) readTail(key logKey, f file) error {
 	return f.read(func(r io.Reader) error {
+		tail := cluster.LogTail(key.Container)
 		if opened, isFile := r.(*os.File); isFile {
 			// A shorter file is read from its start.
-			_, _ = opened.Seek(-logTail, io.SeekEnd)
+			_, _ = opened.Seek(-int64(tail), io.SeekEnd)
 		}
-		text, err := cluster.Tail(r, logTail)
+		text, err := cluster.Tail(r, tail)
 		l.keep(key.ContainerKey, key.previous, f.shown, text)
 		return err
 	})
@@ -113,25 +110,29 @@ func sift(ctx context.Context, f file, tells func(string) bool) (lines []string,
 	return lines, err
 }
 
-// attach prefers the log of the run that crashed.
+// attach gives the source the logs that doctor reads.
 func (l *logs) attach(source *cluster.Source) {
 	source.Logs = map[cluster.ContainerKey]cluster.Log{}
 	for _, pod := range source.Pods.All() {
-		container, _, troubled := cluster.Troubled(pod)
-		if !troubled {
-			continue
+		for _, wanted := range cluster.TellingLogs(pod) {
+			l.attachOne(source, wanted)
 		}
-		// Old dumps do not name the container.
-		unnamed := cluster.ContainerKey{Namespace: pod.Namespace, Pod: pod.Name}
-		for _, key := range slices.Backward([]logKey{{container, true}, {container, false}, {unnamed, false}}) {
-			if f, onDisk := l.later[key]; onDisk {
-				if err := l.readTail(key, f); err != nil {
-					source.Problems = append(source.Problems, f.shown+": "+err.Error())
-				}
+	}
+}
+
+// attachOne prefers the log of the run that crashed. Old dumps do not name the container.
+func (l *logs) attachOne(source *cluster.Source, wanted cluster.TellingLog) {
+	unnamed := cluster.ContainerKey{Namespace: wanted.Namespace, Pod: wanted.Pod}
+	keys := []logKey{{wanted.ContainerKey, wanted.Restarted}, {wanted.ContainerKey, false}, {unnamed, false}}
+	for _, key := range keys {
+		if f, onDisk := l.later[key]; onDisk {
+			if err := l.readTail(key, f); err != nil {
+				source.Problems = append(source.Problems, f.shown+": "+err.Error())
 			}
-			if log, found := l.kept[key]; found {
-				source.Logs[container] = log
-			}
+		}
+		if log, found := l.kept[key]; found {
+			source.Logs[wanted.ContainerKey] = log
+			return
 		}
 	}
 }

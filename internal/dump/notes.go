@@ -32,6 +32,8 @@ type Manifest struct {
 	Full []string `json:"full"`
 	// Missing is what could not be got, and why.
 	Missing []string `json:"missing"`
+	// ServingCertificate is the API server's. Older archives lack it.
+	ServingCertificate *cluster.Validity `json:"servingCertificate,omitempty"`
 }
 
 // notes are what a dump says of itself.
@@ -42,6 +44,9 @@ type notes struct {
 	version  string
 	full     []scope
 	failures []string
+	serving  *cluster.Validity
+	// outOfSpace is the file that shows etcd's NOSPACE alarm.
+	outOfSpace string
 
 	members struct {
 		Members []struct {
@@ -76,12 +81,17 @@ func (n *notes) read(p placed) error {
 			n.version = version.String
 		case base == "member_list.json":
 			err = json.Unmarshal(text, &n.members)
+		case (base == "alarm_list.json" || base == "endpoint_status.json") && noSpaceAlarm.Match(text):
+			n.outOfSpace = p.shown
 		case base == "endpoint_health.json":
 			n.healthFile, err = p.shown, json.Unmarshal(text, &n.health)
 		}
 		return err
 	})
 }
+
+// noSpaceAlarm matches the alarm by its number in a list of alarms, and by its name among a member's errors.
+var noSpaceAlarm = regexp.MustCompile(`"alarm":\s*1\b|NOSPACE`)
 
 // readTimes takes Go's default format, in any zone.
 func (n *notes) readTimes(text string) {
@@ -103,6 +113,7 @@ func (n *notes) readManifest(text []byte) error {
 		return limitError(fmt.Sprintf("it was gathered in format %d, and this Garboard reads up to %d",
 			manifest.Format, ManifestFormat))
 	}
+	n.serving = manifest.ServingCertificate
 	n.version, n.failures = manifest.Version, append(n.failures, manifest.Missing...)
 	for _, resource := range manifest.Full {
 		if group, plural, _ := strings.Cut(resource, "/"); kindAt(group, plural) != nil {
@@ -126,9 +137,11 @@ func (n *notes) sawFile(p placed) {
 func (l *loader) describe() {
 	s, n := l.source, &l.notes
 	s.Kind, s.Version = strings.Join(l.layouts, ", "), n.version
+	s.ServingCertificate, s.Etcd.OutOfSpace = n.serving, n.outOfSpace
 	s.Now, s.TimeFrom = n.began, "the dump's timestamp"
 	if n.began.IsZero() {
 		s.Now, s.TimeFrom = clock(s.Snapshot, n.guesses)
+		s.TimeGuessed = true
 		s.TimeRough = s.Leases.In(corev1.NamespaceNodeLease) == nil
 	}
 	s.Now = s.Now.UTC()
@@ -143,7 +156,7 @@ func (l *loader) describe() {
 				continue
 			}
 			if s.Etcd.Voters == nil {
-				s.Etcd = cluster.EtcdReport{File: n.healthFile, Voters: map[string]string{}}
+				s.Etcd.File, s.Etcd.Voters = n.healthFile, map[string]string{}
 			}
 			s.Etcd.Voters[member.Name] = ""
 			if !row.Health {

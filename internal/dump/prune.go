@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/garboard/garboard/internal/cluster"
 )
 
@@ -12,21 +14,36 @@ var (
 	unreadInPods = []string{
 		"managedFields", "volumeMounts", "securityContext", "livenessProbe", "startupProbe", "lifecycle", "limits",
 		"sources", "items", "terminationMessagePath", "terminationMessagePolicy", "imagePullPolicy", "imageID",
-		"allocatedResources",
+		"allocatedResources", "containerID", "started", "lastProbeTime", "startTime", "hostIP", "hostIPs", "qosClass",
+		"dnsPolicy", "enableServiceLinks", "preemptionPolicy", "serviceAccount", "serviceAccountName",
+		"imagePullSecrets", "defaultMode", "protocol", "failureThreshold", "successThreshold", "periodSeconds",
+		"timeoutSeconds", "initialDelaySeconds", "valueFrom", "blockOwnerDeletion",
 	}
 	unreadInTemplates = []string{
 		"managedFields", "containers", "initContainers", "volumes", "tolerations", "affinity", "securityContext",
-		"imagePullSecrets",
+		"imagePullSecrets", "nodeSelector", "dnsPolicy", "hostNetwork", "priorityClassName", "restartPolicy",
+		"schedulerName", "serviceAccount", "serviceAccountName", "terminationGracePeriodSeconds",
 	}
-	unreadFields = map[*cluster.Kind][]string{
-		cluster.Pod:         unreadInPods,
-		cluster.Node:        {"managedFields", "images", "capacity"},
-		cluster.Deployment:  unreadInTemplates,
-		cluster.ReplicaSet:  unreadInTemplates,
-		cluster.StatefulSet: unreadInTemplates,
-		cluster.DaemonSet:   unreadInTemplates,
-		cluster.Job:         unreadInTemplates,
-		cluster.CronJob:     unreadInTemplates,
+	unreadInEvents = []string{
+		"managedFields", "firstTimestamp", "reportingComponent", "reportingInstance", "component",
+	}
+	unreadInWorkloads = append([]string{"annotations"}, unreadInTemplates...)
+	unreadFields      = map[*cluster.Kind][]string{
+		cluster.Pod:            unreadInPods,
+		cluster.Node:           {"managedFields", "images", "capacity"},
+		cluster.SigningRequest: {"managedFields", "request"},
+		cluster.Event:          unreadInEvents,
+		cluster.EndpointSlice:  {"managedFields", "ports", "addresses", "annotations"},
+		cluster.Service:        {"managedFields", "annotations"},
+		cluster.Namespace:      {"managedFields", "annotations"},
+		cluster.AggregatedAPI:  {"managedFields"},
+		cluster.Definition:     {"managedFields", "schema", "additionalPrinterColumns"},
+		cluster.Deployment:     unreadInWorkloads,
+		cluster.ReplicaSet:     unreadInWorkloads,
+		cluster.StatefulSet:    unreadInWorkloads,
+		cluster.DaemonSet:      unreadInWorkloads,
+		cluster.Job:            unreadInTemplates,
+		cluster.CronJob:        unreadInTemplates,
 	}
 	// Under these, users choose the words.
 	freeFields = []string{
@@ -44,7 +61,7 @@ func continues(depth, indent int, rest []byte) bool {
 }
 
 // prune leaves the values of fields out of block-style YAML, by indentation.
-// A key stays, as null, so that its parent does.
+// The first key of a mapping stays, as null, so that the mapping does.
 func prune(text []byte, fields []string) []byte {
 	if len(fields) == 0 {
 		return text
@@ -52,6 +69,8 @@ func prune(text []byte, fields []string) []byte {
 	pruned := make([]byte, 0, len(text))
 	// depth is that of the field whose lines are passing, if any.
 	depth, keep := -1, true
+	// lastKey is the depth of the last key that was looked at.
+	lastKey := -1
 	for line := range bytes.Lines(text) {
 		rest := bytes.TrimLeft(line, " ")
 		indent := len(line) - len(rest)
@@ -60,9 +79,13 @@ func prune(text []byte, fields []string) []byte {
 			rest = bytes.TrimLeft(rest, "- ")
 			key, _, isField := bytes.Cut(rest, []byte(":"))
 			depth, keep = len(line)-len(rest), !isField || !slices.Contains(fields, string(key))
-			if !keep {
+			if first := depth > indent || depth > lastKey; first && !keep {
 				pruned = append(append(pruned, line[:depth+len(key)+1]...), '\n')
-			} else if !isField || !slices.Contains(freeFields, string(key)) {
+			}
+			if isField {
+				lastKey = depth
+			}
+			if keep && (!isField || !slices.Contains(freeFields, string(key))) {
 				depth = -1
 			}
 		}
@@ -71,4 +94,31 @@ func prune(text []byte, fields []string) []byte {
 		}
 	}
 	return pruned
+}
+
+// pruneAnnotations empties the long annotations that cluster.Trim drops.
+func pruneAnnotations(text []byte) []byte {
+	text = emptyField(text, corev1.LastAppliedConfigAnnotation)
+	if bytes.Contains(text, []byte(cluster.AnnotationNetworkStatus+": ")) {
+		text = emptyField(text, cluster.AnnotationOldNetworkStatus)
+	}
+	return text
+}
+
+// emptyField leaves out the value of the first field that has a key and a line of its own.
+func emptyField(text []byte, key string) []byte {
+	before, rest, found := bytes.Cut(text, []byte(key+": "))
+	indent := before[bytes.LastIndexByte(before, '\n')+1:]
+	if !found || len(bytes.TrimLeft(indent, " ")) > 0 {
+		return text
+	}
+	_, rest, _ = bytes.Cut(rest, []byte("\n"))
+	for line := range bytes.Lines(rest) {
+		words := bytes.TrimLeft(line, " ")
+		if !continues(len(indent), len(line)-len(words), words) {
+			break
+		}
+		rest = rest[len(line):]
+	}
+	return slices.Concat(before, []byte(key+":\n"), rest)
 }

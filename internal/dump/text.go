@@ -32,8 +32,10 @@ type cleaner struct {
 	err    error
 }
 
+const bufferSize = 64 << 10
+
 func newCleaner(r io.Reader, log func(cluster.ContainerKey, []byte)) *cleaner {
-	return &cleaner{lines: bufio.NewReaderSize(r, 64<<10), log: log}
+	return &cleaner{lines: bufio.NewReaderSize(r, bufferSize), log: log}
 }
 
 func (c *cleaner) Read(into []byte) (count int, _ error) {
@@ -77,13 +79,14 @@ func (c *cleaner) readLine() []byte {
 
 func (c *cleaner) skipLog(key cluster.ContainerKey) {
 	var kept []byte
+	tail := cluster.LogTail(key.Container)
 	for ended := false; !ended && c.err == nil; {
 		var line []byte
 		// A log that does not end its last line has the marker on it.
 		line, _, ended = bytes.Cut(c.readLine(), logEnd)
 		kept = append(kept, line...)
-		if len(kept) > 2*logTail {
-			kept = kept[:copy(kept, kept[len(kept)-logTail:])]
+		if len(kept) > 2*tail {
+			kept = kept[:copy(kept, kept[len(kept)-tail:])]
 		}
 	}
 	c.log(key, kept)

@@ -24,9 +24,10 @@ func splitYAML(r io.Reader, into sink) error {
 	if !bytes.Contains(text, []byte("\n")) {
 		text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
 	}
-	for len(text) > 0 {
-		var outline yamlOutline
-		text = text[outline.scan(text):]
+	for linesBefore := 0; len(text) > 0; {
+		outline := yamlOutline{linesBefore: linesBefore}
+		length := outline.scan(text)
+		linesBefore, text = linesBefore+bytes.Count(text[:length], []byte("\n")), text[length:]
 		if len(outline.keys) > 0 {
 			outline.emit(into, err != nil && len(text) == 0)
 		}
@@ -38,7 +39,9 @@ func splitYAML(r io.Reader, into sink) error {
 type yamlOutline struct {
 	text    []byte
 	keys    map[string]string
-	entries [][]byte
+	entries []*item
+
+	linesBefore int
 }
 
 // scan returns the length of the first document.
@@ -46,10 +49,11 @@ type yamlOutline struct {
 func (o *yamlOutline) scan(text []byte) int {
 	o.keys = map[string]string{}
 	offset, entryAt, dash := 0, -1, ""
-	inItems := false
+	inItems, lines, entryLine := false, o.linesBefore, 0
 	endEntry := func() {
 		if entryAt >= 0 {
-			o.entries, entryAt = append(o.entries, text[entryAt:offset]), -1
+			entry := &item{text: text[entryAt:offset], format: yamlEntry, linesBefore: entryLine}
+			o.entries, entryAt = append(o.entries, entry), -1
 		}
 	}
 	defer func() { endEntry(); o.text = text[:offset] }()
@@ -59,7 +63,7 @@ func (o *yamlOutline) scan(text []byte) int {
 			return offset + len(line)
 		case inItems && bytes.HasPrefix(trimmed, []byte("- ")) && (dash == "" || bytes.HasPrefix(line, []byte(dash))):
 			endEntry()
-			entryAt, dash = offset, string(line[:len(line)-len(trimmed)+2])
+			entryAt, entryLine, dash = offset, lines, string(line[:len(line)-len(trimmed)+2])
 		case len(trimmed) == len(line):
 			if key := topKey.FindSubmatch(line); key != nil {
 				if _, again := o.keys[string(key[1])]; again {
@@ -70,7 +74,7 @@ func (o *yamlOutline) scan(text []byte) int {
 				o.keys[string(key[1])], inItems = strings.Trim(value, `"' `), string(key[1]) == "items"
 			}
 		}
-		offset += len(line)
+		offset, lines = offset+len(line), lines+1
 	}
 	return offset
 }
@@ -89,10 +93,10 @@ func (o *yamlOutline) emit(into sink, cut bool) {
 	d.APIVersion, d.Kind, d.isList = o.keys["apiVersion"], o.keys["kind"], isList
 	d.broken = cut || isList && d.Kind == "" && d.APIVersion != ""
 	if !isList {
-		into.add(d, &item{text: o.text, format: yamlText})
+		into.add(d, &item{text: o.text, format: yamlText, linesBefore: o.linesBefore})
 	}
 	for _, entry := range o.entries {
-		into.add(d, &item{text: entry, format: yamlEntry})
+		into.add(d, entry)
 	}
 }
 

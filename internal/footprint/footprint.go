@@ -28,6 +28,6 @@ func ShrinkAfterStart() { time.AfterFunc(startUpTime, Shrink) }
 func Batch() {
 	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetGCPercent(300)
-		debug.SetMemoryLimit(1600 << 20)
+		debug.SetMemoryLimit(1500 << 20)
 	}
 }

@@ -76,6 +76,7 @@ func Write(
 		manifest: dump.Manifest{Format: dump.ManifestFormat, Version: version},
 	}
 	g.seen.Now, g.summary.Missing = began, []string{}
+	g.manifest.ServingCertificate = client.ServingCertificate()
 	// Nodes come first, since a run that is cut short is of little use without them.
 	g.takeKind(ctx, cluster.Node)
 	for _, kind := range append(slices.Concat(cluster.InReadingOrder()...), alsoTaken...) {

@@ -40,11 +40,11 @@ func (g *gatherer) chooseLogs() (nodes []string, pods []*corev1.Pod) {
 			pods = append(pods, pod)
 			continue
 		}
-		_, _, troubled := cluster.Troubled(pod)
-		unwell := troubled || stuck || pod.Status.Phase == corev1.PodFailed
+		unwell := stuck || pod.Status.Phase == corev1.PodFailed
+		telling := unwell || len(cluster.TellingLogs(pod)) > 0 || cluster.IsOperator(pod.Labels)
 		silent := cluster.NodeReadiness(g.seen.Nodes.Get("", pod.Spec.NodeName)).Status == corev1.ConditionUnknown
 		owner := g.seen.WorkloadOf(pod).Ref
-		if unwell && !silent && taken[owner] < samePods {
+		if telling && !silent && taken[owner] < samePods {
 			pods = append(pods, pod)
 			taken[owner]++
 		}

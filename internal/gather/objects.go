@@ -24,19 +24,12 @@ import (
 var alsoTaken = []*cluster.Kind{
 	other("v1", "Endpoints", "endpoints"),
 	other("v1", "ReplicationController", "replicationcontrollers"),
-	other("v1", "ResourceQuota", "resourcequotas"),
 	other("autoscaling/v2", "HorizontalPodAutoscaler", "horizontalpodautoscalers"),
 	other("networking.k8s.io/v1", "NetworkPolicy", "networkpolicies"),
-	other("storage.k8s.io/v1", "StorageClass", "storageclasses"),
 	other("config.openshift.io/v1", "ClusterOperator", "clusteroperators"),
-	other("garboard.dev/v1alpha1", "ControlPlane", "controlplanes"),
 	other("garboard.dev/v1alpha1", "NodeDrain", "nodedrains"),
 	other("garboard.dev/v1alpha1", "ReapPolicy", "reappolicies"),
-	definitions,
 }
-
-// definitions are how a viewer knows the custom kinds.
-var definitions = other("apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions")
 
 func other(apiVersion, name, resource string) *cluster.Kind {
 	return &cluster.Kind{GroupVersionKind: schema.FromAPIVersionAndKind(apiVersion, name), Resource: resource}
@@ -68,14 +61,14 @@ func (g *gatherer) takeList(ctx context.Context, kind *cluster.Kind, namespace s
 		}
 		object.SetAPIVersion(apiVersion)
 		object.SetKind(kind.Kind)
-		if kind == definitions && !taken(object.GetName()) {
+		if kind == cluster.Definition && !wantedDefinition(object) {
 			return nil
 		}
 		last = object.GetNamespace()
 		g.notice(kind, text)
 		object.SetManagedFields(nil)
 		// A schema's field names are no credentials.
-		if kind != definitions {
+		if kind != cluster.Definition {
 			redactObject(object.Object)
 		}
 		return g.keep(kind, object, lists, counts)
@@ -93,9 +86,12 @@ func (g *gatherer) takeList(ctx context.Context, kind *cluster.Kind, namespace s
 	return err
 }
 
-func taken(definition string) bool {
-	return slices.ContainsFunc(slices.Concat(cluster.Kinds, alsoTaken), func(kind *cluster.Kind) bool {
-		return kind.Resource+"."+kind.Group == definition
+// wantedDefinition says whether a viewer needs a CustomResourceDefinition to know a kind in the archive, or doctor to
+// check its conversion webhook.
+func wantedDefinition(definition *unstructured.Unstructured) bool {
+	_, converts, _ := unstructured.NestedFieldNoCopy(definition.Object, "spec", "conversion", "webhook")
+	return converts || slices.ContainsFunc(slices.Concat(cluster.Kinds, alsoTaken), func(kind *cluster.Kind) bool {
+		return kind.Resource+"."+kind.Group == definition.GetName()
 	})
 }
 

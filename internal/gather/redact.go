@@ -96,8 +96,10 @@ func redactObject(object map[string]any) {
 	for key, value := range object {
 		switch key {
 		case "labels", "selector", "matchLabels", "nodeSelector":
-		case "files", "authenticationConfiguration":
-			// A ControlPlane's.
+		case "hard", "used":
+			// A ResourceQuota counts Secrets in these.
+		case "files", "authenticationConfiguration", "cloudInitNoCloud", "cloudInitConfigDrive":
+			// A ControlPlane and a virtual machine keep whole files in these.
 			delete(object, key)
 		default:
 			object[key] = redactValue(key, value)

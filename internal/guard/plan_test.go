@@ -37,9 +37,7 @@ func newWorld(t *testing.T, nodes ...string) *world {
 	return &world{t: t, guard: g, image: "one", members: mirrors(nodes...), pods: map[string]*corev1.Pod{}}
 }
 
-// pass takes the steps of one pass, which must be these.
-func (w *world) pass(want ...string) {
-	w.t.Helper()
+func (w *world) snapshot() *cluster.Snapshot {
 	s := clustertest.Parse(w.t, w.members)
 	if w.budget != nil {
 		s.Add(cluster.Budget, w.budget)
@@ -47,7 +45,14 @@ func (w *world) pass(want ...string) {
 	for _, pod := range w.pods {
 		s.Add(cluster.Pod, pod)
 	}
+	return s
+}
+
+// pass takes the steps of one pass, which must be these.
+func (w *world) pass(want ...string) {
+	w.t.Helper()
 	var got []string
+	s := w.snapshot()
 	steps := plan(s, w.guard, w.image)
 	w.guard.Status = describe(s, w.guard, w.image)
 	for _, step := range steps {

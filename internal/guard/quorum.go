@@ -30,14 +30,18 @@ func selector(g *v1alpha1.QuorumGuard) *metav1.LabelSelector {
 type Seat struct {
 	Node          string
 	Mirror, Guard *corev1.Pod
+	// presumed means that only the node's label says that it has a member.
+	presumed bool
 }
 
-// Quorum is a set of static pods that needs its majority.
+// Quorum is a set of members that needs its majority.
 type Quorum struct {
 	Ref v1alpha1.ObjectRef
 	// Guarded is false for kubeadm's etcd with no QuorumGuard.
 	Guarded bool
-	Size    int32
+	// PresumedFrom is the label of the members' nodes, if the members are no pods.
+	PresumedFrom string
+	Size         int32
 	// Seats are in order of node.
 	Seats []Seat
 
@@ -47,7 +51,13 @@ type Quorum struct {
 }
 
 // Majority is how many members must stay.
-func (q Quorum) Majority() int32 { return q.Size/2 + 1 }
+func (q Quorum) Majority() int32 {
+	// Two control plane nodes mostly use a database outside the cluster, and then one of them is enough.
+	if q.Size == 2 && q.PresumedFrom != "" && q.PresumedFrom != labelEtcd {
+		return 1
+	}
+	return q.Size/2 + 1
+}
 
 // Seat returns the one on a node, if there is one.
 func (q Quorum) Seat(node string) (Seat, bool) {
@@ -64,6 +74,17 @@ func (q Quorum) GuardKey(node string) string {
 	return q.Ref.Namespace + "/" + podName(g, node)
 }
 
+// MemberKey is the NAMESPACE/NAME by which a consent names a node's member.
+func (q Quorum) MemberKey(seat Seat) string {
+	switch {
+	case q.Guarded:
+		return q.GuardKey(seat.Node)
+	case seat.Mirror != nil:
+		return cluster.Key(seat.Mirror)
+	}
+	return q.Ref.Namespace + "/" + q.Ref.Name + "-" + seat.Node
+}
+
 // Quorums finds those of a cluster.
 func Quorums(s *cluster.Snapshot) (all []Quorum) {
 	for _, g := range s.QuorumGuards.All() {
@@ -71,15 +92,46 @@ func Quorums(s *cluster.Snapshot) (all []Quorum) {
 			all = append(all, quorumOf(s, g))
 		}
 	}
-	plain := quorumOf(s, kubeadmEtcd)
-	if plain.Size == 0 || slices.ContainsFunc(all, func(q Quorum) bool {
-		return slices.ContainsFunc(q.Seats, func(seat Seat) bool { return seat.Mirror == plain.Seats[0].Mirror })
-	}) {
+	etcd := quorumOf(s, kubeadmEtcd)
+	if etcd.Size == 0 {
+		etcd = presumedQuorum(s)
+	}
+	if etcd.Size == 0 || slices.ContainsFunc(all, etcd.guardedBy) {
 		return all
 	}
-	plain.Guarded = false
-	plain.Ref = v1alpha1.ObjectRef{Kind: "Quorum", Namespace: metav1.NamespaceSystem, Name: "etcd"}
-	return append(all, plain)
+	etcd.Guarded = false
+	etcd.Ref = v1alpha1.ObjectRef{Kind: "Quorum", Namespace: metav1.NamespaceSystem, Name: "etcd"}
+	return append(all, etcd)
+}
+
+// guardedBy says whether another quorum stands for the same members.
+func (q Quorum) guardedBy(other Quorum) bool {
+	return slices.ContainsFunc(other.Seats, func(seat Seat) bool {
+		own, found := q.Seat(seat.Node)
+		return found && (own.presumed || own.Mirror == seat.Mirror)
+	})
+}
+
+// labelEtcd marks the nodes of k3s and RKE2 that run etcd.
+const labelEtcd = "node-role.kubernetes.io/etcd"
+
+// memberLabels mark the nodes that may run etcd, the most exact first.
+var memberLabels = []string{labelEtcd, cluster.LabelControlPlane, cluster.LabelMaster}
+
+// presumedQuorum is for a cluster whose etcd is no pod, as with k3s, Talos and kubespray.
+func presumedQuorum(s *cluster.Snapshot) (q Quorum) {
+	for _, label := range memberLabels {
+		for _, node := range s.Nodes.In("") {
+			if value, has := node.Labels[label]; has && value != "false" {
+				q.Seats = append(q.Seats, Seat{Node: node.Name, presumed: true})
+			}
+		}
+		if len(q.Seats) > 0 {
+			q.PresumedFrom, q.Size = label, int32(len(q.Seats))
+			break
+		}
+	}
+	return q
 }
 
 func quorumOf(s *cluster.Snapshot, g *v1alpha1.QuorumGuard) Quorum {
@@ -125,6 +177,7 @@ func (seat Seat) MemberTrouble(s *cluster.Snapshot) string {
 		return "its Node is missing"
 	case node != nil && !cluster.NodeReady(node):
 		return "its node is not ready"
+	case seat.presumed:
 	case seat.Mirror == nil:
 		return "its mirror pod is missing"
 	case !cluster.Ready(seat.Mirror):
@@ -155,6 +208,9 @@ func Scopes(s *cluster.Snapshot) []cluster.Scope {
 	scopes := []cluster.Scope{{Kind: cluster.QuorumGuard}}
 	for _, g := range append(s.QuorumGuards.All(), kubeadmEtcd) {
 		scopes = append(scopes, scopesOf(s, g)...)
+	}
+	for _, label := range memberLabels {
+		scopes = append(scopes, cluster.Scope{Kind: cluster.Node, Labels: label})
 	}
 	return scopes
 }

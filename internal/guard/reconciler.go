@@ -133,11 +133,13 @@ func (c *reconciler) pass(
 	if err != nil {
 		return *g.Status.DeepCopy(), "CannotObserve", err
 	}
-	status = describe(reading.Snapshot, g, c.image)
+	sized := g.DeepCopy()
+	sized.Status.Members = confirmedSize(ctx, reading.Snapshot, g, askSize)
+	status = describe(reading.Snapshot, sized, c.image)
 	if _, err := metav1.LabelSelectorAsSelector(selector(g)); err != nil {
 		return status, "InvalidSpec", fmt.Errorf("spec.selector: %w", err)
 	}
-	steps := plan(reading.Snapshot, g, c.image)
+	steps := plan(reading.Snapshot, sized, c.image)
 	// The size and the inventory must outlive this operator before anything follows from them.
 	if status.Members != g.Status.Members || !slices.Equal(status.Inventory, g.Status.Inventory) {
 		if err := c.writeStatus(ctx, g, *status.DeepCopy()); err != nil {

@@ -24,9 +24,10 @@ const askLimit = 2500 * time.Millisecond
 type member struct {
 	url    *url.URL
 	client http.Client
+	membership
 }
 
-// Serve answers /readyz for the member at an address, until ctx ends.
+// Serve answers for the member at an address, until ctx ends: whether it is ready, and how many members it knows.
 func Serve(ctx context.Context, listener net.Listener, address string, log *slog.Logger) error {
 	parsed, err := url.Parse(address)
 	if err != nil || parsed.Scheme != "http" || parsed.Host == "" {
@@ -58,6 +59,15 @@ func Serve(ctx context.Context, listener net.Listener, address string, log *slog
 		}
 		http.Error(w, answer, code)
 	})
+	mux.HandleFunc("GET "+membersPath, func(w http.ResponseWriter, _ *http.Request) {
+		turn.Lock()
+		defer turn.Unlock()
+		if size, known := m.size(time.Now()); known {
+			fmt.Fprintln(w, size)
+		} else {
+			http.Error(w, "the member has not been followed for long enough", http.StatusServiceUnavailable)
+		}
+	})
 	server := &http.Server{Handler: mux, ReadHeaderTimeout: 5 * time.Second, IdleTimeout: time.Minute}
 	defer context.AfterFunc(ctx, func() { server.Close() })()
 	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
@@ -84,6 +94,9 @@ func (m *member) ready(ctx context.Context) error {
 	}
 	// Only the /readyz of later releases fails for a learner.
 	metrics, err := m.get(ctx, "/metrics")
+	if err == nil {
+		m.read(metrics, time.Now())
+	}
 	for lines := bufio.NewScanner(bytes.NewReader(metrics)); lines.Scan(); {
 		if lines.Text() == "etcd_server_is_learner 1" {
 			return errors.New("the member is a learner")

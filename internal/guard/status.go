@@ -70,7 +70,7 @@ func describe(s *cluster.Snapshot, g *v1alpha1.QuorumGuard, image string) v1alph
 	case q.Size == 0:
 		set(v1alpha1.Available, false, "NoMembers", "there is nothing to guard")
 	case unguarded > 0 || q.Size > 1 && budget == nil:
-		set(v1alpha1.Available, false, "Unguarded", "the budget or a guard has yet to be made")
+		set(v1alpha1.Available, false, "Unguarded", "the PodDisruptionBudget or a guard has yet to be created")
 	case ready < q.Majority():
 		set(v1alpha1.Available, false, "NoMajority",
 			status.Ready+" guards are ready, so every member's node is refused")
@@ -96,7 +96,8 @@ func degradation(g *v1alpha1.QuorumGuard, q Quorum, troubles []string) (reason, 
 	case q.Size == 0:
 		return "NoMembers", fmt.Sprintf("no mirror pod in %s matches %q", g.Namespace, members)
 	case q.mirrors < q.Size:
-		seen := fmt.Sprintf("%d of %d members are seen (if the quorum has shrunk, set spec.members)", q.mirrors, q.Size)
+		seen := fmt.Sprintf("%d of %d members are seen (the size falls once each of them reports that, "+
+			"or if you set spec.members)", q.mirrors, q.Size)
 		return "MemberMissing", strings.Join(append([]string{seen}, troubles...), "; ")
 	case q.mirrors > q.Size:
 		return "MoreMembers", fmt.Sprintf(

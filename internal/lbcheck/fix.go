@@ -8,7 +8,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -19,48 +18,17 @@ import (
 	"github.com/garboard/garboard/internal/lbcheck/model"
 )
 
-var (
-	closedNames = []string{"talos", "k3s", "rke2", "typhoon"}
-	closedWord  = regexp.MustCompile(`(?:^|[^a-z0-9+/])(talos|k3s|rke2|typhoon)`)
-	expects401  = regexp.MustCompile(`(expect\s+r?status|matcher|httpcode|_codes)\W+[\d,"' -]*401`)
-)
-
-// distribution names one that answers 401 on /readyz, if a file shows it. Prose may only be comparing.
-func distribution(file *model.File) string {
-	if hasEnding(file.Path, ".md", ".rst", ".adoc", ".sum", ".lock") && len(readersOf(file)) == 0 {
-		return ""
-	}
-	names := filepath.Base(filepath.Dir(file.Path)) + " " + filepath.Base(file.Path) + " "
-	text := bytes.ToLower(slices.Concat([]byte(names), bytes.ReplaceAll(file.Text, []byte("/"), []byte(" "))))
-	for _, name := range closedNames {
-		if at := bytes.Index(text, []byte(name)); at >= 0 && closedWord.Match(text[max(at-1, 0):]) {
-			return name
-		}
-	}
-	if bytes.Contains(text, []byte("401")) && expects401.Match(text) {
-		return "a server with no anonymous access"
-	}
-	return ""
-}
-
-// plan returns the edits that mend a balancer, or why it is declined.
-func (s *Scan) plan(b model.Balancer, shared bool) ([]model.Edit, string) {
+// plan returns the edits that fix a balancer, or why it is declined.
+func (s *Scan) plan(b model.Balancer, all []model.Balancer, shared bool) ([]model.Edit, string) {
 	edits, err := b.Fix(b.Repair())
-	closed := maps.Clone(s.closed)
-	// A lone file's neighbours have not been sifted.
-	for _, file := range s.list(filepath.Dir(b.File.Path), ".tf", ".yml", ".yaml", ".sh") {
-		if name := distribution(file); name != "" {
-			closed[file.Path] = name
-		}
-	}
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err.Error()
-	case len(closed) > 0 && b.Repair().Request && !s.ReadyzOpen:
-		path := slices.Min(slices.Collect(maps.Keys(closed)))
-		return nil, fmt.Sprintf("%s shows %s, which answers 401 on /readyz, so the fix would mark every server down. "+
+	}
+	switch path, sign := s.closedBy(b, all); {
+	case path != "" && b.Repair().Request && !s.ReadyzOpen:
+		return nil, fmt.Sprintf("%s %s, so /readyz answers 401 and the fix would mark every server down. "+
 			"Open that path to anonymous requests in an AuthenticationConfiguration first, "+
-			"and then add --readyz-is-open", path, closed[path])
+			"and then add --readyz-is-open", path, sign)
 	case shared:
 		return nil, "the same lines also make the check of another service; give the API's its own"
 	case slices.ContainsFunc(edits, func(edit model.Edit) bool { return !s.named(edit.File) }):

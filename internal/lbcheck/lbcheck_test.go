@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/text/encoding/unicode"
 
@@ -84,7 +85,7 @@ var savings = map[string]func(path string, text []byte) []byte{
 		return must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().Bytes(text))
 	},
 	"tabs": func(path string, text []byte) []byte {
-		if slices.Contains([]string{".yaml", ".yml", ".template"}, filepath.Ext(path)) {
+		if slices.Contains([]string{".yaml", ".yml", ".template"}, filepath.Ext(strings.TrimSuffix(path, ".j2"))) {
 			return text
 		}
 		return leadingSpaces.ReplaceAll(text, []byte("\t"))
@@ -94,7 +95,8 @@ var savings = map[string]func(path string, text []byte) []byte{
 
 var declined = []string{
 	"06-google-pool-no-check", "22-nginx-stream-passive", "port-range", "closed-readyz", "expects-401", "azure-basic",
-	"plan",
+	"plan", "k0s", "anonymous-off", "registry-module-inputs", "registry-target-groups", "other-terraform-provider",
+	"envoy", "command-lines",
 }
 
 func TestEachCaseIsJudgedAndMendedHoweverItIsSaved(t *testing.T) {
@@ -125,7 +127,8 @@ func TestEachCaseIsJudgedAndMendedHoweverItIsSaved(t *testing.T) {
 				}
 				for _, r := range after.Results {
 					faulty := r.Verdict != model.OK && r.Verdict != model.Unknown
-					if faulty != slices.Contains(declined, name) || faulty && r.Declined == "" {
+					wasRight := r.Verdict == model.OK && strings.Contains(strings.Join(want, " "), " ok")
+					if faulty != slices.Contains(declined, name) && !wasRight || faulty && r.Declined == "" {
 						t.Errorf("after the fix it is %s, declined as %q", r.Verdict, r.Declined)
 					}
 				}
@@ -203,5 +206,66 @@ backend d # garboard:ignore
 	}
 	if !slices.Equal(ignored, []bool{false, true, true}) {
 		t.Errorf("got %v", ignored)
+	}
+}
+
+func folderWith(t *testing.T, files map[string]string) string {
+	dir := t.TempDir()
+	for name, text := range files {
+		must(0, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700))
+		must(0, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
+	}
+	return dir
+}
+
+func TestAClosedDistributionDeclinesOnlyItsOwnFixes(t *testing.T) {
+	const balancer = "backend api\n  server one 192.0.2.11:6443 check\n"
+	dir := folderWith(t, map[string]string{
+		"edge/haproxy.cfg": balancer, "edge/install.sh": "k3s server\n",
+		"lab/small.cfg": "# For kOps.\n" + balancer, "lab/large.cfg": balancer,
+		"site/roles/door/templates/haproxy.cfg.j2": balancer, "site/roles/rke2/tasks/main.yml": "- name: rke2\n",
+		"prod/haproxy.cfg": balancer, "notes/try.sh": "k0s install\n",
+	})
+	changes, _ := read(dir).Fix(everything)
+	var fixed []string
+	for _, change := range changes {
+		fixed = append(fixed, must(filepath.Rel(dir, change.Path)))
+	}
+	if want := []string{"lab/large.cfg", "prod/haproxy.cfg"}; !slices.Equal(fixed, want) {
+		t.Errorf("it fixes %q, want %q", fixed, want)
+	}
+	dir = folderWith(t, map[string]string{"lb/haproxy.cfg": balancer, "ansible/install.sh": "k3s server\n"})
+	if changes, _ := read(dir).Fix(everything); len(changes) > 0 {
+		t.Errorf("it fixes the only balancer of a k3s cluster: %s", changes[0].Path)
+	}
+}
+
+func TestVariablesAreCheckedAndCanTurnABalancerOff(t *testing.T) {
+	with := func(name, value string) (*lbcheck.Scan, error) {
+		return lbcheck.Read([]string{"testdata/shapes/off-by-default"},
+			lbcheck.Options{Vars: map[string]string{name: value}})
+	}
+	if _, err := with("with_entyr", "true"); err == nil || !strings.Contains(err.Error(), "with_entyr") {
+		t.Errorf("a mistyped name gives %v", err)
+	}
+	if results := must(with("with_entry", "false")).Results; len(results) > 0 {
+		t.Errorf("turned off, it gives %+v", results)
+	}
+	if got := read("testdata/shapes/off-by-default").Results[0].Switches; !slices.Equal(got, []string{"with_entry"}) {
+		t.Errorf("it exists when %q is set", got)
+	}
+}
+
+func TestTheTimeToNoticeIsThatOfTheMendedCheck(t *testing.T) {
+	dir := folderWith(t, map[string]string{"keepalived.conf": `virtual_server 192.0.2.1 6443 {
+  delay_loop 20
+  real_server 192.0.2.11 6443 {
+    TCP_CHECK {
+    }
+  }
+}
+`})
+	if got := read(dir).Results[0].Notices(); got != 23*time.Second {
+		t.Errorf("got %s, want the delay_loop that stays, and one retry", got)
 	}
 }

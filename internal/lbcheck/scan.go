@@ -47,6 +47,11 @@ type Result struct {
 // Notices is how long its check takes to mark a server down once it is mended, or 0 if that is not known.
 func (r Result) Notices() time.Duration { return cmp.Or(r.Mended, r.Repair().After(r.Probe)) }
 
+// Test is the command that shows whether the API servers would pass a check of /readyz.
+func (r Result) Test() string {
+	return fmt.Sprintf("curl -k https://API-SERVER:%d/readyz", cmp.Or(r.Port.Number(), 6443))
+}
+
 // Scan is one look at some files. Nothing in them is run.
 type Scan struct {
 	Options
@@ -56,7 +61,7 @@ type Scan struct {
 
 	files
 	paths []string
-	// closed are the files that show a distribution which answers 401 on /readyz, with its name.
+	// closed has the closedSign of each file that has one.
 	closed map[string]string
 }
 
@@ -97,19 +102,20 @@ func Read(roots []string, options Options) (*Scan, error) {
 	s.paths = s.walk(onDisk, options.Exclude)
 	var mu sync.Mutex
 	s.sift(s.paths, func(file *model.File) bool {
-		if name := distribution(file); name != "" {
+		if sign := closedSign(file); sign != "" {
 			mu.Lock()
 			defer mu.Unlock()
-			s.closed[file.Path] = name
+			s.closed[file.Path] = sign
 		}
-		return isModule(file.Path) || len(readersOf(file)) > 0
+		_, unread := unreadFormatOf(file)
+		return isModule(file.Path) || len(readersOf(file)) > 0 || unread
 	})
 	if piped := decode("-", options.Stdin); piped != nil && len(options.Stdin) > 0 {
 		s.keep(piped, options.Stdin)
 		s.paths = append(s.paths, "-")
 	}
 	s.judge(s.balancers())
-	return s, nil
+	return s, s.checkVars()
 }
 
 func isModule(path string) bool { return hasEnding(path, ".tf", ".tofu") }
@@ -150,12 +156,18 @@ func readersOf(file *model.File) (readers []reader) {
 		return proxies.ReadNginx(f, s.varsFor(f.Path)), nil
 	})
 	add(proxies.IsKeepalived(text), func(s *Scan, f *model.File) ([]model.Balancer, error) {
-		return proxies.ReadKeepalived(f, s.varsFor(f.Path), func(name string) *model.File {
-			if path := s.nearest(f.Path, name); path != "" {
-				return s.get(path)
-			}
-			return nil
-		}), nil
+		find := func(name string) *model.File { return s.script(f.Path, name) }
+		return proxies.ReadKeepalived(f, s.varsFor(f.Path), find), nil
+	})
+	add(proxies.IsVirtualServer(text), func(s *Scan, f *model.File) ([]model.Balancer, error) {
+		return proxies.ReadVirtualServers(f, s.varsFor(f.Path)), nil
+	})
+	add(proxies.HasCommands(text), func(s *Scan, f *model.File) ([]model.Balancer, error) {
+		return proxies.ReadCommands(f, s.varsFor(f.Path)), nil
+	})
+	add(templates.IsEnvoy(text), func(s *Scan, f *model.File) ([]model.Balancer, error) {
+		masked, _ := proxies.Mask(f.Text, s.varsFor(f.Path), true)
+		return templates.ReadEnvoy(f, masked), nil
 	})
 	return readers
 }
@@ -194,7 +206,8 @@ func (s *Scan) balancers() (found []model.Balancer) {
 			}
 		}
 	}
-	return append(found, modules.Read(slices.Compact(slices.Sorted(slices.Values(dirs))))...)
+	found = append(found, modules.Read(slices.Compact(slices.Sorted(slices.Values(dirs))))...)
+	return append(found, s.unread(found)...)
 }
 
 type place struct {
@@ -221,7 +234,7 @@ func (s *Scan) judge(found []model.Balancer) {
 			continue
 		}
 		if r.Verdict != model.OK && r.Verdict != model.Unknown {
-			r.edits, r.Declined = s.plan(b, shared[place{b.File, b.Offset}])
+			r.edits, r.Declined = s.plan(b, found, shared[place{b.File, b.Offset}])
 		}
 		r.Name = strings.ReplaceAll(r.Name, model.Unresolved, "")
 		s.Results = append(s.Results, r)

@@ -1,8 +1,12 @@
 package lbcheck
 
 import (
+	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -71,21 +75,16 @@ func flatten(prefix string, mapping *yaml.Node, into map[string]string) {
 	}
 }
 
-// nearest finds a script, or its template, by its name.
-func (s *Scan) nearest(from, name string) (best string) {
-	distance := func(path string) int {
-		relative, _ := filepath.Rel(filepath.Dir(from), path)
-		return strings.Count(relative, string(filepath.Separator))
-	}
-	siblings, _ := filepath.Glob(filepath.Join(filepath.Dir(from), "*"))
-	for _, path := range append(siblings, s.paths...) {
-		base := filepath.Base(path)
-		if base != name && strings.TrimSuffix(base, filepath.Ext(base)) != name {
-			continue
+// checkVars refuses a variable that no file has, since a mistyped name would change nothing and say nothing.
+func (s *Scan) checkVars() error {
+	for _, name := range slices.Sorted(maps.Keys(s.Vars)) {
+		used, found := regexp.MustCompile(`(?i)(^|\W)`+regexp.QuoteMeta(strings.ToValidUTF8(name, ""))+`($|\W)`), false
+		for _, file := range s.read {
+			found = found || used.Match(file.Text)
 		}
-		if distance(path) <= 3 && (best == "" || distance(path) < distance(best)) {
-			best = path
+		if !found {
+			return fmt.Errorf("--var: no load balancer file has a variable named %q", name)
 		}
 	}
-	return best
+	return nil
 }

@@ -87,3 +87,35 @@ func Note(text string) string { return Clip(text, 1000) }
 func NewReader(r io.Reader) io.Reader {
 	return transform.NewReader(r, textunicode.BOMOverride(transform.Nop))
 }
+
+// Shorten keeps a text within a number of bytes by leaving out its middle. A wrapped error ends in its cause.
+func Shorten(text string, bytes int) string {
+	if len(text) <= bytes {
+		return text
+	}
+	head := bytes / 3
+	tail := bytes - head - len(" ... ")
+	return strings.ToValidUTF8(text[:head], "") + " ... " + strings.ToValidUTF8(text[len(text)-tail:], "")
+}
+
+// Cause returns the innermost parts of a wrapped error, as many as fit into a summary.
+func Cause(message string) string {
+	const room = 130
+	message = strings.TrimRight(Line(message), ".:")
+	for len(message) > room {
+		_, inner, wrapped := strings.Cut(message, ": ")
+		if !wrapped {
+			return Clip(message, room)
+		}
+		message = inner
+	}
+	return message
+}
+
+// List joins all of some names, with "and" before the last.
+func List(names []string) string {
+	if len(names) < 2 {
+		return strings.Join(names, "")
+	}
+	return strings.Join(names[:len(names)-1], ", ") + " and " + names[len(names)-1]
+}

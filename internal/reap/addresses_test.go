@@ -147,3 +147,29 @@ func TestTheLease(t *testing.T) {
 		}
 	})
 }
+
+func TestAPodsOwnEntryIsFreedOnlyAfterAnotherRefusal(t *testing.T) {
+	t.Parallel()
+	refusal := func(count int) string {
+		return fmt.Sprintf(`Event a/e {reason: FailedCreatePodSandBox, involvedObject: {namespace: a, name: holder},
+  count: %d, lastTimestamp: @-5s, message: "Could not allocate IP in range: ip: 10.0.0.1 / - 10.0.0.254"}`, count)
+	}
+	server := clustertest.Serve(t, leakedAddress+"Node n1\nPod a/holder on:n1 {status: {phase: Pending}}\n"+refusal(1))
+	r := newReaper(server)
+	pass := func(want Outcome) {
+		t.Helper()
+		report := look(t, r)
+		r.Remove(t.Context(), &report, 0)
+		if got := outcomes(report); got != "10.0.0.1:"+string(want) {
+			t.Fatalf("got %q, want %s", got, want)
+		}
+	}
+	pass(Found)
+	pass(Found)
+	t.Log("A new sandbox has taken the entry, so the refusal before that proves nothing.")
+	server.Put(refusal(2))
+	server.Patch(cluster.Pool, "k", poolName, `{"spec": {"allocations": {"1": {"id": "new"}}}}`)
+	pass(Found)
+	server.Put(refusal(3))
+	pass(Removed)
+}

@@ -26,6 +26,7 @@ func (r *Reaper) read(ctx context.Context) (*cluster.Snapshot, error) {
 		// A pod in any namespace may be using an address.
 		pods = []cluster.Scope{{Kind: cluster.Pod}}
 		rest = []cluster.Scope{{Kind: cluster.Node}, {Kind: cluster.SlicePool}, {Kind: cluster.NetworkAttachment}}
+		rest = append(rest, cluster.Scope{Kind: cluster.Event, Fields: "reason=FailedCreatePodSandBox"})
 		for _, pool := range pools {
 			rest = append(rest, cluster.Scope{Kind: cluster.Lease, Namespace: pool.Namespace})
 		}
@@ -59,7 +60,7 @@ func trim(object metav1.Object) {
 	delete(object.GetAnnotations(), corev1.LastAppliedConfigAnnotation)
 	switch o := object.(type) {
 	case *corev1.Pod:
-		o.Spec = corev1.PodSpec{HostNetwork: o.Spec.HostNetwork}
+		o.Spec = corev1.PodSpec{HostNetwork: o.Spec.HostNetwork, NodeName: o.Spec.NodeName}
 		status := &o.Status
 		for _, containers := range [][]corev1.ContainerStatus{status.InitContainerStatuses, status.ContainerStatuses} {
 			for at, container := range containers {

@@ -36,6 +36,9 @@ type Item struct {
 	Due     metav1.Time `json:"due"`
 	Outcome Outcome     `json:"outcome"`
 	Error   string      `json:"error,omitempty"`
+
+	// ofAge is Due, apart from any wait for a proof.
+	ofAge time.Time
 }
 
 func (i *Item) settle(outcome Outcome, err error) {
@@ -95,6 +98,8 @@ type Reaper struct {
 	Progress func(text string, waiting bool)
 
 	firstSeen map[string]time.Time
+	// firstRefusal has each claim's Refusal at first sight.
+	firstRefusal map[string]string
 	// failed go last the next time, so that they cannot use up every run's cap.
 	failed map[string]bool
 }
@@ -105,7 +110,7 @@ func (r *Reaper) Look(ctx context.Context) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	found, seen := leftover.Find(s, r.Filter), map[string]time.Time{}
+	found, seen, refusals := leftover.Find(s, r.Filter), map[string]time.Time{}, map[string]string{}
 	report := Report{
 		Leftovers: []*Item{},
 		Reported:  orEmpty(found.Reported),
@@ -130,12 +135,24 @@ func (r *Reaper) Look(ctx context.Context) (Report, error) {
 		// A node's clock may be ahead.
 		if since.IsZero() || since.After(s.Now) {
 			since = cmp.Or(r.firstSeen[l.Identity], s.Now)
+			// The cluster's time is known only to a second, so it can seem to step back.
+			if since.After(s.Now) {
+				since = s.Now
+			}
 			seen[l.Identity] = since
 		}
-		due := metav1.NewTime(since.Add(r.MinAge))
-		report.Leftovers = append(report.Leftovers, &Item{Leftover: l, Behind: l.Behind, Due: due, Outcome: Found})
+		item := &Item{Leftover: l, Behind: l.Behind, Outcome: Found, ofAge: since.Add(r.MinAge)}
+		item.Due = metav1.NewTime(item.ofAge)
+		if l.Claim != nil && l.Claim.Refusal != "" {
+			refusals[l.Identity] = cmp.Or(r.firstRefusal[l.Identity], l.Claim.Refusal)
+			unproven := refusals[l.Identity] == l.Claim.Refusal
+			if next := s.Now.Add(lookPause); unproven && next.After(item.ofAge) {
+				item.Due = metav1.NewTime(next)
+			}
+		}
+		report.Leftovers = append(report.Leftovers, item)
 	}
-	r.firstSeen, report.readAt = seen, s.Now
+	r.firstSeen, r.firstRefusal, report.readAt = seen, refusals, s.Now
 	return report, nil
 }
 

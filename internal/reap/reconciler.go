@@ -153,7 +153,7 @@ func describe(policy *v1alpha1.ReapPolicy, report Report) {
 	set := condition.Setter{Conditions: &status.Conditions, Generation: policy.Generation}.Set
 	switch {
 	case status.Leftovers > 0:
-		message := plaintext.Count(status.Leftovers, "leftover") + ". Behind this is " + strings.Join(behind, ", and ")
+		message := plaintext.Count(status.Leftovers, "leftover") + ". The cause is " + strings.Join(behind, ", and ")
 		set(conditionClean, false, "LeftoversFound", message)
 	case len(report.Blind()) > 0:
 		set(conditionClean, false, "CannotObserve", "not all could be looked at")

@@ -77,7 +77,7 @@ func merge(total *Report, items map[string]*Item, seen []*Item, horizon time.Tim
 	for _, item := range seen {
 		known := items[item.Identity]
 		switch {
-		case known == nil && item.Due.After(horizon), known != nil && known.Outcome != Spared:
+		case known == nil && item.ofAge.After(horizon), known != nil && known.Outcome != Spared:
 			continue
 		case known == nil:
 			known = item

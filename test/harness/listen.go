@@ -1,20 +1,36 @@
 package harness
 
 import (
+	"fmt"
+	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"sync"
 	"testing"
 )
 
-// FreeAddress returns a loopback address on which nothing listens.
+// givenPorts are those that FreeAddress has returned. Their programs may not listen yet.
+var givenPorts sync.Map
+
+// FreeAddress returns a loopback address on which nothing listens, and never the same one twice. Its port is below
+// those that the kernel gives to outgoing connections, which could take it before its program does.
 func FreeAddress(t testing.TB) string {
 	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	Must(t, err)
-	defer listener.Close()
-	return listener.Addr().String()
+	const first, count = 20000, 12000
+	for range 1000 {
+		port := first + rand.N(count)
+		if _, given := givenPorts.LoadOrStore(port, true); given {
+			continue
+		}
+		if listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port)); err == nil {
+			Must(t, listener.Close())
+			return listener.Addr().String()
+		}
+	}
+	t.Fatal("no port is free")
+	return ""
 }
 
 // AwaitListening waits until an address takes connections.

@@ -119,8 +119,8 @@ func controllerNamed(owner string) metav1.OwnerReference {
 	version := "example.test/v1"
 	if known := kindNamed(kind); known != nil {
 		version = known.GroupVersion().String()
-	} else if kind == "ControlPlane" {
-		version = "garboard.dev/v1alpha1"
+	} else if kind == "InstanceManager" {
+		version = cluster.Longhorn.GroupVersion().String()
 	}
 	return metav1.OwnerReference{
 		APIVersion: version, Kind: kind, Name: name, UID: types.UID(name), Controller: new(true),

@@ -151,7 +151,10 @@ func selectorOf(call Call, query url.Values) (func(key, *object) bool, error) {
 		}
 		node, _, _ := unstructured.NestedString(o.Object, "spec", "nodeName")
 		involved, _, _ := unstructured.NestedString(o.Object, "involvedObject", "uid")
-		values := fields.Set{"metadata.name": k.name, "spec.nodeName": node, "involvedObject.uid": involved}
+		reason, _, _ := unstructured.NestedString(o.Object, "reason")
+		values := fields.Set{
+			"metadata.name": k.name, "spec.nodeName": node, "involvedObject.uid": involved, "reason": reason,
+		}
 		return byLabel.Matches(labels.Set(o.GetLabels())) && byField.Matches(values)
 	}, nil
 }

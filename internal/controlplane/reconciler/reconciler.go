@@ -27,6 +27,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/garboard/garboard/api/v1alpha1"
+	"github.com/garboard/garboard/internal/cluster"
 	"github.com/garboard/garboard/internal/condition"
 	"github.com/garboard/garboard/internal/controlplane/gauges"
 	"github.com/garboard/garboard/internal/controlplane/platform/pod"
@@ -39,7 +40,7 @@ const (
 	// AnnotationKeepData overrides the deletion policy, for garboard down.
 	AnnotationKeepData = "garboard.dev/keep-data"
 	// LeaseName is the Lease that the acting operator holds.
-	LeaseName = "garboard-operator"
+	LeaseName = cluster.OperatorName
 
 	// A pass waits for up to a second on a pod that does not answer.
 	workers   = 16

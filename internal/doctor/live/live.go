@@ -20,9 +20,11 @@ import (
 
 const (
 	// dwell is how long an address must stay leaked, so that one on its way back is not reported.
-	dwell    = 3 * time.Second
-	maxLogs  = 50
-	logLimit = 5 * time.Second
+	dwell   = 3 * time.Second
+	maxLogs = 80
+	// shortLine turns a number of bytes into enough lines.
+	shortLine = 80
+	logLimit  = 5 * time.Second
 )
 
 // Read takes all namespaces, and of a kind for which that is forbidden only the one given.
@@ -46,9 +48,11 @@ func Read(ctx context.Context, client *cluster.Client, namespace string) (*clust
 	}
 	source := &cluster.Source{
 		Snapshot: reading.Snapshot,
-		Kind:     "live cluster",
+		Kind:     cluster.Live,
 		Version:  serverVersion,
 		TimeFrom: "the API server's clock",
+
+		ServingCertificate: client.ServingCertificate(),
 	}
 	for _, kind := range cluster.Kinds {
 		switch coverage := source.Coverage(kind); {
@@ -73,8 +77,9 @@ func scopes(kinds []*cluster.Kind, namespace string) (all []cluster.Scope) {
 	for _, kind := range kinds {
 		switch kind {
 		case cluster.Event:
-			for _, fields := range []string{"type=Warning", "reason=TriggeredScaleUp", "reason=Nominated"} {
-				all = append(all, cluster.Scope{Kind: kind, Namespace: namespace, Fields: fields})
+			all = append(all, cluster.Scope{Kind: kind, Namespace: namespace, Fields: "type=Warning"})
+			for _, reason := range cluster.TellingNormalReasons {
+				all = append(all, cluster.Scope{Kind: kind, Namespace: namespace, Fields: "reason=" + reason})
 			}
 		default:
 			all = append(all, cluster.Scope{Kind: kind, Namespace: namespace})
@@ -83,38 +88,38 @@ func scopes(kinds []*cluster.Kind, namespace string) (all []cluster.Scope) {
 	return all
 }
 
-// readLogs takes one troubled pod of each workload.
+// chooseLogs takes the control plane's pods first, and then one troubled pod of each workload.
+func chooseLogs(s *cluster.Snapshot) []cluster.TellingLog {
+	var controlPlane, others []cluster.TellingLog
+	seen := map[v1alpha1.ObjectRef]bool{}
+	for _, pod := range s.Pods.All() {
+		logs, node := cluster.TellingLogs(pod), s.Nodes.Get("", pod.Spec.NodeName)
+		silent := cluster.NodeReadiness(node).Status == corev1.ConditionUnknown
+		switch {
+		case len(logs) == 0 || silent:
+		case cluster.Component(pod) != "":
+			controlPlane = append(controlPlane, logs...)
+		case !seen[s.WorkloadOf(pod).Ref]:
+			seen[s.WorkloadOf(pod).Ref], others = true, append(others, logs...)
+		}
+	}
+	all := slices.Concat(controlPlane, others)
+	return all[:min(len(all), maxLogs)]
+}
+
 func readLogs(ctx context.Context, client *cluster.Client, s *cluster.Snapshot) map[cluster.ContainerKey]cluster.Log {
 	var (
 		mu      sync.Mutex
 		reading errgroup.Group
 	)
-	logs, seen := map[cluster.ContainerKey]cluster.Log{}, map[v1alpha1.ObjectRef]bool{}
+	logs := map[cluster.ContainerKey]cluster.Log{}
 	reading.SetLimit(16)
-	for _, pod := range s.Pods.All() {
-		key, restarted, troubled := cluster.Troubled(pod)
-		node := s.Nodes.Get("", pod.Spec.NodeName)
-		if !troubled || seen[s.WorkloadOf(pod).Ref] || len(seen) >= maxLogs || node != nil && !cluster.NodeReady(node) {
-			continue
-		}
-		seen[s.WorkloadOf(pod).Ref] = true
+	for _, wanted := range chooseLogs(s) {
 		reading.Go(func() error {
-			limited, cancel := context.WithTimeout(ctx, logLimit)
-			defer cancel()
-			for _, previous := range slices.Compact([]bool{restarted, false}) {
-				options := &corev1.PodLogOptions{
-					Container:  key.Container,
-					Previous:   previous,
-					TailLines:  new(int64(30)),
-					LimitBytes: new(int64(64 << 10)),
-				}
-				text, err := client.CoreV1().Pods(key.Namespace).GetLogs(key.Pod, options).DoRaw(limited)
-				if err == nil && cluster.IsContainerLog(text) {
-					mu.Lock()
-					logs[key] = cluster.Log{Text: string(text)}
-					mu.Unlock()
-					break
-				}
+			if text := readLog(ctx, client, wanted); text != "" {
+				mu.Lock()
+				defer mu.Unlock()
+				logs[wanted.ContainerKey] = cluster.Log{Text: text}
 			}
 			return nil
 		})
@@ -122,6 +127,24 @@ func readLogs(ctx context.Context, client *cluster.Client, s *cluster.Snapshot) 
 	// A log only adds to the evidence.
 	_ = reading.Wait()
 	return logs
+}
+
+// readLog prefers the log of the run that crashed. It is empty if the kubelet serves none.
+func readLog(ctx context.Context, client *cluster.Client, wanted cluster.TellingLog) string {
+	ctx, cancel := context.WithTimeout(ctx, logLimit)
+	defer cancel()
+	tail := cluster.LogTail(wanted.Container)
+	for _, previous := range slices.Compact([]bool{wanted.Restarted, false}) {
+		options := &corev1.PodLogOptions{
+			Container: wanted.Container, Previous: previous, Timestamps: true,
+			TailLines: new(int64(tail / shortLine)), LimitBytes: new(int64(1 << 20)),
+		}
+		text, err := client.CoreV1().Pods(wanted.Namespace).GetLogs(wanted.Pod, options).DoRaw(ctx)
+		if err == nil && cluster.IsContainerLog(text) {
+			return string(text[max(len(text)-tail, 0):])
+		}
+	}
+	return ""
 }
 
 // confirmLeaks reads the pools once more, and drops the entries and reservations that have gone or changed.

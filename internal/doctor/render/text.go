@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/garboard/garboard/internal/cluster"
 	"github.com/garboard/garboard/internal/doctor"
 	"github.com/garboard/garboard/internal/plaintext"
 )
@@ -66,8 +67,18 @@ func verdict(r *doctor.Report) string {
 		}
 	}
 	text := "No findings"
-	if len(counts) > 0 {
+	var undecided []string
+	for _, skipped := range r.Skipped {
+		undecided = append(undecided, skipped.Check)
+	}
+	checks := plaintext.Count(len(slices.Compact(undecided)), "check")
+	switch {
+	case len(counts) > 0:
 		text = plaintext.Count(len(r.Findings), "finding") + ": " + strings.Join(counts, ", ")
+	case len(undecided) > 0:
+		text = "Could not tell whether all is well: " + checks + " lacked data, and the others found nothing"
+	case len(r.Source.Problems) > 0:
+		text = "Could not tell whether all is well: the checks found nothing"
 	}
 	if len(r.Accepted) > 0 {
 		text += fmt.Sprintf("; %d accepted", len(r.Accepted))
@@ -127,6 +138,9 @@ func Text(out io.Writer, r *doctor.Report, paint Paint) error {
 		text.WriteString("Skipped, in whole or in part:\n")
 		for _, group := range groupSkipped(r.Skipped) {
 			line("  ", group.Checks+": "+group.Why)
+		}
+		if r.Source.Kind != cluster.Live {
+			line("  ", "A live cluster, or an archive from `garboard gather`, has the most data.")
 		}
 		text.WriteString("\n")
 	}

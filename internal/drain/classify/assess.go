@@ -17,7 +17,7 @@ import (
 // Assessment is how a drain stands.
 type Assessment struct {
 	Tasks []Task
-	// Blockers has one for each pod that is in the way, or is expected to be. Those that waiting cannot cure are first.
+	// Blockers has all that holds a pod, or is expected to. Those that waiting cannot cure are first.
 	Blockers  []Blocker
 	Leftovers []Blocker
 	Skipped   []string
@@ -88,6 +88,7 @@ func (j *judge) assess() Assessment {
 	if j.Done() {
 		j.judgeAttachments()
 	}
+	j.timeOperators()
 	j.judgeQuorums()
 	slices.SortStableFunc(j.Blockers, func(a, b Blocker) int { return cmp.Compare(rank(a), rank(b)) })
 	return j.Assessment
@@ -175,6 +176,9 @@ func (j *judge) judgePod(pod *corev1.Pod, earlierRemain bool) {
 		for _, one := range needed {
 			j.hold(pod, one, false)
 		}
+		if !j.daemon(pod) && !j.bypasses(pod) {
+			j.holdAlso(pod, j.expectedRefusals(pod))
+		}
 		return
 	}
 	if earlierRemain {
@@ -182,44 +186,65 @@ func (j *judge) judgePod(pod *corev1.Pod, earlierRemain bool) {
 		j.hold(pod, Blocker{
 			Class: GoesLast, Object: cluster.Pod.Ref(pod), WaitingCanHelp: true,
 			Message: "it goes after the other pods, since " + why,
-			Next:    Say("clear the other blockers"),
+			Next:    Say("resolve the other blockers"),
 		}, false)
 		return
 	}
 	j.judgeEviction(pod, past.Refusal)
 }
 
+// bypasses says whether there is consent to delete a pod in place of evicting it.
+func (j *judge) bypasses(pod *corev1.Pod) bool {
+	return j.request.DisableEviction && j.request.ConsentCovers(pod)
+}
+
 func (j *judge) judgeEviction(pod *corev1.Pod, refusal *Refusal) {
-	task := Task{Action: Evict, Pod: pod, Against: j.expectedRefusal(pod)}
-	if task.Against != nil {
+	task, expected := Task{Action: Evict, Pod: pod}, j.expectedRefusals(pod)
+	if len(expected) > 0 {
+		task.Against = new(expected[0])
 		task.Against.Pod = cluster.Key(pod)
 	}
-	obstacle := task.Against
-	if j.request.DisableEviction && j.request.ConsentCovers(pod) {
-		task.Action, obstacle = Delete, nil
+	first := task.Against
+	if j.bypasses(pod) {
+		task.Action, first, expected = Delete, nil, nil
 	}
 	if refusal != nil {
-		obstacle = j.explain(pod, *refusal, obstacle)
+		first = j.explain(pod, *refusal, expected)
 	}
 	j.Tasks = append(j.Tasks, task)
-	if obstacle == nil && j.unreachable() && !cluster.Finished(pod) {
-		obstacle = new(j.onUnreachableNode(pod))
-		obstacle.WaitingCanHelp = obstacle.WaitingCanHelp || j.willBeOverridden(pod)
+	if first != nil {
+		j.hold(pod, *first, false)
+		j.holdAlso(pod, expected)
 	}
-	if obstacle != nil {
-		j.hold(pod, *obstacle, false)
+	if j.unreachable() && !cluster.Finished(pod) {
+		silent := j.onUnreachableNode(pod)
+		silent.WaitingCanHelp = silent.WaitingCanHelp || j.willBeOverridden(pod)
+		j.hold(pod, silent, false)
 	}
 }
 
-// expectedRefusal goes in the Eviction API's order: admission, and then the budgets.
-func (j *judge) expectedRefusal(pod *corev1.Pod) *Blocker {
+// expectedRefusals are in the Eviction API's order: admission, and then the budgets.
+func (j *judge) expectedRefusals(pod *corev1.Pod) []Blocker {
 	if refused := j.namespaceTerminating(pod); refused != nil {
-		return refused
+		return []Blocker{*refused}
 	}
-	if refused := j.webhookDown(pod); refused != nil {
-		return refused
+	refusals := j.webhooksDown(pod)
+	if refused := j.budgetRefusal(pod); refused != nil {
+		refusals = append(refusals, *refused)
 	}
-	return j.budgetRefusal(pod)
+	return refusals
+}
+
+// holdAlso adds what a pod would meet after its first blocker. The ordinary wait for a replacement is left out.
+func (j *judge) holdAlso(pod *corev1.Pod, more []Blocker) {
+	for _, b := range more {
+		named := slices.ContainsFunc(j.Blockers, func(said Blocker) bool {
+			return said.Pod == cluster.Key(pod) && said.Class == b.Class && said.Object == b.Object
+		})
+		if !named && b.Class != BudgetInUse {
+			j.hold(pod, b, false)
+		}
+	}
 }
 
 func (j *judge) hold(pod *corev1.Pod, b Blocker, left bool) {
@@ -239,8 +264,3 @@ var kubectl = plaintext.Kubectl
 
 // only narrows a consent to one pod.
 func only(pod *corev1.Pod) []string { return []string{cluster.Key(pod)} }
-
-// bypass offers to delete a pod past its budgets and eviction webhooks.
-func bypass(lead string, pod *corev1.Pod) Advice {
-	return offer(lead+"bypass it with ", Consent{DisableEviction: true, For: only(pod)})
-}

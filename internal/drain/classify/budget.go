@@ -3,6 +3,7 @@ package classify
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -48,17 +49,25 @@ func (j *judge) budgetRefusal(pod *corev1.Pod) *Blocker {
 }
 
 func overlapping(accounts []*Account) *Blocker {
-	newest, names := accounts[0], []string{}
+	var names []string
 	for _, a := range accounts {
 		names = append(names, a.Name)
-		if a.CreationTimestamp.After(newest.CreationTimestamp.Time) {
-			newest = a
-		}
 	}
+	// An operator would undo a change to its own budget, so the newest of the others is the one to change.
+	candidates := slices.DeleteFunc(slices.Clone(accounts), func(a *Account) bool {
+		_, managed := operatorOwning(a)
+		return managed
+	})
+	if len(candidates) == 0 {
+		candidates = accounts
+	}
+	newest := slices.MaxFunc(candidates, func(a, b *Account) int {
+		return a.CreationTimestamp.Compare(b.CreationTimestamp.Time)
+	})
 	return &Blocker{
 		Class: OverlappingBudgets, Object: newest.ref(), Since: newest.CreationTimestamp,
-		Message: fmt.Sprintf("the budgets %s all select it, and the API evicts no pod that is under more than one",
-			strings.Join(names, " and ")),
+		Message: "it is under the PodDisruptionBudgets " + strings.Join(names, " and ") +
+			", and the API evicts no pod that is under more than one",
 		Next: Say("narrow the selector of all but one: " + kubectl(newest.Namespace, "edit", "pdb", newest.Name)),
 	}
 }
@@ -67,28 +76,32 @@ func (j *judge) whyRefused(pod *corev1.Pod, a *Account) Blocker {
 	uncomputable := func(why string) Blocker {
 		return Blocker{
 			Class:   BudgetUncomputable,
-			Message: "the budget " + a.Name + " " + why,
+			Message: "the PodDisruptionBudget " + a.Name + " " + why,
 			Next:    Say("give it a plain number as minAvailable: " + kubectl(a.Namespace, "edit", "pdb", a.Name)),
 		}
 	}
 	if held := j.guardRefused(pod); held != nil {
 		return *held
 	}
+	manager, managed := a.Manager(pod)
 	switch {
+	case managed && !a.Operated() && !a.stale() && (a.NeverAllows() || !cluster.Ready(pod)):
+		return j.heldByOperator(pod, a, manager)
 	case a.condition().Reason == policyv1.SyncFailedReason:
 		return uncomputable("cannot be computed: " + a.condition().Message)
 	case !a.stale() && !a.counts() && a.Status.ExpectedPods == 0 && metav1.GetControllerOfNoCopy(pod) == nil:
 		return uncomputable("has " + a.Terms() + ", which means nothing for pods with no controller")
 	case !cluster.Ready(pod) && !a.stale():
 		return j.unready(pod, a)
-	case a.NeverAllows():
+	case a.NeverAllows() && (!managed || a.Operated()):
 		return j.neverAllows(pod, a)
 	case a.stale() || a.Status.DisruptionsAllowed < 0:
 		return Blocker{
 			Class:          BudgetStale,
 			WaitingCanHelp: a.Status.ObservedGeneration > 0 || j.age(a.CreationTimestamp) < settling,
-			Message:        "the disruption controller has not processed the budget " + a.Name + " since it changed",
-			Next:           Say("if this lasts, see whether kube-controller-manager runs and leads"),
+			Message: "the disruption controller has not processed the PodDisruptionBudget " + a.Name +
+				" since it changed",
+			Next: Say("if this lasts, check that kube-controller-manager runs and has a leader"),
 		}
 	}
 	if sibling := j.siblingTrouble(a); sibling != nil {
@@ -106,7 +119,8 @@ func (j *judge) unready(pod *corev1.Pod, a *Account) Blocker {
 	return Blocker{
 		Class: UnreadyUnderBrokenBudget, Since: since, WaitingCanHelp: failing == "" && j.age(since) < starting,
 		Message: fmt.Sprintf(
-			"%s, and the budget %s keeps even an unready pod while only %d are healthy of the %d that it needs",
+			"%s, and the PodDisruptionBudget %s keeps even an unready pod "+
+				"while only %d are healthy of the %d that it needs",
 			cmp.Or(failing, "it is not ready"), a.Name, a.Status.CurrentHealthy, max(a.Status.DesiredHealthy, 1)),
 		Next: Say("fix the pod, or let unready pods go: " + patch),
 	}
@@ -119,30 +133,43 @@ func (j *judge) neverAllows(pod *corev1.Pod, a *Account) Blocker {
 	if a.Operated() {
 		return Blocker{
 			Class: BudgetInUse, WaitingCanHelp: true,
-			Message: fmt.Sprintf("the budget %s holds it until Garboard's operator has moved %s", a.Name, workload.Ref),
-			Next:    Say("if this lasts, see " + kubectl(pod.Namespace, "describe", kind, name)),
+			Message: fmt.Sprintf("the PodDisruptionBudget %s holds it until Garboard's operator has moved %s", a.Name,
+				workload.Ref),
+			Next: Say("if this lasts, see " + kubectl(pod.Namespace, "describe", kind, name)),
 		}
 	}
 	if wanted == 1 && a.counts() && a.Spec.MinAvailable.IntVal == 1 && workload.Replicas == 1 {
 		scale := kubectl(pod.Namespace, "scale", kind, name, "--replicas=2")
 		return Blocker{
 			Class: SingleReplica,
-			Message: fmt.Sprintf("it is the only replica of %s, and the budget %s has %s",
+			Message: fmt.Sprintf("it is the only replica of %s, and the PodDisruptionBudget %s has %s",
 				workload.Ref, a.Name, a.Terms()),
-			Next: bypass("if two may run at once, "+scale+"; or accept the outage and ", pod),
+			Next: j.bypass("if two may run at once, "+scale+"; or accept the outage and ", pod),
 		}
 	}
-	b := Blocker{
+	return Blocker{
 		Class: BudgetNeverAllows,
-		Message: fmt.Sprintf("the budget %s has %s for %s, so it never allows an eviction",
+		Message: fmt.Sprintf("the PodDisruptionBudget %s has %s for %s, so it never allows an eviction",
 			a.Name, a.Terms(), plaintext.Count(max(wanted, 1), "pod")),
-		Next: bypass("relax it with "+kubectl(a.Namespace, "edit", "pdb", a.Name)+", or ", pod),
+		Next: j.bypass("relax it with "+kubectl(a.Namespace, "edit", "pdb", a.Name)+", or ", pod),
 	}
-	if owner := cluster.Owner(a); owner != nil {
-		ref := cluster.OwnerRef(a.Namespace, owner)
-		b.Next = bypass("it belongs to "+ref.String()+", whose operator may be meant to move the pod; or ", pod)
+}
+
+// lastingTrouble says why a pod that is not ready will not become so by itself. It is empty if the pod may.
+func (j *judge) lastingTrouble(pod *corev1.Pod) (trouble string, since metav1.Time) {
+	since = cmp.Or(cluster.PodCondition(pod, corev1.PodReady).LastTransitionTime, pod.CreationTimestamp)
+	scheduled, unschedulable := cluster.Unschedulable(pod)
+	switch node := j.Nodes.Get("", pod.Spec.NodeName); {
+	case unschedulable:
+		return "no node can take it: " + SchedulerReason(scheduled.Message), since
+	case node != nil && !cluster.NodeReady(node):
+		return "that node is not ready", since
+	case cluster.Failing(pod) != "":
+		return cluster.Failing(pod), since
+	case j.age(since) >= starting:
+		return "it is not ready", since
 	}
-	return b
+	return "", since
 }
 
 // siblingTrouble finds a pod elsewhere that has used the allowance up, and will not give it back by itself.
@@ -151,28 +178,22 @@ func (j *judge) siblingTrouble(a *Account) *Blocker {
 		if cluster.Ready(sibling) || sibling.DeletionTimestamp != nil {
 			continue
 		}
-		describe := kubectl(a.Namespace, "describe", "pod", sibling.Name)
+		describe := cluster.Describe(cluster.Pod.Ref(sibling))
 		if scheduled, stuck := cluster.Unschedulable(sibling); stuck {
 			return &Blocker{
 				Class: ReplacementUnschedulable, Object: cluster.Pod.Ref(sibling), Since: scheduled.LastTransitionTime,
 				WaitingCanHelp: j.roomComing(sibling, a),
-				Message: fmt.Sprintf("the budget %s waits for %s, which no node can take: %s",
+				Message: fmt.Sprintf("the PodDisruptionBudget %s waits for %s, which no node can take: %s",
 					a.Name, sibling.Name, SchedulerReason(scheduled.Message)),
 				Next: Say("make room on another node, or loosen what the pod asks for: " + describe),
 			}
 		}
-		since := cmp.Or(cluster.PodCondition(sibling, corev1.PodReady).LastTransitionTime, sibling.CreationTimestamp)
-		trouble := cluster.Failing(sibling)
-		if node := j.Nodes.Get("", sibling.Spec.NodeName); node != nil && !cluster.NodeReady(node) {
-			trouble = "that node is not ready"
-		}
-		slow := j.age(since) >= starting
+		trouble, since := j.lastingTrouble(sibling)
 		relapsed := j.age(since) >= settling && j.age(sibling.CreationTimestamp) >= starting
-		if trouble != "" || slow || relapsed {
+		if trouble != "" || relapsed {
 			return &Blocker{
-				Class: SiblingUnhealthy, Object: cluster.Pod.Ref(sibling), Since: since,
-				WaitingCanHelp: trouble == "" && !slow,
-				Message: fmt.Sprintf("the budget %s has none to spare while %s on %s is unhealthy: %s",
+				Class: SiblingUnhealthy, Object: cluster.Pod.Ref(sibling), Since: since, WaitingCanHelp: trouble == "",
+				Message: fmt.Sprintf("the PodDisruptionBudget %s allows no eviction while %s on %s is unhealthy: %s",
 					a.Name, sibling.Name, cmp.Or(sibling.Spec.NodeName, "no node"), cmp.Or(trouble, "it is not ready")),
 				Next: Say("fix that pod first: " + describe),
 			}
@@ -211,13 +232,14 @@ func (j *judge) inUse(a *Account) Blocker {
 	if len(a.charged) > 0 {
 		b.Since = metav1.NewTime(j.Now)
 		b.Message = fmt.Sprintf(
-			"it shares the budget %s, which allows %d at a time, and waits for the replacement of %s",
+			"it shares the PodDisruptionBudget %s, which allows %d at a time, and waits for the replacement of %s",
 			a.Name, a.Status.DisruptionsAllowed, a.charged[0].Name)
 		return j.foreseeReplacement(a, b)
 	}
-	b.Message = fmt.Sprintf("the budget %s allows none until a replacement is ready", a.Name)
+	b.Message = fmt.Sprintf("the PodDisruptionBudget %s allows none until a replacement is ready", a.Name)
 	if len(awaited) > 0 {
-		b.Message = fmt.Sprintf("the budget %s allows none until %s is ready", a.Name, plaintext.Some(awaited))
+		b.Message = fmt.Sprintf("the PodDisruptionBudget %s allows none until %s is ready", a.Name,
+			plaintext.Some(awaited))
 	}
 	return b
 }
@@ -236,7 +258,7 @@ func (j *judge) foreseeReplacement(a *Account, waiting Blocker) Blocker {
 	waiting.WaitingCanHelp = false
 	if len(first.OwnerReferences) == 0 {
 		waiting.Class = BudgetNeverAllows
-		waiting.Message += ", which nothing makes"
+		waiting.Message += ", which nothing creates"
 		waiting.Next = Say("start pods elsewhere that the budget selects, or relax it with " +
 			kubectl(a.Namespace, "edit", "pdb", a.Name))
 		return waiting

@@ -5,6 +5,7 @@ package classify
 const (
 	// The eviction is refused.
 	BudgetInUse              = "BudgetInUse"
+	HeldByOperator           = "HeldByOperator"
 	BudgetNeverAllows        = "BudgetNeverAllows"
 	SingleReplica            = "SingleReplica"
 	OverlappingBudgets       = "OverlappingBudgets"
@@ -47,6 +48,7 @@ const (
 	VolumeAttached   = "VolumeAttached"
 	JobInterrupted   = "JobInterrupted"
 	QuorumAtRisk     = "QuorumAtRisk"
+	QuorumPresumed   = "QuorumPresumed"
 	QuorumTurn       = "QuorumTurn"
 	GoesLast         = "GoesLast"
 )

@@ -25,16 +25,16 @@ func (j *judge) consentsNeeded(pod *corev1.Pod) (needed []Blocker) {
 	switch {
 	case j.daemon(pod):
 		// A NodeDrain always skips these pods, so only the command line gets this advice.
-		add(DaemonSetPod, "its DaemonSet would make it again at once", Say("leave out `--ignore-daemonsets=false`"))
+		add(DaemonSetPod, "its DaemonSet would recreate it at once", Say("leave out `--ignore-daemonsets=false`"))
 		return needed
 	case j.request.Force || metav1.GetControllerOfNoCopy(pod) != nil:
 	case len(pod.OwnerReferences) == 0:
-		add(BarePod, "it has no owner, so nothing would make it again",
-			offer("move it yourself, or give it up with ", Consent{Force: true}))
+		add(BarePod, "it has no owner, so nothing would recreate it",
+			offer("move it yourself, or accept its loss with ", Consent{Force: true}))
 	default:
 		add(NonWorkloadOwner,
-			fmt.Sprintf("its owner, %s, is not its controller, so it may not be made again", workload),
-			offer("if that owner's operator makes it again, or it can go, add ", Consent{Force: true}))
+			fmt.Sprintf("its owner, %s, is not its controller, so it may not be recreated", workload),
+			offer("if that owner's operator recreates it, or it can go, add ", Consent{Force: true}))
 	}
 	var scratch []string
 	for _, volume := range pod.Spec.Volumes {
@@ -44,7 +44,7 @@ func (j *judge) consentsNeeded(pod *corev1.Pod) (needed []Blocker) {
 	}
 	if len(scratch) > 0 && !j.request.DeleteEmptyDirData {
 		add(EmptyDirData, "the data in its emptyDir volumes would be lost: "+strings.Join(scratch, ", "),
-			offer("save the data, or give it up with ", Consent{DeleteEmptyDirData: true}))
+			offer("save the data, or accept its loss with ", Consent{DeleteEmptyDirData: true}))
 	}
 	return needed
 }

@@ -106,9 +106,11 @@ func (a *Account) Wanted() (count int32, known bool) {
 	var counted []string
 	for _, pod := range a.Pods() {
 		switch replicas := a.snapshot.WorkloadOf(pod).Replicas; {
-		case replicas == 0 && pod.DeletionTimestamp == nil:
-			count++
-		case replicas > 0 && !slices.Contains(counted, string(cluster.Owner(pod).UID)):
+		case replicas == 0 || a.selectsByRole(pod):
+			if pod.DeletionTimestamp == nil {
+				count++
+			}
+		case !slices.Contains(counted, string(cluster.Owner(pod).UID)):
 			count, counted = count+replicas, append(counted, string(cluster.Owner(pod).UID))
 		}
 	}

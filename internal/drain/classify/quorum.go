@@ -98,7 +98,8 @@ func (j *judge) quorumRefusal(q guard.Quorum, own guard.Seat) *Blocker {
 		return nil
 	case turn != "":
 		b.Class, b.WaitingCanHelp = QuorumTurn, !slices.Contains(j.request.Alongside, turn)
-		b.Message = fmt.Sprintf("members of %s go one at a time, and %s is out for a drain", q.Ref, turn)
+		b.Message = fmt.Sprintf("members of %s go one at a time, and %s is out for a drain", q.Ref, turn) +
+			presumption(q)
 		b.Next = Say("finish the work there and " + kubectl("", "uncordon", turn) +
 			"; `garboard drain NODE... -- COMMAND` takes them in turn")
 		return b
@@ -111,24 +112,48 @@ func (j *judge) quorumRefusal(q guard.Quorum, own guard.Seat) *Blocker {
 	b.WaitingCanHelp = b.WaitingCanHelp && len(q.Seats) > int(q.Majority())
 	lack := fmt.Sprintf("%s needs %d of its %d members, and without this node it has %d",
 		q.Ref, q.Majority(), q.Size, others)
-	b.Message = strings.Join(append([]string{lack}, out...), "; ")
+	b.Message = strings.Join(append([]string{lack}, out...), "; ") + presumption(q)
 	first := "bring the other members back first"
 	if len(out) == 0 {
 		first = "add a member first"
 	}
-	member := q.GuardKey(own.Node)
-	if !q.Guarded {
-		member = cluster.Key(own.Mirror)
-	}
-	b.Next = offer(first+"; or give the quorum up with ", Consent{DisableEviction: true, For: []string{member}})
+	consent := Consent{DisableEviction: true, For: []string{q.MemberKey(own)}}
+	b.Next = offer(first+"; or accept the loss of the quorum with ", consent)
 	return b
+}
+
+// presumption ends a message about a quorum whose members are not pods.
+func presumption(q guard.Quorum) string {
+	if q.PresumedFrom == "" {
+		return ""
+	}
+	if q.Majority() <= q.Size/2 {
+		return "; with two control plane nodes and no etcd pod, Garboard presumes an external database; " +
+			"if they do run etcd, stopping either stops the cluster"
+	}
+	return "; no pod runs etcd, so Garboard presumes a member on each node with the label " + q.PresumedFrom
+}
+
+// presumedQuorums warns that a Ready node is all that is known of a member.
+func (j *judge) presumedQuorums() (warnings []Blocker) {
+	for _, q := range guard.Quorums(j.Snapshot) {
+		if _, member := q.Seat(j.request.Node); member && q.PresumedFrom != "" && q.Size > 1 {
+			warnings = append(warnings, Blocker{
+				Class: QuorumPresumed, Object: q.Ref,
+				Message: "an etcd member counts as healthy if its node is Ready" + presumption(q),
+				Next:    Say("check the members with `etcdctl endpoint health --cluster` before you stop this node"),
+			})
+		}
+	}
+	return warnings
 }
 
 // givesUp says whether the consent names the node's guard or member. Without a name it may be meant for some
 // application's budget.
 func (j *judge) givesUp(q guard.Quorum, own guard.Seat) bool {
 	named := func(pod string) bool { return j.request.DisableEviction && slices.Contains(j.request.ConsentFor, pod) }
-	return named(q.GuardKey(own.Node)) || own.Mirror != nil && named(cluster.Key(own.Mirror))
+	return named(q.MemberKey(own)) || named(q.GuardKey(own.Node)) ||
+		own.Mirror != nil && named(cluster.Key(own.Mirror))
 }
 
 // guardRefused explains a guard's budget by the quorum that it stands for.
@@ -146,7 +171,7 @@ func (j *judge) guardRefused(pod *corev1.Pod) *Blocker {
 	}
 	return &Blocker{
 		Class: QuorumAtRisk, Object: cluster.QuorumGuard.Named(pod.Namespace, name), WaitingCanHelp: true,
-		Message: "the quorum's budget has no member to spare",
+		Message: "the guards' PodDisruptionBudget allows no eviction",
 		Next:    Say("see " + kubectl(pod.Namespace, "describe", "quorumguard", name)),
 	}
 }

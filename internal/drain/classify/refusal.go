@@ -1,7 +1,6 @@
 package classify
 
 import (
-	"cmp"
 	"fmt"
 	"net/http"
 	"regexp"
@@ -21,8 +20,8 @@ import (
 
 // explain classifies the API server's answer by its cause and words, since budgets, webhooks and
 // throttling share their codes. expected is what the objects alone suggest.
-func (j *judge) explain(pod *corev1.Pod, refusal Refusal, expected *Blocker) *Blocker {
-	said := plaintext.Clip(refusal.Message, 600)
+func (j *judge) explain(pod *corev1.Pod, refusal Refusal, expected []Blocker) *Blocker {
+	said := plaintext.Shorten(refusal.Message, 600)
 	if admitter, found := cluster.AdmitterIn(refusal.Message); found && admitter.Down {
 		return new(j.down(j.Find(admitter), said))
 	} else if found {
@@ -52,8 +51,11 @@ func (j *judge) explain(pod *corev1.Pod, refusal Refusal, expected *Blocker) *Bl
 	default:
 		return new(unavailable(b.Object, fmt.Sprintf("cannot %s it: %s", refusal.Action, said)))
 	}
-	if expected != nil || !j.Budgets.Full(pod.Namespace) {
-		return cmp.Or(expected, b)
+	if len(expected) > 0 {
+		return &expected[len(expected)-1]
+	}
+	if !j.Budgets.Full(pod.Namespace) {
+		return b
 	}
 	// The budget has let go since, and the eviction is about to be tried again.
 	return nil
@@ -110,7 +112,7 @@ func terminatingNamespace(pod *corev1.Pod, since metav1.Time) Blocker {
 	}
 }
 
-func (j *judge) webhookDown(pod *corev1.Pod) *Blocker {
+func (j *judge) webhooksDown(pod *corev1.Pod) (down []Blocker) {
 	for _, hook := range j.hooks {
 		service := hook.Service
 		if service == nil || !hook.FailsClosed || hook.Conditional {
@@ -119,16 +121,20 @@ func (j *judge) webhookDown(pod *corev1.Pod) *Blocker {
 		if !hook.SeesEvictionsIn(j.Namespaces.Get("", pod.Namespace)) {
 			continue
 		}
+		if j.Services.Absent(service.Namespace, service.Name) {
+			down = append(down, j.down(hook, "its Service does not exist"))
+			continue
+		}
 		// A Service with no slice may be an ExternalName, so only the API server's answer proves that it is down.
 		if !j.HasSlices(service.Namespace, service.Name) {
 			continue
 		}
 		endpoints, known := j.Endpoints(service.Namespace, service.Name)
 		if known && !slices.ContainsFunc(endpoints, cluster.EndpointReady) {
-			return new(j.down(hook, "it has no ready endpoint"))
+			down = append(down, j.down(hook, "it has no ready endpoint"))
 		}
 	}
-	return nil
+	return down
 }
 
 func (j *judge) down(hook cluster.Webhook, how string) Blocker {
@@ -142,6 +148,10 @@ func (j *judge) down(hook cluster.Webhook, how string) Blocker {
 		b.WaitingCanHelp = !known || len(endpoints) > 0
 		describe := kubectl(service.Namespace, "describe", "service", service.Name)
 		b.Next = Say("bring back the pods behind its Service: " + describe)
+		if j.Services.Absent(service.Namespace, service.Name) {
+			remove := kubectl("", "delete", strings.ToLower(hook.Configuration.Kind), hook.Configuration.Name)
+			b.WaitingCanHelp, b.Next = false, Say("install its product again, or if that was uninstalled, "+remove)
+		}
 	}
 	return b
 }
@@ -166,7 +176,7 @@ func (j *judge) denied(pod *corev1.Pod, hook cluster.Webhook, refusal Refusal) B
 	b.WaitingCanHelp = refusal.Code == http.StatusTooManyRequests && !final
 	b.Next = Say("do what " + hook.Name + " asks")
 	if refusal.Action == Evict {
-		b.Next = b.Next.then(bypass(", or ", pod))
+		b.Next = b.Next.then(j.bypass(", or ", pod))
 	}
 	return b
 }

@@ -59,6 +59,8 @@ type History struct {
 	// NodeUID is that of the node that was cordoned.
 	NodeUID types.UID
 	Began   metav1.Time
+	// LastEviction is when the drain last evicted or deleted a pod.
+	LastEviction metav1.Time
 	// HasTurn means that the node's quorum has let the drain begin.
 	HasTurn bool
 	Pods    map[types.UID]PodHistory

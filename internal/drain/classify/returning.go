@@ -50,13 +50,13 @@ func (j *judge) returning(pod *corev1.Pod) *Blocker {
 		b.Class = PinnedToNode
 		b.Message = fmt.Sprintf(
 			"the template of %s has this node as its nodeName, so its pods come back whatever the cordon", workload.Ref)
-		b.Next = Say("take nodeName out with " + edit).then(leave)
+		b.Next = Say("remove nodeName with " + edit).then(leave)
 	case builtInController(pod) && toleratesCordon(pod) && (cameBack || j.predicting && j.noRoom(pod) != ""):
 		b.Class = ToleratesCordon
 		b.Message = fmt.Sprintf("the pods of %s tolerate the cordon, and come back to this node", workload.Ref)
 		b.Next = Say("narrow their tolerations with " + edit).then(leave)
 	case cameBack:
-		b.Class, b.Message = OperatorRecreates, "something makes it again on this node each time that it is evicted"
+		b.Class, b.Message = OperatorRecreates, "something recreates it on this node each time that it is evicted"
 		if len(pod.OwnerReferences) > 0 {
 			b.Message += "; its owner is " + workload.Ref.String()
 		}

@@ -1,6 +1,8 @@
 package classify
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/utils/ptr"
@@ -27,7 +29,9 @@ func Causes(s *cluster.Snapshot, request Request) []cluster.Scope {
 		cluster.Scope{Kind: cluster.ValidatingWebhook}, cluster.Scope{Kind: cluster.MutatingWebhook})
 	for _, hook := range j.hooks {
 		if hook.Service != nil && hook.OnEviction() {
-			scopes = append(scopes, cluster.Scope{Kind: cluster.EndpointSlice, Namespace: hook.Service.Namespace})
+			scopes = append(scopes,
+				cluster.Scope{Kind: cluster.EndpointSlice, Namespace: hook.Service.Namespace},
+				cluster.Scope{Kind: cluster.Service, Namespace: hook.Service.Namespace, Name: hook.Service.Name})
 		}
 	}
 	for _, pod := range s.PodsOn(request.Node) {
@@ -41,7 +45,7 @@ func Causes(s *cluster.Snapshot, request Request) []cluster.Scope {
 		}
 		for _, a := range j.budgets.covering(pod) {
 			if !seen[a] {
-				seen[a], scopes = true, append(scopes, siblingScopes(a)...)
+				seen[a], scopes = true, slices.Concat(scopes, siblingScopes(a), operatorScopes(a, pod))
 			}
 		}
 	}
@@ -79,6 +83,33 @@ func siblingScopes(a *Account) []cluster.Scope {
 			scopes = append(scopes, cluster.EventsScope(sibling))
 		} else if !cluster.Ready(sibling) && sibling.Spec.NodeName != "" {
 			scopes = append(scopes, cluster.Scope{Kind: cluster.Node, Name: sibling.Spec.NodeName})
+		}
+	}
+	return scopes
+}
+
+// operatorScopes are what shows why an operator does not release a pod.
+func operatorScopes(a *Account, pod *corev1.Pod) (scopes []cluster.Scope) {
+	manager, managed := a.Manager(pod)
+	if !managed || a.Operated() {
+		return nil
+	}
+	for _, kind := range operatorKinds {
+		if kind.Group == manager.Group {
+			scopes = append(scopes, cluster.Scope{Kind: kind, Namespace: pod.Namespace, Optional: true})
+		}
+	}
+	for _, other := range a.snapshot.Pods.In(pod.Namespace) {
+		if !mayBeFailedSibling(other, pod.Spec.NodeName) {
+			continue
+		}
+		scopes = append(scopes, ownerScope(other)...)
+		if other.Spec.NodeName != "" {
+			scopes = append(scopes, cluster.Scope{Kind: cluster.Node, Name: other.Spec.NodeName})
+		}
+		if workload := a.snapshot.WorkloadOf(other).Ref; cluster.Deployment.Is(workload) {
+			scopes = append(scopes,
+				cluster.Scope{Kind: cluster.Deployment, Namespace: pod.Namespace, Name: workload.Name})
 		}
 	}
 	return scopes

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
@@ -39,12 +40,32 @@ func (j *judge) judgeTerminating(pod *corev1.Pod) {
 		if refusal := j.history.Pods[pod.UID].Refusal; refusal != nil && refusal.Action == action {
 			b = j.overrideRefused(pod, *refusal)
 		} else {
-			b.WaitingCanHelp, b.Next = true, Say("none: there is consent to put it out of the way")
+			b.WaitingCanHelp, b.Next = true, Say("wait: the drain is allowed to remove it, and will")
 		}
 	} else {
 		b.WaitingCanHelp = b.WaitingCanHelp || j.willBeOverridden(pod)
 	}
-	j.hold(pod, b, j.stopsWaiting(pod, *pod.DeletionTimestamp))
+	left := j.stopsWaiting(pod, *pod.DeletionTimestamp)
+	j.hold(pod, b, left)
+	if overdue && !left && !b.WaitingCanHelp {
+		j.holdAlso(pod, j.alsoKeeps(pod))
+	}
+}
+
+// alsoKeeps lists what would keep an overdue pod once its first blocker is gone.
+func (j *judge) alsoKeeps(pod *corev1.Pod) (more []Blocker) {
+	if kubeletDone(pod) || !hasOwnFinalizer(pod) {
+		return nil
+	}
+	if cluster.NodeReady(j.node) && !j.leaseStale() {
+		more = append(more, j.stuckOnKubelet(pod))
+	}
+	return append(more, j.finalizers(pod))
+}
+
+// hasOwnFinalizer leaves out the Job controller's, which goes by itself once the kubelet has ended the pod.
+func hasOwnFinalizer(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Finalizers, func(name string) bool { return name != batchv1.JobTrackingFinalizer })
 }
 
 // stopsWaiting says whether there is consent to leave what has been in the way since a time.
@@ -112,7 +133,7 @@ func (j *judge) whyItStays(pod *corev1.Pod) Blocker {
 			Message: "it is overdue, and its node is not ready: " + readiness.Message,
 			Next:    Say("repair or reboot the node; or ").then(j.waysOut(pod)),
 		}
-	case len(pod.Finalizers) > 0:
+	case hasOwnFinalizer(pod):
 		return j.finalizers(pod)
 	}
 	return j.stuckOnKubelet(pod)

@@ -24,7 +24,7 @@ func Warnings(s *cluster.Snapshot, request Request) (warnings []Blocker) {
 			warnings = append(warnings, *w)
 		}
 	}
-	return warnings
+	return append(warnings, j.presumedQuorums()...)
 }
 
 func (j *judge) warning(pod *corev1.Pod) *Blocker {
@@ -49,8 +49,8 @@ func (j *judge) warning(pod *corev1.Pod) *Blocker {
 	case !builtInController(pod):
 		return &Blocker{
 			Class: NonWorkloadOwner, Object: workload,
-			Message: fmt.Sprintf("only the operator of %s can make it again", workload),
-			Next:    Say("see that it does"),
+			Message: fmt.Sprintf("only the operator of %s can recreate it", workload),
+			Next:    Say("check that it does"),
 		}
 	}
 	if why := j.noRoom(pod); why != "" {

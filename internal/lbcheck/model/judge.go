@@ -31,7 +31,9 @@ var (
 	apiPorts  = []int{6443, 6444, 16443}
 	surelyAPI = regexp.MustCompile(`(?i)kube[-_ .]?api|apiserver|(^|[ .])api[-_]server|` +
 		`(k8s|kubernetes|k3s|rke2?|okd|ocp|openshift)[-_ .]?api`)
-	maybeAPI = regexp.MustCompile(`(?i)control[-_ .]?plane|(kube|k8s|kubernetes)[-_ .]?(master|cp\b)`)
+	masters = regexp.MustCompile(`(?i)(kube|k8s|kubernetes)[-_ .]?(master|cp\b|control[-_ .]?plane)|` +
+		`masters?[-_ .]?(kube|k8s)`)
+	maybeAPI = regexp.MustCompile(`(?i)control[-_ .]?plane`)
 	notAPI   = regexp.MustCompile(`(?i)ingress|router|machine[-_ .]?config|ignition|konnectivity|supervisor|` +
 		`apid|trustd|etcd|dashboard|stats|ssh|talos[-_]?api`)
 )
@@ -45,18 +47,16 @@ func (b Balancer) FrontsAPI() bool {
 		return true
 	case port != 0 && port != 443 && port != 8443, notAPI.MatchString(b.Name):
 		return false
-	case slices.ContainsFunc(b.FrontPorts, isAPIPort), surelyAPI.MatchString(names):
+	case slices.ContainsFunc(b.FrontPorts, isAPIPort), surelyAPI.MatchString(names), masters.MatchString(names):
 		return true
 	}
 	return port == 0 && (maybeAPI.MatchString(names) || isAPIPort(b.Probe.Port))
 }
 
-func readyz(path Value) bool {
+// Readyz says whether a path is the one that passes without credentials, and fails while a server shuts down.
+func Readyz(path Value) bool {
 	parsed, err := url.Parse(string(path))
-	if err != nil || slices.Contains(parsed.Query()["exclude"], "shutdown") {
-		return false
-	}
-	return slices.Contains([]string{"/readyz", "/readyz/", "/readyz/shutdown"}, parsed.Path)
+	return err == nil && parsed.Path == "/readyz" && !slices.Contains(parsed.Query()["exclude"], "shutdown")
 }
 
 // SidePort says whether the check goes to another port than the traffic.
@@ -84,7 +84,9 @@ func (b Balancer) Judge() (Verdict, string) {
 		return TCPOnly, "its check passes on an error status, so it only tests the connection"
 	case !p.Path.Known():
 		return Unknown, "its check's path cannot be resolved"
-	case !readyz(p.Path):
+	case strings.HasPrefix(string(p.Path), "/readyz/"):
+		return WrongPath, fmt.Sprintf("it checks %s, which never passes: only /readyz itself is open to it", p.Path)
+	case !Readyz(p.Path):
 		return WrongPath, fmt.Sprintf("it checks %s, which does not fail while a server shuts down", p.Path)
 	case p.Protocol == HTTP && !p.Port.Known():
 		return Unknown, "the port of its plain HTTP check cannot be resolved"

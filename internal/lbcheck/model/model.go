@@ -98,9 +98,18 @@ type Balancer struct {
 	Mended time.Duration
 	// Doubt says why nothing can be told of the check.
 	Doubt string
+	// Advice says how to settle a doubt that no variable can.
+	Advice string
+	// Root is the folder of the Terraform root module that creates it, if one does.
+	Root string
+	// Switches are the variables of which one must be set for it to exist.
+	Switches []string
 	// Fix returns the edits for a repair, or why there are none and the way out.
 	Fix func(Repair) ([]Edit, error)
 }
+
+// CheckByHand is the Advice for a check that is written in a form that has no reader.
+const CheckByHand = "Check by hand that it asks for /readyz over HTTPS, and notices a failure within 30 s."
 
 // File is one that has been read, as UTF-8 with no byte order mark.
 type File struct {

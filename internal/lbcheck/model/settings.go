@@ -63,7 +63,7 @@ func (d Dialect) Write(b Balancer, r Repair, get Getter) (settings []Setting, _ 
 			return nil, errors.New("the backends' port cannot be resolved; give it with --var")
 		}
 		add(b.Probe.Protocol != HTTPS, Text(d.Protocol, d.HTTPS))
-		add(!readyz(b.Probe.Path), Text(d.Path, "/readyz"))
+		add(!Readyz(b.Probe.Path), Text(d.Path, "/readyz"))
 		add(b.SidePort(), Whole(d.Port, b.Port.Number()))
 		add(b.Probe.PassesErrors != "", Text(d.Codes, "200"))
 	}

@@ -71,10 +71,7 @@ func (s *section) fixServer(file *model.File, one server, b model.Balancer) (edi
 }
 
 func (s *section) fixRules(file *model.File) (edits []model.Edit) {
-	asks := func(path model.Value) bool {
-		return strings.HasPrefix(string(path), "/readyz") && !strings.Contains(string(path), "exclude")
-	}
-	if s.kind == "httpchk" && asks(cmp.Or(s.sent, s.path)) && passesErrors(s.expects) == "" && !s.plain {
+	if s.kind == "httpchk" && model.Readyz(cmp.Or(s.sent, s.path)) && passesErrors(s.expects) == "" && !s.plain {
 		return nil
 	}
 	sends := slices.ContainsFunc(s.rules, func(line []word) bool {

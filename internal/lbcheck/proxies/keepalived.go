@@ -23,6 +23,8 @@ var (
 	failFlag   = regexp.MustCompile(`\s(-[a-zA-Z]*f[a-zA-Z]*|--fail(-with-body)?)\s|http_code|` +
 		`\|\s*grep.*(200|\^ok|-\w*x)|=\s*["']?ok\b`)
 	forgiven   = regexp.MustCompile(`\|\|\s*(true|:|exit 0)\s*($|["';])`)
+	ownScript  = regexp.MustCompile(`^/(etc|opt|usr/local|usr/libexec|root|srv)/`)
+	function   = regexp.MustCompile(`(?m)^[ \t]*(?:function[ \t]+([\w-]+)|([\w-]+)[ \t]*\(\))[\s()]*\{`)
 	secondsKey = regexp.MustCompile(`\b(interval|fall)[ \t]+([^\s}]+)`)
 )
 
@@ -76,7 +78,7 @@ type script struct {
 func (s script) follow(masked []byte, start, end int, vars Vars, find func(string) *model.File) model.Balancer {
 	file, named := s.conf, ""
 	for _, w := range wordsOf(masked, start, end) {
-		if strings.HasSuffix(string(w.Value), ".sh") || named == "" && strings.HasPrefix(string(w.Value), "/etc/") {
+		if strings.HasSuffix(string(w.Value), ".sh") || named == "" && ownScript.MatchString(string(w.Value)) {
 			named = path.Base(string(w.Value))
 		}
 	}
@@ -87,6 +89,7 @@ func (s script) follow(masked []byte, start, end int, vars Vars, find func(strin
 			masked = withoutComments(masked, "#")
 		} else if !request.Match(masked) {
 			s.b.Hints, s.b.Doubt = named, "its script "+named+" is not in these files"
+			s.b.Advice = "Give doctor the folder that has the script too."
 			return s.b
 		}
 		start, end = 0, len(masked)
@@ -95,31 +98,55 @@ func (s script) follow(masked []byte, start, end int, vars Vars, find func(strin
 	best := model.Balancer{Platform: s.b.Platform, Name: s.b.Name, File: s.conf, Offset: s.line, Port: "1"}
 	var asked []model.Balancer
 	for _, at := range request.FindAllIndex(masked[start:end], -1) {
-		b := s.asking(file, masked, start+at[0], start+at[1])
-		if !b.FrontsAPI() {
+		for _, url := range urlsOf(masked, start+at[0], start+at[1]) {
+			b := s.asking(file, masked, start+at[0], start+at[1], url)
+			if !b.FrontsAPI() {
+				continue
+			}
+			if verdict, _ := b.Judge(); len(asked) == 0 || verdict == model.OK {
+				best = b
+			}
+			asked = append(asked, b)
+		}
+	}
+	if len(asked) == 0 && file != s.conf && bytes.Contains(masked, []byte(":6443")) {
+		best.Port, best.Doubt, best.Advice = "6443", "doctor cannot follow its script "+named, model.CheckByHand
+	}
+	best.Fix = fixAll(asked)
+	return best
+}
+
+// urlsOf returns the submatches of requestURL for a request, as offsets into the whole text. A request with no URL of
+// its own gets those of the calls of the function that it is in. If there is none either, the one result is nil.
+func urlsOf(masked []byte, start, end int) (urls [][]int) {
+	find := func(from, to int) {
+		if at := requestURL.FindSubmatchIndex(masked[from:to]); at != nil {
+			for group := range at {
+				at[group] += from
+			}
+			urls = append(urls, at)
+		}
+	}
+	find(start, end)
+	for _, header := range function.FindAllSubmatchIndex(masked[:start], -1) {
+		if _, closing := braced(masked, header[1]-1); closing < start || len(urls) > 0 {
 			continue
 		}
-		if verdict, _ := b.Judge(); len(asked) == 0 || verdict == model.OK {
-			best = b
+		name := masked[max(header[2], header[4]):max(header[3], header[5])]
+		for _, call := range regexp.MustCompile(`\b`+string(name)+`[ \t][^\r\n]*`).FindAllIndex(masked, -1) {
+			find(call[0], call[1])
 		}
-		asked = append(asked, b)
 	}
-	best.Fix = func(model.Repair) (edits []model.Edit, _ error) {
-		for _, b := range asked {
-			more, err := b.Fix(b.Repair())
-			if err != nil {
-				return nil, err
-			}
-			edits = append(edits, more...)
-		}
-		return edits, nil
+	if len(urls) == 0 {
+		return [][]int{nil}
 	}
-	return best
+	return urls
 }
 
 var barePort = regexp.MustCompile(`\s(\d{3,5})\b`)
 
-func (s script) asking(file *model.File, masked []byte, start, end int) model.Balancer {
+// asking judges the request between two offsets, whose URL is one of urlsOf.
+func (s script) asking(file *model.File, masked []byte, start, end int, at []int) model.Balancer {
 	b, text := s.b, masked[start:end]
 	b.File, b.Offset = file, start
 	b.Probe = model.Probe{
@@ -127,9 +154,8 @@ func (s script) asking(file *model.File, masked []byte, start, end int) model.Ba
 		Interval: cmp.Or(s.timing["interval"].Value, "1").Seconds(),
 		Failures: cmp.Or(s.timing["fall"].Value, "1").Number(),
 	}
-	at := requestURL.FindSubmatchIndex(text)
 	part := func(group int) model.Value {
-		return model.Value(strings.ReplaceAll(string(text[at[2*group]:at[2*group+1]]), filler, ""))
+		return model.Value(strings.ReplaceAll(string(masked[at[2*group]:at[2*group+1]]), filler, ""))
 	}
 	isCurl := bytes.HasPrefix(text, []byte("curl"))
 	switch port := barePort.FindSubmatch(text); {
@@ -144,7 +170,7 @@ func (s script) asking(file *model.File, masked []byte, start, end int) model.Ba
 	case text[0] != 'n':
 		b.Probe.Protocol = model.UnknownProtocol
 	}
-	if forgiven.Match(text) {
+	if forgiven.Match(text) || at != nil && forgiven.Match(masked[at[1]:file.LineEnd(at[1])]) {
 		b.Doubt = "its script goes on when the request fails"
 	} else if bytes.Contains(text, []byte("http_code")) && !bytes.Contains(masked[start:], []byte("200")) {
 		b.Doubt = "its script looks for another status than 200"
@@ -158,8 +184,8 @@ func (s script) asking(file *model.File, masked []byte, start, end int) model.Ba
 		if b.Probe.PassesErrors != "" {
 			edits = append(edits, file.Insert(start+len("curl"), " --fail"))
 		}
-		if r.Request && !strings.HasPrefix(string(b.Probe.Path), "/readyz") {
-			edits = append(edits, model.Edit{File: file, Start: start + at[6], End: start + at[7], Text: "/readyz"})
+		if r.Request && !model.Readyz(b.Probe.Path) {
+			edits = append(edits, model.Edit{File: file, Start: at[6], End: at[7], Text: "/readyz"})
 		}
 		for name, value := range map[string]int{"interval": int(r.Interval.Seconds()), "fall": r.Failures} {
 			if value > 0 {

@@ -11,9 +11,9 @@ import (
 
 const azureType = "microsoft.network/loadbalancers"
 
-// numberOfProbes is left out, since Azure does not honour it.
+// The thresholds are left out. They count only timeouts, and one answer with an error status marks a server down.
 var azureProbe = model.Dialect{
-	Protocol: "protocol", Path: "requestPath", Port: "port", Interval: "intervalInSeconds", Failures: "probeThreshold",
+	Protocol: "protocol", Path: "requestPath", Port: "port", Interval: "intervalInSeconds",
 	HTTPS: "Https", DefaultProtocol: "Tcp", DefaultInterval: "15", DefaultFailures: "1",
 }
 

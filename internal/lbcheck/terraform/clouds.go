@@ -11,12 +11,12 @@ import (
 )
 
 var (
+	// probe_threshold counts only timeouts. One answer with an error status marks a server down.
 	azureProbe = model.Dialect{
 		Protocol:        "protocol",
 		Path:            "request_path",
 		Port:            "port",
 		Interval:        "interval_in_seconds",
-		Failures:        "probe_threshold",
 		HTTPS:           "Https",
 		DefaultProtocol: "Tcp",
 		DefaultInterval: "15",
@@ -82,12 +82,16 @@ func checked(b model.Balancer, d model.Dialect, check *block) model.Balancer {
 const elsewhere = "its check is defined outside these files, or cannot be resolved"
 
 func (all resources) azure() (found []model.Balancer) {
-	rules, probes := all.of("azurerm_lb_rule"), all.of("azurerm_lb_probe")
+	rules, probes := all.of("azurerm_lb_rule", "azurestack_lb_rule"), all.of("azurerm_lb_probe", "azurestack_lb_probe")
 	withProbe := func(probe *block, port model.Value) model.Balancer {
 		b := checked(probe.balancer("Azure", port), azureProbe, probe)
 		skus := all.of("azurerm_lb").namedBy(probe, "loadbalancer_id").values("sku")
 		if slices.ContainsFunc(skus, func(sku model.Value) bool { return sku.Is("Basic") }) {
 			b.Fix = model.Declines(model.AzureBasic)
+		}
+		if probe.kind == "azurestack_lb_probe" {
+			b.Fix = model.Declines(
+				"Azure Stack's provider has no HTTPS probe; serve /readyz in plain HTTP on a side port")
 		}
 		return b
 	}

@@ -20,6 +20,11 @@ type module struct {
 	prefix string
 	depth  int
 	given  func(variable string) (cty.Value, bool)
+	// caller is nil for a root module, and call is the block in it.
+	caller *module
+	call   placed
+	// following has the locals that switches has visited.
+	following map[string]bool
 	// known has what has been worked out. It is unknown meanwhile, which ends any cycle.
 	known     map[string]cty.Value
 	instances map[string][]*block
@@ -33,6 +38,7 @@ func newModule(r *Reader, f *folder, prefix string, depth int, given func(string
 		prefix:    prefix,
 		depth:     depth,
 		given:     given,
+		following: map[string]bool{},
 		known:     map[string]cty.Value{},
 		instances: map[string][]*block{},
 		children:  map[string][]*module{},

@@ -2,7 +2,6 @@ package terraform
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
@@ -50,6 +49,9 @@ func (m *module) repeat(b placed) (all []instance, gather func([]cty.Value) cty.
 		if len(given) == 1 && given[0].Known() {
 			number = min(given[0].Number(), maxInstances)
 		}
+		if number == 0 && m.assumesOn(count.Expr) {
+			number = 1
+		}
 		for index := range number {
 			counter := cty.ObjectVal(map[string]cty.Value{"index": cty.NumberIntVal(int64(index))})
 			all = append(all, instance{suffix: fmt.Sprintf("[%d]", index), scope: scope{"count": counter}})
@@ -61,6 +63,9 @@ func (m *module) repeat(b placed) (all []instance, gather func([]cty.Value) cty.
 		return []instance{{}}, func(values []cty.Value) cty.Value { return values[0] }
 	}
 	pairs, known := iterate(m.evaluate(each.Expr, nil))
+	if len(pairs) == 0 && m.assumesOn(each.Expr) {
+		pairs, known = iterate(cty.DynamicVal)
+	}
 	for _, pair := range pairs {
 		key := string(append(texts(pair.GetAttr("key"), ""), "")[0])
 		suffix := fmt.Sprintf("[%q]", strings.ReplaceAll(key, model.Unresolved, "*"))
@@ -181,6 +186,7 @@ func (m *module) outputs(call placed) cty.Value {
 			}
 			return cty.DynamicVal, false
 		})
+		child.caller, child.call = m, call
 		m.children[call.Labels[0]] = append(m.children[call.Labels[0]], child)
 		outputs := map[string]cty.Value{}
 		for _, b := range child.blocks {
@@ -194,8 +200,6 @@ func (m *module) outputs(call placed) cty.Value {
 }
 
 const maxModules = 20000
-
-var balancerModule = regexp.MustCompile(`(?i)(^|[^a-z])([anei]?lb|load-?_?balancers?)([^a-z]|$)`)
 
 // collect returns the resources of a module and all below it, and the calls of others' load balancer modules.
 func (m *module) collect() (all resources, foreign []model.Balancer) {
@@ -211,26 +215,8 @@ func (m *module) collect() (all resources, foreign []model.Balancer) {
 			all, foreign = append(all, more...), append(foreign, moreForeign...)
 		}
 		if source, dir := m.source(b); dir == "" && balancerModule.MatchString(source) {
-			foreign = append(foreign, m.foreignCall(b, source))
+			foreign = append(foreign, m.foreignCall(b, source)...)
 		}
 	}
 	return all, foreign
-}
-
-func (m *module) foreignCall(call placed, source string) model.Balancer {
-	b := model.Balancer{
-		Platform: "Terraform module",
-		Name:     m.prefix + "module." + call.Labels[0],
-		File:     call.file,
-		Offset:   call.TypeRange.Start.Byte,
-		Doubt:    "the module " + source + " is not in these files; check the plan, from `terraform show -json`",
-	}
-	for _, argument := range call.Body.Attributes {
-		for _, value := range texts(m.evaluate(argument.Expr, nil), "") {
-			if value == "6443" {
-				b.Port = value
-			}
-		}
-	}
-	return b
 }

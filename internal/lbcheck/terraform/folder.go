@@ -28,6 +28,9 @@ type Reader struct {
 
 	folders map[string]*folder
 	modules int
+	// offByDefault are the variables whose defaults have turned a block off. assuming turns those blocks on.
+	offByDefault []string
+	assuming     bool
 }
 
 // folder is a module's source.
@@ -60,11 +63,30 @@ func parse(file *model.File) (*hclsyntax.Body, error) {
 			return nil, fmt.Errorf("it is nested more than %d deep", maxNesting)
 		}
 	}
-	parsed, problems := hclsyntax.ParseConfig(file.Text, filepath.Base(file.Path), hcl.InitialPos)
-	if problems.HasErrors() {
-		return nil, problems
+	text := bytes.Clone(file.Text)
+	for rounds := 0; ; rounds++ {
+		parsed, problems := hclsyntax.ParseConfig(text, filepath.Base(file.Path), hcl.InitialPos)
+		if !problems.HasErrors() {
+			return parsed.Body.(*hclsyntax.Body), nil
+		}
+		if rounds == maxCommaRounds || !blankCommas(text, problems) {
+			return nil, problems
+		}
 	}
-	return parsed.Body.(*hclsyntax.Body), nil
+}
+
+// maxCommaRounds bounds the work on one file. The parser reports one stray comma for each block at a time.
+const maxCommaRounds = 200
+
+// blankCommas takes out the commas that a parser has stumbled on, and says whether there were any.
+// Terraform up to 0.11 allowed one after each argument.
+func blankCommas(text []byte, problems hcl.Diagnostics) (blanked bool) {
+	for _, problem := range problems {
+		if at := problem.Subject; at != nil && at.Start.Byte < len(text) && text[at.Start.Byte] == ',' {
+			text[at.Start.Byte], blanked = ' ', true
+		}
+	}
+	return blanked
 }
 
 func (r *Reader) folder(dir string) *folder {
@@ -131,13 +153,7 @@ func (r *Reader) Read(dirs []string) (found []model.Balancer) {
 		}
 	}
 	for _, dir := range slices.Sorted(maps.Keys(roots)) {
-		given := r.rootValues(r.folder(dir))
-		root := newModule(r, r.folder(dir), "", 0, func(name string) (cty.Value, bool) {
-			value, has := given[name]
-			return value, has
-		})
-		all, registry := root.collect()
-		found = slices.Concat(found, all.balancers(), registry)
+		found = append(found, r.readRoot(dir)...)
 	}
 	return found
 }

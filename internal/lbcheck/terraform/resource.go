@@ -100,20 +100,23 @@ func (all resources) values(attribute string) (values []model.Value) {
 	return values
 }
 
-// Mentions says whether a text may have a resource that is read.
+// Mentions says whether a text may have a resource that is part of a load balancer.
 func Mentions(text []byte) bool {
-	return slices.ContainsFunc(kindPrefixes, func(prefix string) bool { return bytes.Contains(text, []byte(prefix)) })
+	contains := func(part string) bool { return bytes.Contains(text, []byte(part)) }
+	if slices.ContainsFunc(googleKinds, contains) {
+		return true
+	}
+	// Most files have none of these, which spares them the slow pattern.
+	return slices.ContainsFunc([]string{"lb", "balancer", "ltm_"}, contains) && balancerKind.Match(text)
 }
 
-var kindPrefixes = []string{
-	"azurerm_lb", "aws_lb", "aws_alb", "aws_elb", "openstack_lb_", "hcloud_load_balancer",
-	"_forwarding_rule", "_backend_service", "_health_check", "google_compute_target_",
-}
+var googleKinds = []string{"_forwarding_rule", "_backend_service", "_health_check", "google_compute_target_"}
 
 func wanted(kind string) bool { return Mentions([]byte(kind)) }
 
 func (all resources) balancers() []model.Balancer {
-	return slices.Concat(all.azure(), all.targetGroups(), all.classics(), all.google(), all.openStack(), all.hetzner())
+	return slices.Concat(all.azure(), all.targetGroups(), all.classics(), all.google(), all.openStack(), all.hetzner(),
+		all.oracle(), all.scaleway(), all.unread())
 }
 
 func (b *block) balancer(platform string, port model.Value) model.Balancer {

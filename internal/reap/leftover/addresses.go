@@ -159,6 +159,10 @@ func (c *census) judge(claim *Claim) bool {
 	}
 	pod := c.Pods.Get(name.Namespace, name.Name)
 	l.Reason = claim.leak(pod, object)
+	if refusal := c.refusalDespite(claim, pod); refusal != nil {
+		claim.Refusal = occurrence(refusal)
+		l.Reason = "an earlier pod of that name has left it, and the present one waits for an address"
+	}
 	if l.Reason == "" || pod == nil && !c.Pods.Absent(name.Namespace, name.Name) {
 		return false
 	}
@@ -167,6 +171,8 @@ func (c *census) judge(claim *Claim) bool {
 		l.Reason += ", but " + cluster.Key(user) + " uses the address with no entry of its own; recreate that pod"
 	} else if why := cmp.Or(c.forced[claim.Entry.Pod], c.forced[""]); why != "" {
 		l.Class, l.Reason = AddressHeld, why
+	} else if claim.Refusal != "" && c.mayStillRun() != "" {
+		l.Class, l.Reason = AddressHeld, l.Reason+", but "+c.mayStillRun()
 	}
 	if pod != nil {
 		claim.PodUID = pod.UID

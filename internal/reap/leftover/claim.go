@@ -29,6 +29,9 @@ type Claim struct {
 	Lease types.NamespacedName
 	// PodUID is empty if the pod has gone.
 	PodUID types.UID
+	// Refusal identifies the last time that the pool refused the entry's own pod, if it has. Another refusal, while
+	// the entry stays the same, proves that the entry is not of the pod's present sandbox.
+	Refusal string
 }
 
 // PodName is false for a podref that could name no pod, which proves nothing.
@@ -48,10 +51,14 @@ func (c *Claim) StillLeaked(pod *corev1.Pod, pool *cluster.IPPool) bool {
 	if pod != nil {
 		samePod = c.PodUID != "" && pod.UID == c.PodUID
 	}
-	return samePod && c.Stands(pool) && c.leak(pod, pool) != ""
+	if !samePod || !c.Stands(pool) {
+		return false
+	}
+	return c.leak(pod, pool) != "" || c.Refusal != "" && cluster.WithoutSandbox(pod)
 }
 
-// leak says why a claim is leaked, or nothing. A pod that is pending, terminating or unannotated keeps its addresses.
+// leak says why the pod alone shows a claim to be leaked, or nothing. A pod that is pending, terminating or
+// unannotated shows no leak.
 func (c *Claim) leak(pod *corev1.Pod, pool *cluster.IPPool) string {
 	switch {
 	case pod == nil:

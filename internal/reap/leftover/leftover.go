@@ -51,7 +51,7 @@ type Cause struct {
 var (
 	collector = Cause{
 		Behind: "the garbage collector",
-		Cure: "see that kube-controller-manager runs without --enable-garbage-collector=false, " +
+		Cure: "check that kube-controller-manager runs without --enable-garbage-collector=false, " +
 			"and look in its log for an API or conversion webhook that it cannot sync",
 	}
 	lostDEL = Cause{
@@ -63,15 +63,15 @@ var (
 		FinishedPod: collector, UnfinishedPod: collector, LeakedAddress: lostDEL, LeakedReservation: lostDEL,
 		JobPastHistory: {
 			Behind: "the CronJob controller",
-			Cure:   "see that kube-controller-manager leads, and that --controllers has cronjob",
+			Cure:   "check that kube-controller-manager leads, and that --controllers has cronjob",
 		},
 		JobPastTTL: {
 			Behind: "the TTL-after-finished controller",
-			Cure:   "see that kube-controller-manager leads, and that --controllers has ttl-after-finished",
+			Cure:   "check that kube-controller-manager leads, and that --controllers has ttl-after-finished",
 		},
 		OrphanedPod: {
 			Behind: "whatever deletes the Jobs",
-			Cure:   "give it a propagation policy, since the API orphans a Job's pods by default",
+			Cure:   "delete Jobs with the propagation policy Background, since the API orphans their pods by default",
 		},
 		TrackingFinalizer: {
 			Behind: "the Job controller",

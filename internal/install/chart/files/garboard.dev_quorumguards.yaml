@@ -87,8 +87,9 @@ spec:
                 - message: give a plain HTTP address on loopback, such as http://127.0.0.1:2381
                   rule: self.matches('^http://(127[.]0[.]0[.]1|localhost|.::1.):([1-9][0-9]{0,3}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2})(/[-A-Za-z0-9/._?=&]*)?$')
               members:
-                description: Members is the size of the quorum. The default is the
-                  most members that have been seen.
+                description: |-
+                  Members is the size of the quorum. By default Garboard counts the members, and lowers that count only
+                  when all that are left report a smaller membership.
                 format: int32
                 maximum: 99
                 minimum: 1
@@ -246,8 +247,7 @@ spec:
                   type: object
                 type: array
               members:
-                description: Members is the size of the quorum. Only spec.members
-                  lowers it.
+                description: Members is the size of the quorum.
                 format: int32
                 type: integer
               minAvailable:

@@ -10,7 +10,7 @@ rules:
   - {apiGroups: [garboard.dev], resources: [reappolicies], verbs: [get, list, watch]}
   - {apiGroups: [garboard.dev], resources: [reappolicies/status], verbs: [patch]}
   - {apiGroups: [""], resources: [pods], verbs: [get, list, patch, delete]}
-  - {apiGroups: [""], resources: [nodes], verbs: [list]}
+  - {apiGroups: [""], resources: [events, nodes], verbs: [list]}
   - {apiGroups: [batch], resources: [jobs], verbs: [list, delete]}
   - {apiGroups: [batch], resources: [cronjobs], verbs: [list]}
   - {apiGroups: [whereabouts.cni.cncf.io], resources: [ippools], verbs: [get, list, patch]}

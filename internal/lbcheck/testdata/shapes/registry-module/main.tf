@@ -1,5 +1,5 @@
 module "nlb" {
-  source = "terraform-aws-modules/alb/aws"
+  source = "example/nlb/aws"
   target_groups = {
     api = { port = 6443, protocol = "TCP" }
   }

@@ -1,0 +1,4 @@
+apiServer:
+  extraArgs:
+  - name: anonymous-auth
+    value: "false"

@@ -1,0 +1,1 @@
+with_entry = false

@@ -1,0 +1,3 @@
+- template:
+    src: probe.j2
+    dest: /etc/keepalived/check.sh
