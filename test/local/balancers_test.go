@@ -25,6 +25,8 @@ func TestMendedFilesPassTheirOwnTools(t *testing.T) {
 		listener := harness.File(t, "listener.cfg", "frontend spare\n  bind 127.0.0.1:1\n")
 		harness.Run(t, exec.Command(harness.Tool(t, "haproxy"), "-c", "-f", config, "-f", listener)).OK()
 	}
+	// Only Terraform 0.11 reads that case, before a fix or after it.
+	harness.Must(t, os.RemoveAll(filepath.Join(dir, "shapes", "old-terraform-commas")))
 	harness.Run(t, exec.Command(harness.Tool(t, "tofu"), "fmt", "-recursive", "-write=false", dir)).OK()
 }
 
