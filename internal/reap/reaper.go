@@ -97,6 +97,7 @@ type Reaper struct {
 	// Progress is told what is being done, or waited for.
 	Progress func(text string, waiting bool)
 
+	lastLook  time.Time
 	firstSeen map[string]time.Time
 	// firstRefusal has each claim's Refusal at first sight.
 	firstRefusal map[string]string
@@ -110,6 +111,11 @@ func (r *Reaper) Look(ctx context.Context) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
+	// The cluster's time is known only to a second, so it can seem to step back.
+	if s.Now.Before(r.lastLook) {
+		s.Now = r.lastLook
+	}
+	r.lastLook = s.Now
 	found, seen, refusals := leftover.Find(s, r.Filter), map[string]time.Time{}, map[string]string{}
 	report := Report{
 		Leftovers: []*Item{},
@@ -135,10 +141,6 @@ func (r *Reaper) Look(ctx context.Context) (Report, error) {
 		// A node's clock may be ahead.
 		if since.IsZero() || since.After(s.Now) {
 			since = cmp.Or(r.firstSeen[l.Identity], s.Now)
-			// The cluster's time is known only to a second, so it can seem to step back.
-			if since.After(s.Now) {
-				since = s.Now
-			}
 			seen[l.Identity] = since
 		}
 		item := &Item{Leftover: l, Behind: l.Behind, Outcome: Found, ofAge: since.Add(r.MinAge)}
