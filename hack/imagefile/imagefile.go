@@ -4,6 +4,7 @@ package imagefile
 import (
 	"archive/tar"
 	"bytes"
+	"encoding/pem"
 	"maps"
 	"os"
 	"slices"
@@ -16,6 +17,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/static"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 	"github.com/google/go-containerregistry/pkg/v1/types"
+	"golang.org/x/crypto/x509roots/fallback/bundle"
 )
 
 // Image is one layer of programs on nothing.
@@ -24,6 +26,8 @@ type Image struct {
 	Entrypoint               []string
 	// Programs maps paths in the image to files on this machine, and Links to their targets.
 	Programs, Links map[string]string
+	// Files maps paths in the image to their content.
+	Files map[string][]byte
 	// Capabilities maps paths in the image to their security.capability attribute.
 	Capabilities map[string]string
 }
@@ -37,7 +41,18 @@ func Garboard(imageName, architecture, program string) Image {
 		User:         "65532:65532",
 		Entrypoint:   []string{path},
 		Programs:     map[string]string{path: program},
+		Files:        map[string][]byte{"/etc/ssl/certs/ca-certificates.crt": publicRoots()},
 	}
+}
+
+// publicRoots are Mozilla's, in PEM. One that Mozilla trusts only in part is left out, since PEM cannot say that.
+func publicRoots() (text []byte) {
+	for root := range bundle.Roots() {
+		if root.Constraint == nil {
+			text = append(text, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: root.Certificate})...)
+		}
+	}
+	return text
 }
 
 // Write makes an archive that docker load, ctr import and skopeo read. The same input gives the same bytes.
@@ -81,10 +96,13 @@ func (i Image) layer() ([]byte, error) {
 		if capabilities, set := i.Capabilities[path]; set {
 			header.PAXRecords = map[string]string{"SCHILY.xattr.security.capability": capabilities}
 		}
-		if err := archive.WriteHeader(header); err != nil {
+		if err := add(archive, header, content); err != nil {
 			return nil, err
 		}
-		if _, err := archive.Write(content); err != nil {
+	}
+	for _, path := range slices.Sorted(maps.Keys(i.Files)) {
+		header := &tar.Header{Name: strings.TrimPrefix(path, "/"), Mode: 0o644, Size: int64(len(i.Files[path]))}
+		if err := add(archive, header, i.Files[path]); err != nil {
 			return nil, err
 		}
 	}
@@ -96,4 +114,12 @@ func (i Image) layer() ([]byte, error) {
 	}
 	err := archive.Close()
 	return layer.Bytes(), err
+}
+
+func add(archive *tar.Writer, header *tar.Header, content []byte) error {
+	if err := archive.WriteHeader(header); err != nil {
+		return err
+	}
+	_, err := archive.Write(content)
+	return err
 }

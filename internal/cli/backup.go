@@ -125,11 +125,11 @@ func openLocation(ctx context.Context, plane client.Plane, location string) (_ b
 	}
 	switch scheme + "://" {
 	case spec.S3Scheme:
-		keys, err := backup.OwnCredentials("")
+		access, err := backup.OwnAccess("")
 		if err != nil {
 			return nil, "", err
 		}
-		store, err := backup.OpenS3(spec.S3Scheme+rest, backup.S3FromEnvironment(), keys)
+		store, err := backup.OpenS3(spec.S3Scheme+rest, backup.S3FromEnvironment(), access)
 		return store, name, err
 	case backup.ClaimScheme:
 		store, err := plane.OpenBackups(ctx, strings.TrimSuffix(rest, "/"))

@@ -3,7 +3,6 @@ package backup
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -13,13 +12,11 @@ import (
 	"time"
 
 	"github.com/minio/minio-go/v7"
-	"github.com/minio/minio-go/v7/pkg/credentials"
-	"gopkg.in/ini.v1"
+	"github.com/minio/minio-go/v7/pkg/s3utils"
 
 	"github.com/garboard/garboard/api/v1alpha1"
 	"github.com/garboard/garboard/internal/controlplane/spec"
 	"github.com/garboard/garboard/internal/limited"
-	"github.com/garboard/garboard/internal/plaintext"
 )
 
 const (
@@ -37,54 +34,6 @@ type bucket struct {
 	name, prefix string
 }
 
-// OwnCredentials are those in a file, or with none, in the environment or the user's default file.
-// No metadata service is asked.
-func OwnCredentials(file string) (*credentials.Credentials, error) {
-	if file != "" {
-		return fileCredentials(file)
-	}
-	found := credentials.NewChainCredentials([]credentials.Provider{
-		&credentials.EnvAWS{}, &credentials.FileAWSCredentials{},
-	})
-	if value, err := found.GetWithContext(nil); err != nil || value.AccessKeyID == "" {
-		return nil, errors.New("there are no S3 credentials in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, " +
-			"or in ~/.aws/credentials")
-	}
-	return found, nil
-}
-
-func fileCredentials(path string) (*credentials.Credentials, error) {
-	content, err := os.ReadFile(path)
-	if err == nil {
-		content, err = plaintext.Decode(content)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("cannot read the S3 credentials: %w", err)
-	}
-	data := map[string][]byte{}
-	// The parser's error would quote the line, which may be the secret.
-	if parsed, err := ini.InsensitiveLoad(content); err == nil {
-		for name, value := range parsed.Section("default").KeysHash() {
-			data[strings.ToUpper(name)] = []byte(value)
-		}
-	}
-	found, err := SecretCredentials(data)
-	if err != nil {
-		return nil, fmt.Errorf("cannot use the section [default] of %s: %w", path, err)
-	}
-	return found, nil
-}
-
-// SecretCredentials are those in a Secret's data.
-func SecretCredentials(data map[string][]byte) (*credentials.Credentials, error) {
-	text := func(key string) string { return strings.TrimSpace(string(data[key])) }
-	id, secret := text("AWS_ACCESS_KEY_ID"), text("AWS_SECRET_ACCESS_KEY")
-	if id == "" || secret == "" {
-		return nil, errors.New("it lacks AWS_ACCESS_KEY_ID or AWS_SECRET_ACCESS_KEY")
-	}
-	return credentials.NewStaticV4(id, secret, text("AWS_SESSION_TOKEN")), nil
-}
-
 // S3FromEnvironment reads the variables that Amazon's own tools do.
 func S3FromEnvironment() v1alpha1.S3 {
 	return v1alpha1.S3{
@@ -94,7 +43,7 @@ func S3FromEnvironment() v1alpha1.S3 {
 }
 
 // OpenS3 returns the Store at s3://BUCKET/PREFIX. It makes no request yet.
-func OpenS3(location string, service v1alpha1.S3, keys *credentials.Credentials) (Store, error) {
+func OpenS3(location string, service v1alpha1.S3, access Access) (Store, error) {
 	endpoint, err := url.Parse(cmp.Or(service.Endpoint, "https://s3.amazonaws.com"))
 	if err != nil || endpoint.Host == "" {
 		return nil, fmt.Errorf("the S3 endpoint %q is not a URL", service.Endpoint)
@@ -104,8 +53,11 @@ func OpenS3(location string, service v1alpha1.S3, keys *credentials.Credentials)
 	if err != nil {
 		return nil, err
 	}
+	if secure && access.Roots != nil {
+		transport.TLSClientConfig.RootCAs = access.Roots
+	}
 	client, err := minio.New(endpoint.Host, &minio.Options{
-		Creds: keys, Secure: secure, Region: service.Region, MaxRetries: 3,
+		Creds: access.Keys, Secure: secure, Region: service.Region, MaxRetries: 3,
 		Transport: limited.Transport{Next: transport, Bytes: answerLimit, Exempt: isDownload},
 	})
 	name, prefix, _ := strings.Cut(strings.TrimPrefix(location, spec.S3Scheme), "/")
@@ -123,7 +75,13 @@ func isDownload(request *http.Request, response *http.Response) bool {
 func (b bucket) Put(ctx context.Context, name string, content io.Reader) error {
 	_, err := b.client.PutObject(ctx, b.name, b.prefix+name, content, -1, minio.PutObjectOptions{
 		PartSize: partSize, ContentType: "application/x-tar",
+		// A bucket with Object Lock refuses a part that has no checksum. To Google, a stream goes in one request,
+		// whose checksum cannot be known in advance.
+		SendContentMd5: !s3utils.IsGoogleEndpoint(*b.client.EndpointURL()),
 	})
+	if minio.ToErrorResponse(err).StatusCode >= http.StatusInternalServerError {
+		return fmt.Errorf("%w: %w", errUnavailable, err)
+	}
 	return err
 }
 

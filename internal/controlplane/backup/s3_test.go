@@ -1,7 +1,9 @@
 package backup
 
 import (
+	"encoding/pem"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -25,12 +27,78 @@ func TestAListAsksOnlyForThePlanesFilesAndEnds(t *testing.T) {
 	}))
 	defer server.Close()
 	service := v1alpha1.S3{Endpoint: server.URL, Region: "here"}
-	store, err := OpenS3("s3://bucket/planes", service, credentials.NewStaticV4("a", "b", ""))
+	store, err := OpenS3("s3://bucket/planes", service, Access{Keys: credentials.NewStaticV4("a", "b", "")})
 	if err != nil {
 		t.Fatal(err)
 	}
 	_, err = store.List(t.Context(), "a-123456_")
 	if err == nil || !strings.Contains(err.Error(), "more than 20000 names") || pages.Load() > 25 {
 		t.Errorf("got %v after %d pages", err, pages.Load())
+	}
+}
+
+// lockedBucket takes uploads as a bucket with Object Lock does, once it has refused some with 503.
+type lockedBucket struct{ refusals, completed atomic.Int32 }
+
+func (b *lockedBucket) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	_, _ = io.Copy(io.Discard, r.Body)
+	switch {
+	case r.URL.Query().Has("uploads"):
+		fmt.Fprint(w, "<InitiateMultipartUploadResult><UploadId>1</UploadId></InitiateMultipartUploadResult>")
+	case r.Method == http.MethodPut && b.refusals.Add(-1) >= 0:
+		w.WriteHeader(http.StatusServiceUnavailable)
+	case r.Method == http.MethodPut && r.Header.Get("Content-MD5") == "":
+		w.WriteHeader(http.StatusBadRequest)
+	case r.Method == http.MethodPost:
+		b.completed.Add(1)
+		fmt.Fprint(w, "<CompleteMultipartUploadResult><Bucket>b</Bucket></CompleteMultipartUploadResult>")
+	case r.Method == http.MethodDelete:
+		w.WriteHeader(http.StatusNoContent)
+	}
+}
+
+// saveTo writes a backup to a server, with a Secret that has a ca.crt.
+func saveTo(t *testing.T, server *httptest.Server, ca []byte) error {
+	access, err := SecretAccess(map[string][]byte{
+		"AWS_ACCESS_KEY_ID": []byte("a"), "AWS_SECRET_ACCESS_KEY": []byte("b"), "ca.crt": ca,
+	})
+	if err != nil {
+		return err
+	}
+	store, err := OpenS3("s3://bucket", v1alpha1.S3{Endpoint: server.URL, Region: "here"}, access)
+	if err != nil {
+		return err
+	}
+	_, err = source(t, snapshotText).Save(t.Context(), store, "a.tar")
+	return err
+}
+
+func TestABackupGoesToALockedBucketWithAPrivateCA(t *testing.T) {
+	t.Parallel()
+	bucket := &lockedBucket{}
+	server := httptest.NewTLSServer(bucket)
+	defer server.Close()
+	for ca, want := range map[string]string{"": "unknown authority", "no PEM": "ca.crt: it has no certificate"} {
+		if err := saveTo(t, server, []byte(ca)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("with the CA %q: got %v, want %q", ca, err, want)
+		}
+	}
+	ca := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
+	if err := saveTo(t, server, ca); err != nil || bucket.completed.Load() != 1 {
+		t.Errorf("got %v, and %d uploads", err, bucket.completed.Load())
+	}
+}
+
+func TestABackupIsTakenAgainWhileTheStoreIsUnavailable(t *testing.T) {
+	t.Parallel()
+	// The client itself sends a part three times.
+	for refusals, uploads := range map[int32]int32{3: 1, 100: 0} {
+		bucket := &lockedBucket{}
+		bucket.refusals.Store(refusals)
+		server := httptest.NewServer(bucket)
+		defer server.Close()
+		if err := saveTo(t, server, nil); (err == nil) != (uploads == 1) || bucket.completed.Load() != uploads {
+			t.Errorf("after %d refusals: got %v, and %d uploads", refusals, err, bucket.completed.Load())
+		}
 	}
 }

@@ -33,8 +33,21 @@ func errTooMany(location string) error {
 	return fmt.Errorf("more than %d names begin with %s", listLimit, location)
 }
 
-// Save streams a backup into a store.
+// errUnavailable marks a store's failure that may pass.
+var errUnavailable = errors.New("the store is unavailable")
+
+// Save streams a backup into a store. A stream cannot be sent again, so another try takes a new snapshot.
 func (s Source) Save(ctx context.Context, store Store, name string) (Manifest, error) {
+	const tries = 3
+	for try := 1; ; try++ {
+		manifest, err := s.saveOnce(ctx, store, name)
+		if try == tries || !errors.Is(err, errUnavailable) {
+			return manifest, err
+		}
+	}
+}
+
+func (s Source) saveOnce(ctx context.Context, store Store, name string) (Manifest, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	reader, writer := io.Pipe()

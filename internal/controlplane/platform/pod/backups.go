@@ -100,11 +100,11 @@ func (p *Platform) openBucket(ctx context.Context, wanted v1alpha1.Backup, inher
 	if err := p.backupEndpoints.checkOptIn(wanted.S3, &secret); err != nil && !inherited {
 		return nil, fmt.Errorf("backups to %s are not allowed; to allow them, %w", wanted.To, err)
 	}
-	keys, err := backup.SecretCredentials(secret.Data)
+	access, err := backup.SecretAccess(secret.Data)
 	if err != nil {
 		return nil, fmt.Errorf("cannot use the Secret %s: %w", secret.Name, err)
 	}
-	return backup.OpenS3(wanted.To, wanted.S3, keys)
+	return backup.OpenS3(wanted.To, wanted.S3, access)
 }
 
 // optInCheck is the last check of a destination.

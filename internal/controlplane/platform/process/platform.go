@@ -257,10 +257,10 @@ func (p *Platform) Backups(plane *state.Plane) func(context.Context) (backup.Sto
 		if !strings.HasPrefix(wanted.To, spec.S3Scheme) {
 			return backup.Folder(cmp.Or(wanted.To, p.folder.backupDir())), nil
 		}
-		keys, err := backup.OwnCredentials(wanted.S3.CredentialsFile)
+		access, err := backup.OwnAccess(wanted.S3.CredentialsFile)
 		if err != nil {
 			return nil, err
 		}
-		return backup.OpenS3(wanted.To, wanted.S3, keys)
+		return backup.OpenS3(wanted.To, wanted.S3, access)
 	}
 }
