@@ -21,7 +21,7 @@ type Scope struct {
 	Labels, Fields  string
 	// Needed makes a lack of permission an error. Otherwise the snapshot records it.
 	Needed bool
-	// Optional has the snapshot record any failure, and not only that one.
+	// Optional makes no failure an error. The snapshot records it.
 	Optional bool
 }
 

@@ -18,7 +18,7 @@ type Source struct {
 	// TimeFrom says how Now was found, and TimeRough that it may be some minutes early.
 	TimeFrom  string
 	TimeRough bool
-	// TimeGuessed means that the source does not state its time.
+	// TimeGuessed means that Now comes from the objects or the files, since the dump has no timestamp.
 	TimeGuessed bool
 	// Problems are what could not be read.
 	Problems []string

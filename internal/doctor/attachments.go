@@ -89,8 +89,8 @@ func (e *exam) volumeAttachedElsewhere() {
 		if f == nil {
 			f = e.reportHeldVolume(held, pod)
 		}
-		where := held.claim.String() + " is still attached to " + cmp.Or(held.node, "another node")
-		e.cite(f, cluster.Pod.Ref(pod), "it cannot start on "+pod.Spec.NodeName+", because "+where)
+		why := held.claim.String() + " is still attached to " + cmp.Or(held.node, "another node")
+		e.cite(f, cluster.Pod.Ref(pod), "it cannot start on "+pod.Spec.NodeName+", because "+why)
 		f.affects(held.claim)
 		if held.attachment != nil {
 			f.affects(cluster.Attachment.Ref(held.attachment))

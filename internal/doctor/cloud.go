@@ -33,10 +33,7 @@ func (e *exam) nodeUninitialized() {
 	})
 	f.then(nodeNames(nodes) + " cannot take pods")
 	f.Remedy += " Do not remove the taint by hand: the nodes would lack their addresses and zones."
-	waiting := where(e.unexplained(e.pods), func(pod *corev1.Pod) bool {
-		scheduled, stuck := cluster.Unschedulable(pod)
-		return stuck && strings.Contains(scheduled.Message, uninitialized)
-	})
+	waiting := e.pendingForTaint(uninitialized)
 	f.atLeast(e.severityFor(e.explainWorkloads(f, waiting...)))
 }
 

@@ -1,8 +1,6 @@
 package doctor
 
 import (
-	"strings"
-
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/garboard/garboard/internal/cluster"
@@ -61,10 +59,7 @@ func (e *exam) reportPressure(p pressure, nodes []*corev1.Node) {
 	}
 	e.citePods(f, evicted[:min(len(evicted), 1)], func(pod *corev1.Pod) string { return pod.Status.Message })
 	e.explain(f, evicted...)
-	kept := where(e.unexplained(e.pods), func(pod *corev1.Pod) bool {
-		scheduled, stuck := cluster.Unschedulable(pod)
-		return stuck && strings.Contains(scheduled.Message, p.taint)
-	})
+	kept := e.pendingForTaint(p.taint)
 	e.citePods(f, kept[:min(len(kept), 1)], e.trouble)
 	f.atLeast(e.severityFor(e.explainWorkloads(f, kept...)))
 }

@@ -25,6 +25,14 @@ func obstacles(pod *corev1.Pod) string {
 	return strings.Join(parts, "|")
 }
 
+// pendingForTaint lists the unexplained pods for which the scheduler names a taint.
+func (e *exam) pendingForTaint(taint string) []*corev1.Pod {
+	return where(e.unexplained(e.pods), func(pod *corev1.Pod) bool {
+		scheduled, stuck := cluster.Unschedulable(pod)
+		return stuck && strings.Contains(scheduled.Message, taint)
+	})
+}
+
 // nodeOutageBehind is the finding about nodes that explains why a pod is Pending, or nil.
 func (e *exam) nodeOutageBehind(pod *corev1.Pod) *Finding {
 	for _, f := range e.findings {

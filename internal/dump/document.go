@@ -82,8 +82,8 @@ func (d *document) hasOnlyManifests() bool {
 	return hasObject && !slices.ContainsFunc(d.items, func(i *item) bool { return i.served })
 }
 
-// listedKind is the kind that a typed list is of, even if it is empty. A list of workloads may say v1, as a plain List
-// does.
+// listedKind is the kind that a typed list is of, even if it is empty.
+// A DeploymentList may have the apiVersion v1 in place of apps/v1.
 func (d *document) listedKind() *cluster.Kind {
 	typed := d.hint()
 	if !d.isList {

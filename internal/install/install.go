@@ -11,6 +11,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/garboard/garboard/internal/cluster"
 	"github.com/garboard/garboard/internal/kubeclient"
 )
 
@@ -18,7 +19,7 @@ const (
 	// labelInstalled is "operator" on what an installation replaces, and "prune" on the grants that
 	// outlast a downgrade.
 	labelInstalled = "garboard.dev/installed"
-	operatorName   = "garboard-operator"
+	operatorName   = cluster.OperatorName
 	crdKind        = "CustomResourceDefinition"
 )
 

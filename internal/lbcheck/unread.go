@@ -78,10 +78,13 @@ func (s *Scan) unread(read []model.Balancer) (found []model.Balancer) {
 			continue
 		}
 		f, seems := unreadFormatOf(file)
+		if !seems {
+			continue
+		}
 		explained := slices.ContainsFunc(read, func(b model.Balancer) bool {
 			return b.FrontsAPI() && nearness(path, b) > 0
 		})
-		if !seems || f.name == "" && explained {
+		if f.name == "" && explained {
 			continue
 		}
 		b := model.Balancer{

@@ -7,7 +7,7 @@ import (
 
 var publish = Step{Action: Publish, Reason: Starting, Message: "Garboard's RBAC rules and add-ons go into the cluster"}
 
-// rollOrder has the controller-manager last, since a new leader of those needs the CPU most.
+// rollOrder has the controller-manager last, since its new leader needs the most CPU.
 var rollOrder = []Part{APIServer, Scheduler, ControllerManager}
 
 // kubernetes changes one part after another, except in a resize.

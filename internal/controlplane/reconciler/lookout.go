@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/garboard/garboard/internal/controlplane/engine"
+	"github.com/garboard/garboard/internal/sleep"
 )
 
 // lookoutPause is short, because clients fail for as long as a lost API server stays in the Service.
@@ -17,12 +18,7 @@ func keepLookout(lookout *engine.Lookout, wake func()) (stop func()) {
 		return stop
 	}
 	go func() {
-		for {
-			select {
-			case <-ctx.Done():
-				return
-			case <-time.After(lookoutPause):
-			}
+		for sleep.For(ctx, lookoutPause) {
 			if !lookout.AllReady(ctx) && ctx.Err() == nil {
 				wake()
 				return

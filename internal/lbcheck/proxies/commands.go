@@ -11,7 +11,7 @@ import (
 	"github.com/garboard/garboard/internal/lbcheck/model"
 )
 
-// commandLine matches a cloud's command that creates a health check, on over lines that end in a backslash.
+// commandLine matches a command of a cloud's CLI, with the lines that a backslash joins to it.
 var commandLine = regexp.MustCompile(`\b(aws|az|gcloud|hcloud|openstack)[ \t](?:\\\r?\n|[^\r\n])*`)
 
 // cloudCommand is a command that sets a load balancer's health check.
@@ -20,13 +20,14 @@ type cloudCommand struct {
 	words    *regexp.Regexp
 	// read gives the backends' port, and the check with the command's defaults.
 	read func(command) (port model.Value, probe model.Probe)
-	// right are the flags of a correct check, which takes rightTime to notice.
-	right string
+	// correctFlags are those of a correct check.
+	correctFlags string
 }
 
-const rightTime = 20 * time.Second
+// correctNotice is how long a check with correctFlags takes to notice a failure.
+const correctNotice = 20 * time.Second
 
-// command is the words of one.
+// command is the words of one command line.
 type command []word
 
 // get returns the value of a flag, given as --NAME VALUE or --NAME=VALUE.
@@ -221,15 +222,16 @@ func commandsIn(masked []byte) (all []placedCommand) {
 // amended puts the flags of the later commands that change the same check before a command's own, so that they win.
 // Such a command has the same name, or uses the variable that took the first one's output.
 func amended(file *model.File, first placedCommand, later []placedCommand) command {
-	variable := assignment.FindSubmatch(file.Text[file.LineStart(first.start):first.start])
-	words := first.command
+	var use *regexp.Regexp
+	if variable := assignment.FindSubmatch(file.Text[file.LineStart(first.start):first.start]); variable != nil {
+		use = regexp.MustCompile(`\$\{?` + string(variable[1]) + `\b`)
+	}
+	words, name := first.command, first.name()
 	for _, c := range later {
-		same := c.name() != "" && c.name() == first.name()
-		if variable != nil {
-			use := regexp.MustCompile(`\$\{?` + string(variable[1]) + `\b`)
-			same = same || use.Match(file.Text[c.start:c.end])
+		if !amending.MatchString(c.String()) {
+			continue
 		}
-		if same && amending.MatchString(c.String()) {
+		if name != "" && c.name() == name || use != nil && use.Match(file.Text[c.start:c.end]) {
 			words = slices.Concat(c.command, words)
 		}
 	}
@@ -249,8 +251,8 @@ func ReadCommands(file *model.File, vars Vars) (found []model.Balancer) {
 			}
 			b := model.Balancer{
 				Platform: known.platform, Name: strings.TrimSpace(verb + " " + c.name()), Hints: c.String(),
-				File: file, Offset: c.start, Mended: rightTime,
-				Fix: model.Declines("it does not edit scripts; use `" + known.right + "`"),
+				File: file, Offset: c.start, Mended: correctNotice,
+				Fix: model.Declines("it does not edit scripts; use `" + known.correctFlags + "`"),
 			}
 			b.Port, b.Probe = known.read(amended(file, c, commands[at+1:]))
 			if ports := octaviaPort.FindAllSubmatch(masked[:c.start], -1); b.Port == "" && len(ports) > 0 {

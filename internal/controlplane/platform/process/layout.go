@@ -63,5 +63,5 @@ func (p *Platform) Fingerprint(_ v1alpha1.ControlPlaneSpec, part plan.Part) stri
 	return ""
 }
 
-// OneMachine is true.
+// OneMachine is true, since all instances are processes on this machine.
 func (p *Platform) OneMachine() bool { return true }
