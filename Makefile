@@ -8,6 +8,7 @@ LDFLAGS := -s -w -X github.com/garboard/garboard/internal/cli.release=$(VERSION)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 BENCH ?= .
 IMAGE ?= localhost/garboard:$(VERSION)
+URL ?= https://github.com/garboard/garboard/releases/download/$(VERSION)
 ARCH ?= $(shell go env GOARCH)
 ROUNDS ?= 1
 # On two cores, a higher rate leaves the bed too little, and slows every start of an API server.
@@ -23,10 +24,13 @@ QUICK := UpToDelete|Mistake|RoundOfChanges|Configuration|Restored|Format1|Foregr
 UNIT := ./api/... ./cmd/... ./hack/... ./internal/...
 
 # Tests reach only loopback, so the Kubernetes binaries are fetched before they run.
-with-kubernetes = GARBOARD_BINARIES="$${GARBOARD_BINARIES:-$$(go run ./hack/kubebin)}" \
-	GARBOARD_OLDER_BINARIES="$${GARBOARD_OLDER_BINARIES:-$$(go run ./hack/kubebin 1.33.4)}"
+with-kubernetes = go run ./hack/kubebin 1.33 > /dev/null && GARBOARD_BINARIES="$${GARBOARD_BINARIES:-$$(go run ./hack/kubebin 1.34)}"
+# The versions that no package has. Without a network they are built, which takes minutes each.
+UNPACKAGED := $(sort $(notdir $(wildcard hack/kubernetes/*)))
+with-newest = go run ./hack/kubebin $(lastword $(UNPACKAGED)) > /dev/null && $(with-kubernetes)
 
-.PHONY: build test test-long race unit soak e2e e2e-full testbed bench bench-bed generate lint dist image clean
+.PHONY: build test test-long race unit soak e2e e2e-full testbed upgrades conformance bench bench-bed generate lint
+.PHONY: dist image release release-test clean
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/garboard ./cmd/garboard
@@ -52,23 +56,33 @@ race:
 e2e-full: E2E = .
 e2e-full: CHURN = 1000
 e2e e2e-full: .tools/bin/whereabouts
-	$(with-kubernetes) go test -tags e2e -count=1 -timeout 150m -v ./test/e2e -run '$(E2E)' -rounds $(ROUNDS) -rate $(RATE) -churn $(CHURN) -policy $(POLICY) -record '$(RECORD)'
+	$(with-newest) go test -tags e2e -count=1 -timeout 150m -v ./test/e2e -run '$(E2E)' -rounds $(ROUNDS) -rate $(RATE) -churn $(CHURN) -policy $(POLICY) -record '$(RECORD)'
 
 testbed: build
 	go build -o bin/testbed ./test/testbed/explore
-	$(with-kubernetes) bin/testbed $(RUN)
+	$(with-newest) bin/testbed $(RUN)
+
+upgrades:
+	set -e; for minor in $(UNPACKAGED); do go run ./hack/kubebin $$minor; done
+	$(with-kubernetes) go test -tags e2e -count=1 -timeout 1h -v ./test/upgrades -rate $(RATE) -policy $(POLICY)
+
+conformance:
+	hack/build-conformance
+	export PATH="$(CURDIR)/.tools/conformance:$$PATH"; go run ./hack/kubebin $(lastword $(UNPACKAGED)) && \
+		go test -tags e2e -count=1 -timeout 90m -v ./test/conformance $(if $(FOCUS),-focus '$(FOCUS)')
 
 bench: .tools/bin/whereabouts
 	$(with-kubernetes) go test ./test/bench -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 2h
 
 bench-bed:
-	$(with-kubernetes) go test -tags e2e ./test/e2e -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 1h
+	$(with-newest) go test -tags e2e ./test/e2e -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 1h
 
 .tools/bin/whereabouts: hack/build-whereabouts
 	hack/build-whereabouts
 
 generate:
 	go tool -modfile hack/tools/go.mod controller-gen object crd paths=./api/... output:crd:dir=internal/install/chart/files
+	go run ./hack/crd internal/install/chart/files/garboard.dev_controlplanes.yaml
 
 lint:
 	go vet -tags e2e ./...
@@ -83,8 +97,16 @@ dist:
 
 image:
 	GOOS=linux GOARCH=$(ARCH) go build -ldflags '$(LDFLAGS)' -o dist/image/garboard ./cmd/garboard
-	go run ./hack/image $(IMAGE) $(ARCH) dist/image/garboard dist/image/garboard-$(ARCH).tar
+	go run ./hack/image $(IMAGE) dist/image/garboard-$(ARCH).tar $(ARCH)=dist/image/garboard
 	@echo "$(IMAGE) is in dist/image/garboard-$(ARCH).tar"
+
+# A release needs a semantic version. A commit with no tag gets one from its hash.
+release: VERSION = $(shell git describe --tags --match 'v*' 2>/dev/null || echo v0.0.0-g$$(git rev-parse --short HEAD))
+release:
+	hack/release '$(VERSION)' '$(IMAGE)' '$(URL)'
+
+release-test:
+	$(with-newest) go test -tags e2e -count=1 -timeout 30m -v ./test/release
 
 clean:
 	rm -rf bin dist

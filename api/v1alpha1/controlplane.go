@@ -1,6 +1,8 @@
 package v1alpha1
 
 import (
+	"time"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -25,7 +27,6 @@ import (
 // +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
 // +kubebuilder:printcolumn:name=Message,type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Progressing")].message`
 // +kubebuilder:validation:XValidation:rule="self.metadata.name.matches('^[a-z]([-a-z0-9]{0,34}[a-z0-9])?$')",message="a name has up to 36 lower-case letters, digits and inner hyphens, and begins with a letter"
-// +kubebuilder:validation:XValidation:rule="!oldSelf.?spec.endpoint.host.hasValue() || self.?spec.endpoint.host.orValue(oldSelf.spec.endpoint.host) == oldSelf.spec.endpoint.host || !oldSelf.?status.conditions.hasValue() || oldSelf.status.conditions.exists(c, c.reason == 'InvalidSpec')",fieldPath=".spec.endpoint.host",message="it is fixed once set"
 // +kubebuilder:validation:XValidation:rule="!oldSelf.?spec.networking.serviceCIDR.hasValue() || self.?spec.networking.serviceCIDR.orValue(oldSelf.spec.networking.serviceCIDR) == oldSelf.spec.networking.serviceCIDR || !oldSelf.?status.conditions.hasValue() || oldSelf.status.conditions.exists(c, c.reason == 'InvalidSpec')",fieldPath=".spec.networking.serviceCIDR",message="it is fixed at creation"
 // +kubebuilder:validation:XValidation:rule="!oldSelf.?spec.networking.podCIDR.hasValue() || self.?spec.networking.podCIDR.orValue(oldSelf.spec.networking.podCIDR) == oldSelf.spec.networking.podCIDR || !oldSelf.?status.conditions.hasValue() || oldSelf.status.conditions.exists(c, c.reason == 'InvalidSpec')",fieldPath=".spec.networking.podCIDR",message="it is fixed at creation"
 // +kubebuilder:validation:XValidation:rule="!oldSelf.?spec.networking.dnsDomain.hasValue() || self.?spec.networking.dnsDomain.orValue(oldSelf.spec.networking.dnsDomain) == oldSelf.spec.networking.dnsDomain || !oldSelf.?status.conditions.hasValue() || oldSelf.status.conditions.exists(c, c.reason == 'InvalidSpec')",fieldPath=".spec.networking.dnsDomain",message="it is fixed at creation"
@@ -34,7 +35,8 @@ type ControlPlane struct {
 	metav1.ObjectMeta `json:"metadata,omitzero"`
 
 	// +kubebuilder:default={}
-	Spec   ControlPlaneSpec   `json:"spec,omitzero"`
+	Spec ControlPlaneSpec `json:"spec,omitzero"`
+	// +kubebuilder:default={}
 	Status ControlPlaneStatus `json:"status,omitzero"`
 }
 
@@ -62,27 +64,38 @@ const (
 
 // ControlPlaneSpec is the control plane that is wanted.
 type ControlPlaneSpec struct {
-	// Version of Kubernetes, such as 1.34.3.
+	// Version of Kubernetes, such as 1.37.2.
 	// +kubebuilder:validation:Pattern=`^v?1\.[0-9]+\.[0-9]+$`
 	Version string `json:"version,omitempty"`
-	// EmulatedVersion, such as 1.33, has the programs behave as that minor version, so that they can
+	// EmulatedVersion, such as 1.36, has the programs behave as that minor version, so that they can
 	// be rolled back to it.
 	// +kubebuilder:validation:Pattern=`^v?1\.[0-9]+$`
 	EmulatedVersion string `json:"emulatedVersion,omitempty"`
+	// AllowUntestedVersion accepts a minor version that is newer than this release of Garboard knows.
+	AllowUntestedVersion bool `json:"allowUntestedVersion,omitempty"`
 	// AvailabilityPolicy can be changed while the plane serves. Left out, it stays as it is, at first SingleReplica.
 	AvailabilityPolicy AvailabilityPolicy `json:"availabilityPolicy,omitempty"`
 	// Paused makes Garboard ignore changes to the spec. It still restarts instances that stop.
 	Paused bool `json:"paused,omitempty"`
+	// Sleeping stops every process or pod. The plane keeps its data, its keys and its address.
+	Sleeping bool `json:"sleeping,omitempty"`
 
 	// ImageRegistry replaces registry.k8s.io in the names of the Kubernetes images.
 	ImageRegistry string `json:"imageRegistry,omitempty"`
 	// DeletionPolicy says what becomes of a hosted plane's volumes and keys when it is deleted. The default is Retain.
 	DeletionPolicy DeletionPolicy `json:"deletionPolicy,omitempty"`
+	// ProgressDeadline is how long a hosted plane waits for its host. By default it waits 5 minutes
+	// for a new node, and 10 minutes for a pod to be scheduled and to get its volume and its image.
+	ProgressDeadline *Duration `json:"progressDeadline,omitempty"`
+	// Kubelet is part of a KubeletConfiguration. It is merged into the one that joining nodes get.
+	// +kubebuilder:pruning:PreserveUnknownFields
+	Kubelet *runtime.RawExtension `json:"kubelet,omitempty"`
 
 	Addons            Addons     `json:"addons,omitzero"`
 	Backup            Backup     `json:"backup,omitzero"`
 	Etcd              Etcd       `json:"etcd,omitzero"`
 	Storage           Storage    `json:"storage,omitzero"`
+	Metrics           Metrics    `json:"metrics,omitzero"`
 	Pods              Pods       `json:"pods,omitzero"`
 	Endpoint          Endpoint   `json:"endpoint,omitzero"`
 	Networking        Networking `json:"networking,omitzero"`
@@ -92,11 +105,34 @@ type ControlPlaneSpec struct {
 	Requests          Requests   `json:"requests,omitzero"`
 }
 
+// Duration is a length of time, such as 500ms or 1m30s. Its pattern keeps out what the operator could not read.
+//
+// +kubebuilder:validation:Type=string
+// +kubebuilder:validation:Pattern=`^([0-9]{1,5}([.][0-9]{1,3})?(ms|s|m|h)){1,3}$`
+type Duration struct {
+	metav1.Duration `json:",inline"`
+}
+
+// Or returns the duration, or a default if it is not set.
+func (d *Duration) Or(fallback time.Duration) time.Duration {
+	if d == nil {
+		return fallback
+	}
+	return d.Duration.Duration
+}
+
+// Metrics says whether Prometheus may scrape the plane's programs.
+type Metrics struct {
+	// Enabled makes the operator or the supervisor serve the metrics of every instance, with no authentication.
+	Enabled bool `json:"enabled,omitempty"`
+}
+
 // Endpoint says how clients reach the plane.
 //
 // +kubebuilder:validation:XValidation:rule="!has(self.nodePort) || has(self.exposure) && self.exposure != 'ClusterIP'",message="nodePort needs the exposure NodePort or LoadBalancer"
+// +kubebuilder:validation:XValidation:rule="!has(self.loadBalancerClass) && !has(self.loadBalancerSourceRanges) || has(self.exposure) && self.exposure == 'LoadBalancer'",message="loadBalancerClass and loadBalancerSourceRanges need the exposure LoadBalancer"
 type Endpoint struct {
-	// Host is the name or address in kubeconfigs. Once set, it is fixed.
+	// Host is the name or address in kubeconfigs. If it changes, the certificate keeps the old one too.
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:Pattern=`^([A-Za-z0-9]([-A-Za-z0-9.]*[A-Za-z0-9])?|[0-9A-Fa-f.]*:[0-9A-Fa-f:.]*|)$`
 	Host string `json:"host,omitempty"`
@@ -113,6 +149,10 @@ type Endpoint struct {
 	NodePort int32 `json:"nodePort,omitempty"`
 	// Annotations go on that Service, for a load balancer to read.
 	Annotations map[string]string `json:"annotations,omitempty"`
+	// LoadBalancerClass chooses the controller that implements that Service.
+	LoadBalancerClass string `json:"loadBalancerClass,omitempty"`
+	// LoadBalancerSourceRanges are the CIDRs from which the load balancer takes clients. The default is all.
+	LoadBalancerSourceRanges []string `json:"loadBalancerSourceRanges,omitempty"`
 }
 
 // Networking is fixed at creation.
@@ -132,15 +172,30 @@ type Networking struct {
 type Etcd struct {
 	// Quota is the size of database at which etcd refuses writes. The default is 2Gi.
 	Quota *resource.Quantity `json:"quota,omitempty"`
+	// HeartbeatInterval is the time between the leader's heartbeats. The default is a tenth of the election timeout.
+	HeartbeatInterval *Duration `json:"heartbeatInterval,omitempty"`
+	// ElectionTimeout is how long the members wait for a heartbeat before they elect another leader.
+	// The default is ten heartbeats. With neither field, it is 1s in a hosted plane and 500ms in a local one.
+	ElectionTimeout *Duration `json:"electionTimeout,omitempty"`
 }
 
 // Component configures one Kubernetes program.
 type Component struct {
 	// ExtraArgs are flags in the form --name=value. Those that Garboard owns are refused.
+	// +kubebuilder:validation:MaxItems=256
+	// +kubebuilder:validation:items:MaxLength=16384
 	// +kubebuilder:validation:items:Pattern=`^--[a-z]`
 	ExtraArgs []string `json:"extraArgs,omitempty"`
 	// Files are put in the program's working folder, so that a flag can give just a file's name.
 	Files []File `json:"files,omitempty"`
+	// Sidecars are more containers for a hosted plane's pods. They start before the program, and stop after it.
+	Sidecars []corev1.Container `json:"sidecars,omitempty"`
+	// Volumes are more volumes for those pods.
+	Volumes []corev1.Volume `json:"volumes,omitempty"`
+	// VolumeMounts mount some of those volumes in the program's container.
+	VolumeMounts []corev1.VolumeMount `json:"volumeMounts,omitempty"`
+	// Env is the environment of the program's container.
+	Env []corev1.EnvVar `json:"env,omitempty"`
 }
 
 // File is a text file for a Kubernetes program to read.
@@ -160,6 +215,11 @@ type APIServer struct {
 	// AuditPolicy is an audit.k8s.io Policy. Setting it turns the audit log on.
 	// +kubebuilder:pruning:PreserveUnknownFields
 	AuditPolicy *runtime.RawExtension `json:"auditPolicy,omitempty"`
+	// ShutdownDelay is the time that a load balancer in front of a hosted plane needs to notice a new
+	// API server, or one that is stopping. The default is 5s.
+	ShutdownDelay *Duration `json:"shutdownDelay,omitempty"`
+	// PublicIssuerDiscovery lets anyone read the public keys that verify service account tokens.
+	PublicIssuerDiscovery bool `json:"publicIssuerDiscovery,omitempty"`
 }
 
 // Requests are one-shot actions. A new token asks for the action, and status echoes it when that is done.
@@ -190,6 +250,8 @@ type Addon struct {
 type KubeProxy struct {
 	Addon `json:",inline"`
 	// ExtraArgs are flags in the form --name=value.
+	// +kubebuilder:validation:MaxItems=256
+	// +kubebuilder:validation:items:MaxLength=16384
 	// +kubebuilder:validation:items:Pattern=`^--[a-z]`
 	ExtraArgs []string `json:"extraArgs,omitempty"`
 }

@@ -5,6 +5,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // Backup says where Garboard puts the backups that it takes by itself: on a schedule, and before a change of version.
 type Backup struct {
 	// Schedule is a cron expression in UTC, or such as @daily or "@every 6h". It needs keep.
+	// +kubebuilder:validation:MaxLength=1024
 	Schedule string `json:"schedule,omitempty"`
 	// Keep is how many scheduled backups are kept, and how many from before changes of version.
 	// Left out, none is deleted.
@@ -27,6 +28,9 @@ type S3 struct {
 	// CredentialsSecret is a hosted plane's: a Secret beside it with AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.
 	// The Secret needs the label garboard.dev/backup-credentials=true.
 	CredentialsSecret string `json:"credentialsSecret,omitempty"`
+	// OperatorIdentity makes a hosted plane use the operator's own cloud identity in place of a Secret.
+	// Whoever installs the operator must allow that.
+	OperatorIdentity bool `json:"operatorIdentity,omitempty"`
 }
 
 // BackupStatus describes a backup that was written whole.

@@ -17,11 +17,11 @@ const (
 	Delete DeletionPolicy = "Delete"
 )
 
-// Storage describes the volume claim of each new etcd member of a hosted plane.
+// Storage describes the PersistentVolumeClaim of each etcd member of a hosted plane.
 type Storage struct {
-	// ClassName is the StorageClass, if not the cluster's default.
+	// ClassName is the StorageClass of new members, if not the cluster's default.
 	ClassName *string `json:"className,omitempty"`
-	// Size is 8Gi by default.
+	// Size is 8Gi by default. If it is raised, the claims are expanded, or else the members are replaced.
 	Size *resource.Quantity `json:"size,omitempty"`
 }
 
@@ -31,8 +31,16 @@ type Pods struct {
 	Tolerations       []corev1.Toleration           `json:"tolerations,omitempty"`
 	ImagePullSecrets  []corev1.LocalObjectReference `json:"imagePullSecrets,omitempty"`
 	PriorityClassName string                        `json:"priorityClassName,omitempty"`
-	// Resources replaces the default requests of etcd, apiserver, controller-manager or scheduler.
-	// +kubebuilder:validation:MaxProperties=4
-	// +kubebuilder:validation:XValidation:rule="self.all(part, part in ['etcd', 'apiserver', 'controller-manager', 'scheduler'])",message="the parts are etcd, apiserver, controller-manager and scheduler"
+	// Labels and Annotations are added to each pod. Keys that begin with garboard.dev/ are refused.
+	Labels      map[string]string `json:"labels,omitempty"`
+	Annotations map[string]string `json:"annotations,omitempty"`
+	// Affinity is added to Garboard's own rules, which keep the instances of a part apart.
+	Affinity *corev1.Affinity `json:"affinity,omitempty"`
+	// TopologySpreadConstraints spread the pods. One with no labelSelector counts the pods of the same part.
+	TopologySpreadConstraints []corev1.TopologySpreadConstraint `json:"topologySpreadConstraints,omitempty"`
+	// Resources replaces the default requests of a container: etcd, apiserver, controller-manager,
+	// scheduler, gateway (each API server's sidecar) or backups (the pod that writes to the backup volume).
+	// +kubebuilder:validation:MaxProperties=6
+	// +kubebuilder:validation:XValidation:rule="self.all(part, part in ['etcd', 'apiserver', 'controller-manager', 'scheduler', 'gateway', 'backups'])",message="the keys are etcd, apiserver, controller-manager, scheduler, gateway and backups"
 	Resources map[string]corev1.ResourceRequirements `json:"resources,omitempty"`
 }

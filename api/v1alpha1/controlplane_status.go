@@ -12,8 +12,20 @@ const (
 	Degraded = "Degraded"
 )
 
+// These conditions follow from the three above. GitOps tools such as Flux read them.
+const (
+	// Ready means that the plane is as specified. That includes a plane that sleeps as specified.
+	Ready = "Ready"
+	// Reconciling means that Garboard is working towards the spec.
+	Reconciling = "Reconciling"
+	// Stalled means that a change has halted, and goes no further until someone removes the cause.
+	Stalled = "Stalled"
+)
+
 // ControlPlaneStatus is the control plane as it was last observed.
 type ControlPlaneStatus struct {
+	// ObservedGeneration is -1 until the operator has seen the plane, so that GitOps tools wait for it.
+	// +kubebuilder:default=-1
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 	// +listType=map
 	// +listMapKey=type
@@ -73,6 +85,8 @@ type InstanceStatus struct {
 	PID int `json:"pid,omitempty"`
 	// Node is where a hosted instance's pod runs.
 	Node string `json:"node,omitempty"`
+	// Zone is that node's topology.kubernetes.io/zone.
+	Zone string `json:"zone,omitempty"`
 	// Address is where the instance listens.
 	Address string `json:"address,omitempty"`
 	// Message says why the instance is not ready.

@@ -5,6 +5,7 @@ import (
 	"archive/tar"
 	"bytes"
 	"encoding/pem"
+	"io"
 	"maps"
 	"os"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/empty"
+	"github.com/google/go-containerregistry/pkg/v1/layout"
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	"github.com/google/go-containerregistry/pkg/v1/static"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
@@ -23,7 +25,7 @@ import (
 // Image is one layer of programs on nothing.
 type Image struct {
 	Name, Architecture, User string
-	Entrypoint               []string
+	Entrypoint, Args         []string
 	// Programs maps paths in the image to files on this machine, and Links to their targets.
 	Programs, Links map[string]string
 	// Files maps paths in the image to their content.
@@ -61,27 +63,70 @@ func (i Image) Write(path string) error {
 	if err != nil {
 		return err
 	}
-	layer, err := i.layer()
+	image, err := i.build(empty.Image, func(content []byte) (v1.Layer, error) {
+		return static.NewLayer(content, types.DockerUncompressedLayer), nil
+	})
 	if err != nil {
 		return err
 	}
-	image, err := mutate.ConfigFile(empty.Image, &v1.ConfigFile{
+	return tarball.WriteToFile(path, tag, image)
+}
+
+// WriteLayout makes a folder in the OCI layout, with one name for several architectures.
+func WriteLayout(dir string, images []Image) error {
+	tag, err := name.NewTag(images[0].Name)
+	if err != nil {
+		return err
+	}
+	base := mutate.ConfigMediaType(mutate.MediaType(empty.Image, types.OCIManifestSchema1), types.OCIConfigJSON)
+	var index v1.ImageIndex = empty.Index
+	for _, i := range images {
+		image, err := i.build(base, compressedLayer)
+		if err != nil {
+			return err
+		}
+		index = mutate.AppendManifests(index, mutate.IndexAddendum{
+			Add: image, Descriptor: v1.Descriptor{Platform: &v1.Platform{OS: "linux", Architecture: i.Architecture}},
+		})
+	}
+	folder, err := layout.Write(dir, empty.Index)
+	if err != nil {
+		return err
+	}
+	return folder.AppendIndex(index, layout.WithAnnotations(map[string]string{
+		"org.opencontainers.image.ref.name": tag.TagStr(), "io.containerd.image.name": images[0].Name,
+	}))
+}
+
+func compressedLayer(content []byte) (v1.Layer, error) {
+	open := func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(content)), nil }
+	return tarball.LayerFromOpener(open, tarball.WithMediaType(types.OCILayer), tarball.WithCompressedCaching)
+}
+
+func (i Image) build(base v1.Image, pack func(content []byte) (v1.Layer, error)) (v1.Image, error) {
+	content, err := i.layer()
+	if err != nil {
+		return nil, err
+	}
+	layer, err := pack(content)
+	if err != nil {
+		return nil, err
+	}
+	image, err := mutate.ConfigFile(base, &v1.ConfigFile{
 		OS:           "linux",
 		Architecture: i.Architecture,
 		RootFS:       v1.RootFS{Type: "layers"},
 		Config: v1.Config{
 			User:       i.User,
 			Entrypoint: i.Entrypoint,
+			Cmd:        i.Args,
 			Env:        []string{"PATH=/usr/local/bin:/usr/sbin:/usr/bin:/bin"},
 		},
 	})
-	if err == nil {
-		image, err = mutate.AppendLayers(image, static.NewLayer(layer, types.DockerUncompressedLayer))
-	}
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return tarball.WriteToFile(path, tag, image)
+	return mutate.AppendLayers(image, layer)
 }
 
 func (i Image) layer() ([]byte, error) {

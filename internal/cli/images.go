@@ -11,8 +11,11 @@ import (
 	"github.com/garboard/garboard/internal/controlplane/spec"
 )
 
-// defaultImage is the name that make image gives. No registry has it, so nothing is pulled from a stranger.
-func defaultImage() string { return "localhost/garboard:" + cmp.Or(release, "dev") }
+// releaseImage is set by the linker in a release.
+var releaseImage string
+
+// defaultImage is otherwise the name that make image gives. No registry has it, so nothing is pulled from a stranger.
+func defaultImage() string { return cmp.Or(releaseImage, "localhost/garboard:"+cmp.Or(release, "dev")) }
 
 func newImages() *cobra.Command {
 	cmd := &cobra.Command{
@@ -22,6 +25,7 @@ func newImages() *cobra.Command {
 	plane, output := spec.Defaults, addOutputFlag(cmd)
 	cmd.Flags().StringVar(&plane.Version, "version", plane.Version, "Kubernetes version")
 	cmd.Flags().StringVar(&plane.ImageRegistry, "registry", "", "print the names under this spec.imageRegistry")
+	addUntestedFlag(cmd, &plane.AllowUntestedVersion)
 	own := cmd.Flags().String("image", defaultImage(), "Garboard's image")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		plane.Version = spec.NormalVersion(plane.Version)

@@ -48,6 +48,12 @@ func (f *installFlags) run(
 	if err != nil {
 		return err
 	}
+	if values.HostMinor, err = install.HostMinor(config); err != nil {
+		return err
+	}
+	if manifests, err = install.Render(namespace, values); err != nil {
+		return err
+	}
 	shown := newProgress(cmd.ErrOrStderr())
 	defer shown.clear()
 	installer, err := install.New(config, manifests, shown.step, shown.waiting)
@@ -69,7 +75,10 @@ func newInstall() *cobra.Command {
 	cmd.Flags().StringVar(&values.Image, "image", defaultImage(), "Garboard's image")
 	cmd.Flags().StringSliceVar(&values.ImagePullSecrets, "image-pull-secret", nil,
 		"a Secret in the operator's namespace for pulling it")
-	addBackupEndpointsFlag(cmd, &values.BackupEndpoints)
+	addBackupFlags(cmd, &values.BackupEndpoints, &values.BackupIdentity)
+	cmd.Flags().StringToStringVar(&values.ServiceAccountAnnotations, "service-account-annotation", nil,
+		"KEY=VALUE for the operator's ServiceAccount, such as its cloud role")
+	cmd.Flags().BoolVar(&values.Dashboard, "dashboard", false, "add a Grafana dashboard, as a ConfigMap")
 	cmd.Flags().IntVar(&values.Replicas, "replicas", values.Replicas, "the operator's pods, of which one acts")
 	cmd.Flags().BoolVar(&values.Alerts, "alerts", false,
 		"add alert rules and a PodMonitor, for the Prometheus operator")

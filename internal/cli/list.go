@@ -1,13 +1,16 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/duration"
 
 	"github.com/garboard/garboard/api/v1alpha1"
 	"github.com/garboard/garboard/internal/controlplane/client/local"
@@ -22,7 +25,7 @@ func newList() *cobra.Command {
 	output, place := addOutputFlag(cmd), addPlaceFlags(cmd)
 	everywhere := cmd.Flags().BoolP("all-namespaces", "A", false, "with --hosted, list those of every namespace")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		namespace, err := place.namespace()
+		namespace, err := place.namespace(cmd)
 		var planes []v1alpha1.ControlPlane
 		var unreadable []string
 		switch {
@@ -53,14 +56,14 @@ func newList() *cobra.Command {
 			fmt.Fprintln(cmd.ErrOrStderr(), "There is no control plane yet; `garboard up` creates one.")
 			return nil
 		}
-		rows := [][]string{{"NAME", "STATE", "POLICY", "VERSION", "ENDPOINT"}}
+		rows := [][]string{{"NAME", "STATE", "POLICY", "VERSION", "ENDPOINT", "LAST-BACKUP"}}
 		for _, plane := range planes {
 			if *everywhere {
 				plane.Name = plane.Namespace + "/" + plane.Name
 			}
 			rows = append(rows, []string{
 				plane.Name, stateWord(plane.Status), string(plane.Spec.AvailabilityPolicy), releases(plane),
-				plane.Status.Endpoint,
+				cmp.Or(plane.Status.Endpoint, "-"), backupAge(plane.Status),
 			})
 		}
 		for _, name := range unreadable {
@@ -70,6 +73,13 @@ func newList() *cobra.Command {
 		return errors.Join(err, printTable(cmd.OutOrStdout(), rows))
 	}
 	return cmd
+}
+
+func backupAge(status v1alpha1.ControlPlaneStatus) string {
+	if status.LastBackup == nil {
+		return "-"
+	}
+	return duration.HumanDuration(max(0, time.Since(status.LastBackup.Time.Time)))
 }
 
 // warnIfStale says once how old the states in a list are.
@@ -98,6 +108,8 @@ func listLocal(ctx context.Context) (planes []v1alpha1.ControlPlane, unreadable 
 
 func stateWord(status v1alpha1.ControlPlaneStatus) string {
 	switch available := meta.FindStatusCondition(status.Conditions, v1alpha1.Available); {
+	case engine.Sleeps(status):
+		return "Sleeping"
 	case available != nil && available.Reason == engine.ReasonDown:
 		return "Down"
 	case available == nil || available.Status == metav1.ConditionFalse:

@@ -19,7 +19,9 @@ func newOperator() *cobra.Command {
 	flags, cluster := cmd.Flags(), addClusterFlags(cmd)
 	addComponentsFlag(cmd, &options.Components)
 	flags.StringVar(&options.Image, "image", "", "Garboard's image, for the pods that it creates")
-	addBackupEndpointsFlag(cmd, (*[]string)(&options.BackupEndpoints))
+	addBackupFlags(cmd, (*[]string)(&options.BackupEndpoints), &options.BackupIdentity)
+	flags.BoolVar(&options.RefusePodExtensions, "refuse-pod-extensions", false,
+		"refuse sidecars, volumes and env in a ControlPlane; for a host with no ValidatingAdmissionPolicy")
 	flags.BoolVar(&options.LeaderElect, "leader-elect", true, "act only while holding a Lease in the namespace")
 	flags.StringVar(&options.MetricsListen, "metrics-listen", "127.0.0.1:8080",
 		"HOST:PORT for /metrics in plain HTTP; 0 is none")
@@ -43,7 +45,9 @@ func addComponentsFlag(cmd *cobra.Command, chosen *[]string) {
 	completeFlag(cmd, "components", operator.Components...)
 }
 
-func addBackupEndpointsFlag(cmd *cobra.Command, allowed *[]string) {
+func addBackupFlags(cmd *cobra.Command, allowed *[]string, identity *bool) {
+	cmd.Flags().BoolVar(identity, "backup-identity", false,
+		"let every hosted plane back up to S3 with the operator's own cloud identity")
 	cmd.Flags().StringSliceVar(allowed, "backup-endpoints", nil,
 		"URLs of the S3 services, besides Amazon's, to which hosted planes may back up; * allows all")
 }

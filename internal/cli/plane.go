@@ -38,7 +38,7 @@ func (f *placeFlags) addBinariesFlag(cmd *cobra.Command) {
 }
 
 // namespace is nil for this machine.
-func (f *placeFlags) namespace() (*hosted.Namespace, error) {
+func (f *placeFlags) namespace(cmd *cobra.Command) (*hosted.Namespace, error) {
 	if !f.hosted {
 		return nil, f.refuseClusterFlags()
 	}
@@ -49,7 +49,7 @@ func (f *placeFlags) namespace() (*hosted.Namespace, error) {
 	if err != nil {
 		return nil, err
 	}
-	return hosted.OpenNamespace(config, namespace)
+	return hosted.OpenNamespace(config, namespace, cmd.ErrOrStderr())
 }
 
 // refuseClusterFlags keeps a forgotten --hosted from acting on a local plane of the same name.
@@ -66,7 +66,7 @@ func (f *placeFlags) plane(cmd *cobra.Command, name string) (client.Plane, error
 	if !f.hosted {
 		return f.localPlane(cmd, name)
 	}
-	namespace, err := f.namespace()
+	namespace, err := f.namespace(cmd)
 	if err != nil {
 		return nil, err
 	}
@@ -124,7 +124,7 @@ func localFolders() ([]process.Folder, error) {
 // complete offers no name where it cannot find out.
 func (f *placeFlags) complete(cmd *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
 	var names []string
-	switch namespace, err := f.namespace(); {
+	switch namespace, err := f.namespace(cmd); {
 	case err != nil || len(args) > 0:
 	case namespace != nil:
 		planes, _ := namespace.Planes(cmd.Context(), false)

@@ -26,6 +26,9 @@ func requestCommand(
 ) *cobra.Command {
 	waiting := addWaitFlags(cmd)
 	return planeCommand(cmd, func(cmd *cobra.Command, plane client.Plane) error {
+		if report, err := plane.Status(cmd.Context()); err == nil && report.Plane.Spec.Sleeping {
+			return fmt.Errorf("%s is sleeping; `%s` wakes it", plane.Ref().Name, plane.Ref().Command("up"))
+		}
 		token := newToken()
 		ask := func(s *v1alpha1.ControlPlaneSpec) { *request(&s.Requests) = token }
 		if _, err := plane.Change(cmd.Context(), ask); err != nil {

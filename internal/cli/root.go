@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -61,12 +62,20 @@ const (
 	groupParts    = "parts"
 )
 
+const pluginCommand = "kubectl garboard"
+
+// isPlugin says whether the program runs under the name by which kubectl finds it.
+func isPlugin() bool { return filepath.Base(os.Args[0]) == "kubectl-garboard" }
+
 func newRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "garboard",
 		Short:         "Keep a Kubernetes control plane serving through change",
 		SilenceUsage:  true,
 		SilenceErrors: true,
+	}
+	if isPlugin() {
+		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: pluginCommand}
 	}
 	cobra.EnableCommandSorting = false
 	root.AddGroup(
@@ -82,7 +91,7 @@ func newRoot() *cobra.Command {
 		newBackup(), newRestore(), newRecover(), newList(), newDown(), newDelete(),
 		newDrain(), newReap(), newInstall(), newUninstall(), newImages(),
 		newDoctor(), newGather(), drill,
-		newOperator(), newGateway(), newMember(), newGuard(), newSupervise(), newVault(), newVersion(),
+		newOperator(), newGateway(), newMember(), newGuard(), newSupervise(), newVault(), newPlaceholder(), newVersion(),
 	)
 	return root
 }

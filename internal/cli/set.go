@@ -18,7 +18,7 @@ import (
 
 func newSet() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "set [NAME] [--availability POLICY] [--version V] [--emulate MINOR|none]",
+		Use:   "set [NAME] [--availability POLICY] [--version V] [--emulate MINOR|none] [--sleeping[=false]]",
 		Short: "Change a control plane while it serves",
 		Long: `Change a control plane's size or its version of Kubernetes while it serves.
 
@@ -26,19 +26,24 @@ A backup is taken before a change of version. A minor upgrade can be rolled back
 while it emulates the old version. To finish the upgrade, which cannot be undone, give
 --emulate none, or --version without --emulate.`,
 		Example: `  garboard set --availability ha --dry-run
-  garboard set --version 1.34.3 --emulate 1.33
-  garboard set --emulate none`,
+  garboard set --version 1.37.2 --emulate 1.36
+  garboard set --emulate none
+  garboard set --sleeping`,
 	}
 	policy := addPolicyFlag(cmd)
 	version := cmd.Flags().String("version", "", "Kubernetes version, such as "+kubeversion.Default)
-	emulate := cmd.Flags().String("emulate", "", "run as this earlier minor version, such as 1.33, or none")
+	emulate := cmd.Flags().String("emulate", "", "run as this earlier minor version, such as 1.36, or none")
+	sleeping := cmd.Flags().Bool("sleeping", false, "stop every process or pod; --sleeping=false starts them again")
+	var untested bool
+	addUntestedFlag(cmd, &untested)
 	place := addPlaceFlags(cmd)
 	place.addBinariesFlag(cmd)
 	waiting := addWaitFlags(cmd)
 	dryRun := cmd.Flags().Bool("dry-run", false, "print the steps and change nothing")
 	return place.command(cmd, func(cmd *cobra.Command, plane client.Plane) error {
-		if *policy == "" && *version == "" && *emulate == "" {
-			return errors.New("nothing to set: give --availability, --version or --emulate")
+		setsSleep := cmd.Flags().Changed("sleeping")
+		if *policy == "" && *version == "" && *emulate == "" && !setsSleep {
+			return errors.New("nothing to set: give --availability, --version, --emulate or --sleeping")
 		}
 		edit, err := releaseEdit(cmd.Context(), plane, *version, *emulate)
 		if err != nil {
@@ -47,6 +52,10 @@ while it emulates the old version. To finish the upgrade, which cannot be undone
 		both := func(s *v1alpha1.ControlPlaneSpec) {
 			policy.edit(s)
 			edit(s)
+			s.AllowUntestedVersion = s.AllowUntestedVersion || untested
+			if setsSleep {
+				s.Sleeping = *sleeping
+			}
 		}
 		if *dryRun {
 			steps, err := plane.Forecast(cmd.Context(), both)
@@ -59,11 +68,15 @@ while it emulates the old version. To finish the upgrade, which cannot be undone
 		if err != nil {
 			return err
 		}
-		return waiting.finish(cmd, plane, change{edit: both, generation: generation, describe: describeSize})
+		return waiting.finish(cmd, plane, change{edit: both, generation: generation, describe: describePlane})
 	})
 }
 
-func describeSize(document v1alpha1.ControlPlane) string {
+func describePlane(document v1alpha1.ControlPlane) string {
+	if document.Spec.Sleeping {
+		ref := plan.Ref{Namespace: document.Namespace, Name: document.Name}
+		return fmt.Sprintf("Control plane %s is sleeping. `%s` wakes it.\n", document.Name, ref.Command("up"))
+	}
 	return fmt.Sprintf("Control plane %s is %s, with Kubernetes %s.\n",
 		document.Name, document.Spec.AvailabilityPolicy, releases(document))
 }

@@ -31,3 +31,8 @@ func (f *policyFlag) edit(s *v1alpha1.ControlPlaneSpec) {
 		s.AvailabilityPolicy = v1alpha1.AvailabilityPolicy(*f)
 	}
 }
+
+func addUntestedFlag(cmd *cobra.Command, allow *bool) {
+	cmd.Flags().BoolVar(allow, "allow-untested-version", false,
+		"accept a minor version of Kubernetes that is newer than this Garboard knows")
+}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/garboard/garboard/api/v1alpha1"
 	"github.com/garboard/garboard/internal/controlplane/client"
+	"github.com/garboard/garboard/internal/controlplane/engine"
 	"github.com/garboard/garboard/internal/controlplane/kubeversion"
 	"github.com/garboard/garboard/internal/plaintext"
 )
@@ -66,8 +67,9 @@ func printStatus(out io.Writer, plane v1alpha1.ControlPlane) error {
 	fmt.Fprintln(out)
 
 	conditions := [][]string{{"CONDITION", "STATUS", "REASON", "MESSAGE"}}
-	for at, c := range status.Conditions {
-		if at > 0 && c.Message == status.Conditions[at-1].Message {
+	own := engine.OwnConditions(status)
+	for at, c := range own {
+		if at > 0 && c.Message == own[at-1].Message {
 			c.Message = "as above"
 		}
 		conditions = append(conditions, []string{c.Type, string(c.Status), c.Reason, c.Message})
@@ -79,6 +81,9 @@ func printStatus(out io.Writer, plane v1alpha1.ControlPlane) error {
 	instances := [][]string{{"INSTANCE", "READY", "ROLE", where, "ADDRESS", "MESSAGE"}}
 	add := func(i v1alpha1.InstanceStatus, role v1alpha1.MemberRole) {
 		place := i.Node
+		if i.Zone != "" {
+			place += " (" + i.Zone + ")"
+		}
 		if i.PID != 0 {
 			place = strconv.Itoa(i.PID)
 		}

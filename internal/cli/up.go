@@ -24,7 +24,7 @@ const specSizeLimit = 4 << 20
 type upFlags struct {
 	policy                          *policyFlag
 	version, file, listen, registry string
-	foreground                      bool
+	foreground, untested            bool
 	*waitFlags
 	place *placeFlags
 }
@@ -35,14 +35,15 @@ func newUp() *cobra.Command {
 		Short: "Start a control plane, and create it if it is new",
 		Long: `Start a control plane on this machine, or with --hosted in a cluster, and create it if it is new.
 
-A plane that exists keeps its stored spec, apart from what the flags change. With -f, the
-file replaces the stored spec, and the difference is rolled out.`,
+A plane that exists keeps its stored spec, apart from what the flags change, and wakes if it
+sleeps. With -f, the file replaces the stored spec, and the difference is rolled out.`,
 		Example:    "  garboard up\n  garboard up staging --availability ha\n  garboard up -f plane.yaml",
 		SuggestFor: []string{"start", "create"},
 		GroupID:    groupRun, Args: cobra.MaximumNArgs(1),
 	}
 	f := addUpFlags(cmd)
-	cmd.Flags().StringVar(&f.version, "version", "", "Kubernetes version (default "+kubeversion.Default+")")
+	cmd.Flags().StringVar(&f.version, "version", "",
+		"Kubernetes version; a new plane gets the newest that can be had, up to "+kubeversion.Default)
 	cmd.Flags().BoolVar(&f.foreground, "foreground", false, "supervise in this process; Ctrl-C then stops the plane")
 	cmd.RunE, cmd.ValidArgsFunction = f.run, f.place.complete
 	return cmd
@@ -58,6 +59,7 @@ func addUpFlags(cmd *cobra.Command) *upFlags {
 	flags.StringVar(&f.registry, "image-registry", "",
 		"a mirror of registry.k8s.io, for a hosted plane's pods and for add-ons")
 	f.place.addBinariesFlag(cmd)
+	addUntestedFlag(cmd, &f.untested)
 	return f
 }
 
@@ -78,11 +80,13 @@ func (f *upFlags) choose(cmd *cobra.Command, args []string) (name string, _ clie
 		*given = document.Namespace
 	}
 	return planeName(args, document.Name), func(s *v1alpha1.ControlPlaneSpec) {
+		s.Sleeping = false
 		if f.file != "" {
 			*s = *document.Spec.DeepCopy()
 		}
 		f.policy.edit(s)
 		s.Version = cmp.Or(spec.NormalVersion(f.version), s.Version)
+		s.AllowUntestedVersion = s.AllowUntestedVersion || f.untested
 		s.ImageRegistry = cmp.Or(f.registry, s.ImageRegistry)
 		s.Endpoint.Listen = cmp.Or(f.listen, s.Endpoint.Listen)
 	}, nil
@@ -154,6 +158,9 @@ func welcome(plane client.Plane) func(v1alpha1.ControlPlane) string {
 		access, kubeconfigFlag = fmt.Sprintf("(umask 077; %s > %s)", command("kubeconfig"), file), " --kubeconfig "+file
 	}
 	return func(document v1alpha1.ControlPlane) string {
+		if document.Spec.Sleeping {
+			return describePlane(document)
+		}
 		resize := command("set") + " --availability ha"
 		if document.Spec.AvailabilityPolicy == v1alpha1.HighlyAvailable {
 			resize = command("set") + " --availability single"
@@ -182,6 +189,9 @@ To stop the plane and keep its data, run %[10]s.
 
 // ownCommand is how the user can run this program again.
 func ownCommand() string {
+	if isPlugin() {
+		return pluginCommand
+	}
 	// The go command runs what it has built from its cache or from a temporary folder, both named go-build.
 	if strings.Contains(os.Args[0], "/go-build") {
 		return "go run ./cmd/garboard"

@@ -28,6 +28,10 @@ func conditionOf(plane controlPlane, name string) metav1.Condition {
 	return ptr.Deref(meta.FindStatusCondition(plane.Status.Conditions, name), metav1.Condition{})
 }
 
+func sleeps(plane controlPlane) bool {
+	return conditionOf(plane, v1alpha1.Available).Reason == string(plan.Sleeping)
+}
+
 func (e *exam) podsOfPlane(plane controlPlane) []*corev1.Pod {
 	return where(e.Pods.In(plane.Namespace), func(pod *corev1.Pod) bool {
 		return !cluster.Finished(pod) && e.of[pod].ref == cluster.ControlPlane.Ref(plane)
@@ -108,7 +112,7 @@ func (e *exam) whyNotServing(plane controlPlane, pods []*corev1.Pod) string {
 
 func (e *exam) planeUnhealthy() {
 	for _, plane := range e.ControlPlanes.All() {
-		if plane.DeletionTimestamp != nil {
+		if plane.DeletionTimestamp != nil || sleeps(plane) {
 			continue
 		}
 		pods, degraded := e.podsOfPlane(plane), conditionOf(plane, v1alpha1.Degraded)
@@ -141,8 +145,8 @@ func (e *exam) reportPlane(severity Severity, plane controlPlane, pods []*corev1
 		f.atLeast(severity)
 		f.then(summary)
 	}
-	for _, condition := range plane.Status.Conditions {
-		if condition.Message != "" &&
+	for _, name := range []string{v1alpha1.Available, v1alpha1.Progressing, v1alpha1.Degraded} {
+		if condition := conditionOf(plane, name); condition.Message != "" &&
 			(condition.Type == v1alpha1.Available) != (condition.Status == metav1.ConditionTrue) {
 			e.cite(f, subject,
 				condition.Type+" is "+string(condition.Status)+", "+condition.Reason+": "+condition.Message)
@@ -189,7 +193,7 @@ func (e *exam) backupLate() {
 // until the one after it is due, and at most an hour.
 func (e *exam) missedBackup(plane controlPlane) (due time.Time, late bool) {
 	schedule, err := spec.ParseSchedule(plane.Spec.Backup.Schedule)
-	if err != nil || plane.DeletionTimestamp != nil {
+	if err != nil || plane.DeletionTimestamp != nil || sleeps(plane) {
 		return time.Time{}, false
 	}
 	last := plane.CreationTimestamp

@@ -38,6 +38,12 @@ type Values struct {
 	BackupEndpoints  []string `json:"backupEndpoints"`
 	Replicas         int      `json:"replicas"`
 	Alerts           bool     `json:"alerts"`
+	Dashboard        bool     `json:"dashboard"`
+	BackupIdentity   bool     `json:"backupIdentity"`
+
+	ServiceAccountAnnotations map[string]string `json:"serviceAccountAnnotations"`
+	// HostMinor is the cluster's minor version as it reports it, such as 29+. It is empty if that is not known.
+	HostMinor string `json:"-"`
 }
 
 // chartFiles is Helm's .Files.
@@ -61,10 +67,11 @@ func Defaults() (values Values) {
 
 // helmFunctions are all of Helm's that the chart may use. Its values have no static type.
 var helmFunctions = template.FuncMap{
-	"quote": strconv.Quote,
-	"list":  func(items ...string) []string { return items },
-	"has":   func(item string, items []string) bool { return slices.Contains(items, item) },
-	"join":  func(separator string, items []string) string { return strings.Join(items, separator) },
+	"quote":     strconv.Quote,
+	"list":      func(items ...string) []string { return items },
+	"has":       func(item string, items []string) bool { return slices.Contains(items, item) },
+	"join":      func(separator string, items []string) string { return strings.Join(items, separator) },
+	"hasPrefix": func(prefix, text string) bool { return strings.HasPrefix(text, prefix) },
 	"indent": func(width int, text string) string {
 		return strings.Repeat(" ", width) + strings.ReplaceAll(text, "\n", "\n"+strings.Repeat(" ", width))
 	},
@@ -87,11 +94,15 @@ func Render(namespace string, values Values) (Manifests, error) {
 	all["image"], all["imagePullSecrets"] = values.Image, values.ImagePullSecrets
 	all["components"], all["backupEndpoints"] = values.Components, values.BackupEndpoints
 	all["replicas"], all["alerts"] = values.Replicas, values.Alerts
-	scope := struct {
-		Values  map[string]any
-		Release struct{ Namespace string }
-		Files   chartFiles
-	}{Values: all, Release: struct{ Namespace string }{namespace}}
+	all["dashboard"], all["backupIdentity"] = values.Dashboard, values.BackupIdentity
+	all["serviceAccountAnnotations"] = values.ServiceAccountAnnotations
+	var scope struct {
+		Values       map[string]any
+		Release      struct{ Namespace string }
+		Capabilities struct{ KubeVersion struct{ Minor string } }
+		Files        chartFiles
+	}
+	scope.Values, scope.Release.Namespace, scope.Capabilities.KubeVersion.Minor = all, namespace, values.HostMinor
 
 	templates, err := template.New("").Funcs(helmFunctions).ParseFS(chart, "chart/templates/*")
 	if err != nil {

@@ -2,9 +2,11 @@ package kubebin
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"time"
 )
@@ -19,17 +21,10 @@ func fetchConda(ctx context.Context, micromamba, version, dir string) error {
 	}
 	defer os.RemoveAll(scratch)
 
-	if err := linkUserSettings(scratch); err != nil {
-		return err
-	}
-	// micromamba lists every prefix in ~/.conda for good, and fails if it cannot.
-	env := []string{"HOME=" + scratch, "CONDA_PKGS_DIRS=" + filepath.Join(scratch, "pkgs")}
 	// Unpacking is enough; installing would also run the package's scripts.
-	_, err = run(ctx, micromambaLimit, env, micromamba,
-		"create", "--yes", "--download-only", "--no-deps",
-		"--root-prefix", scratch, "--prefix", filepath.Join(scratch, "env"),
-		"--override-channels", "--channel", "conda-forge",
-		"kubernetes-server=="+version)
+	_, err = runMicromamba(ctx, micromamba, scratch, "create", "--yes", "--download-only", "--no-deps",
+		"--prefix", filepath.Join(scratch, "env"),
+		"--override-channels", "--channel", "conda-forge", "kubernetes-server=="+version)
 	if err != nil {
 		return err
 	}
@@ -47,6 +42,42 @@ func fetchConda(ctx context.Context, micromamba, version, dir string) error {
 		}
 	}
 	return nil
+}
+
+// condaVersions lists the versions that conda-forge has. It returns none if it cannot ask.
+func condaVersions(ctx context.Context) (versions []string) {
+	micromamba, err := exec.LookPath("micromamba")
+	if err != nil {
+		return nil
+	}
+	scratch, err := os.MkdirTemp("", "garboard-conda-")
+	if err != nil {
+		return nil
+	}
+	defer os.RemoveAll(scratch)
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	output, err := runMicromamba(ctx, micromamba, scratch,
+		"search", "--json", "--override-channels", "--channel", "conda-forge", "kubernetes-server")
+	var answer struct {
+		Result struct{ Pkgs []struct{ Version string } }
+	}
+	if err != nil || json.Unmarshal([]byte(output), &answer) != nil {
+		return nil
+	}
+	for _, found := range answer.Result.Pkgs {
+		versions = append(versions, found.Version)
+	}
+	return versions
+}
+
+// runMicromamba gives it a temporary home, since it lists every prefix in ~/.conda for good, and fails if it cannot.
+func runMicromamba(ctx context.Context, micromamba, scratch string, args ...string) (string, error) {
+	if err := linkUserSettings(scratch); err != nil {
+		return "", err
+	}
+	env := []string{"HOME=" + scratch, "CONDA_PKGS_DIRS=" + filepath.Join(scratch, "pkgs")}
+	return run(ctx, micromambaLimit, env, micromamba, append(args, "--root-prefix", scratch)...)
 }
 
 // linkUserSettings keeps the user's proxy, mirror and certificate settings in force in a temporary home.

@@ -32,13 +32,7 @@ func Find(ctx context.Context, o Options) (Set, error) {
 	if o.Dir != "" {
 		return fromDir(ctx, o.Dir, o.Version)
 	}
-	cache, noCache := userCache()
-	if noCache == nil {
-		if set, ok := cache.lookUp(o.Version); ok {
-			return set, nil
-		}
-	}
-	set, err := fromPath(ctx, o.Version)
+	set, err := Installed(ctx, o.Version)
 	switch {
 	case err == nil:
 		return set, nil
@@ -47,6 +41,7 @@ func Find(ctx context.Context, o Options) (Set, error) {
 	case !errors.Is(err, exec.ErrNotFound):
 		fmt.Fprintf(o.Progress, "Not using PATH: %s\n", plaintext.Line(err.Error()))
 	}
+	cache, noCache := userCache()
 	if noCache != nil {
 		return Set{}, fmt.Errorf("cannot get Kubernetes %s: there is no cache folder (%w); "+
 			"set XDG_CACHE_HOME or pass --binaries", o.Version, noCache)
@@ -56,6 +51,27 @@ func Find(ctx context.Context, o Options) (Set, error) {
 		return Set{}, fmt.Errorf("cannot get Kubernetes %s: %w", o.Version, err)
 	}
 	return set, nil
+}
+
+// Installed returns the binaries in the cache or on PATH. It fetches nothing.
+func Installed(ctx context.Context, version string) (Set, error) {
+	if cache, err := userCache(); err == nil {
+		if set, ok := cache.lookUp(version); ok {
+			return set, nil
+		}
+	}
+	return fromPath(ctx, version)
+}
+
+// Store puts the binaries that build leaves in a folder into the cache.
+func Store(ctx context.Context, o Options, build func(dir string) error) (Set, error) {
+	cache, err := userCache()
+	if err != nil {
+		return Set{}, err
+	}
+	return cache.fill(ctx, o, func(_ context.Context, _ Options, dir string) (string, error) {
+		return "a build", build(dir)
+	})
 }
 
 // fetch puts the binaries in dir and says where they came from.

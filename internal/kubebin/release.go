@@ -24,17 +24,34 @@ const (
 	checksumFileLimit = 1024
 )
 
+// releaseFolder returns the server of the official binaries, and where it has those of a version.
+func releaseFolder(version string) (base, folder *url.URL, err error) {
+	if runtime.GOOS != "linux" {
+		return nil, nil, errors.New("official server binaries exist only for Linux; build them and pass --binaries")
+	}
+	base, err = url.Parse(cmp.Or(os.Getenv(mirrorVariable), officialURL))
+	if err != nil || base.Host == "" || (base.Scheme != "https" && base.Scheme != "http") {
+		return nil, nil, errors.New(mirrorVariable + " is not an http or https URL")
+	}
+	return base, base.JoinPath("release", "v"+version, "bin", "linux", runtime.GOARCH), nil
+}
+
+// checkRelease says why a version cannot be downloaded.
+func checkRelease(ctx context.Context, version string) error {
+	_, folder, err := releaseFolder(version)
+	if err == nil {
+		_, err = fetchChecksum(ctx, folder.JoinPath(apiServer+".sha256"))
+	}
+	return err
+}
+
 // fetchRelease downloads the official binaries into dir and names the server.
 func fetchRelease(ctx context.Context, o Options, dir string) (origin string, err error) {
-	if runtime.GOOS != "linux" {
-		return "", errors.New("official server binaries exist only for Linux; build them and pass --binaries")
-	}
-	base, err := url.Parse(cmp.Or(os.Getenv(mirrorVariable), officialURL))
-	if err != nil || base.Host == "" || (base.Scheme != "https" && base.Scheme != "http") {
-		return "", errors.New(mirrorVariable + " is not an http or https URL")
+	base, folder, err := releaseFolder(o.Version)
+	if err != nil {
+		return "", err
 	}
 	fmt.Fprintf(o.Progress, "Downloading Kubernetes %s from %s\n", o.Version, base.Redacted())
-	folder := base.JoinPath("release", "v"+o.Version, "bin", "linux", runtime.GOARCH)
 	for _, name := range binaryNames {
 		want, err := fetchChecksum(ctx, folder.JoinPath(name+".sha256"))
 		if errors.Is(err, errNotFound) && name == apiServer {

@@ -17,12 +17,8 @@ import (
 	"google.golang.org/grpc/status"
 )
 
-const (
-	// streamGrace lets GOAWAY reach clients, so that they reopen their watches on another member.
-	streamGrace = 100 * time.Millisecond
-	// callGrace exceeds etcd's own timeout for a call.
-	callGrace = 10 * time.Second
-)
+// streamGrace lets GOAWAY reach clients, so that they reopen their watches on another member.
+const streamGrace = 100 * time.Millisecond
 
 // clientServer is etcd's gRPC API on the client port. The embed package would open it only once the
 // member has published its name through raft, and a joiner often misses the answer to that: the
@@ -31,6 +27,7 @@ type clientServer struct {
 	grpc       *grpc.Server
 	listener   net.Listener
 	endStreams context.CancelFunc
+	callGrace  time.Duration
 }
 
 func (m *member) openClientServer() (*clientServer, error) {
@@ -51,13 +48,13 @@ func (m *member) openClientServer() (*clientServer, error) {
 	)
 	// Serve ends only by Stop, or when the listener is beyond use, which health checks then show.
 	go func() { _ = server.Serve(listener) }()
-	return &clientServer{grpc: server, listener: listener, endStreams: endStreams}, nil
+	return &clientServer{grpc: server, listener: listener, endStreams: endStreams, callGrace: m.Timing.CallGrace()}, nil
 }
 
 // close sends clients elsewhere, and finishes the calls that they have made.
 func (s *clientServer) close() {
 	defer time.AfterFunc(streamGrace, s.endStreams).Stop()
-	defer time.AfterFunc(callGrace, s.grpc.Stop).Stop()
+	defer time.AfterFunc(s.callGrace, s.grpc.Stop).Stop()
 	s.grpc.GracefulStop()
 }
 
@@ -94,7 +91,7 @@ func isPhysicalCompaction(request any) bool {
 
 // interceptStreams ends streams when end does, with the one code on which etcd's client resumes a watch.
 func (m *member) interceptStreams(end context.Context) grpc.StreamServerInterceptor {
-	return func(service any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, handle grpc.StreamHandler) error {
+	return func(service any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handle grpc.StreamHandler) error {
 		if err := m.gate.pass(stream.Context()); err != nil {
 			return err
 		}

@@ -1,6 +1,7 @@
 package member
 
 import (
+	"context"
 	"crypto/tls"
 	"encoding/json"
 	"fmt"
@@ -59,7 +60,10 @@ func (m *member) serveControl() (*http.Server, error) {
 }
 
 func (m *member) serveReadiness(w http.ResponseWriter, r *http.Request) {
-	status := m.status(r.Context())
+	// A gateway takes a late answer for a hang, whatever etcd's timing.
+	ctx, cancel := context.WithTimeout(r.Context(), control.ShortestSyncLimit)
+	defer cancel()
+	status := m.status(ctx)
 	if prober := r.Header.Get(gateway.IdentityHeader); prober != "" {
 		m.gateways.answered(prober, status.Ready)
 		if r.Header.Get(gateway.LastBackendHeader) == "" && m.isolation.begins(status, time.Now()) {

@@ -7,16 +7,17 @@ import (
 	"slices"
 	"sync"
 	"time"
-)
 
-// holdLimit ends a hold whose leader never moved, as when the leader died half way.
-const holdLimit = time.Second
+	"github.com/garboard/garboard/internal/member/control"
+)
 
 var errLeaderGone = errors.New("the leader changed before the write was committed")
 
 // gate stands before KV and Lease calls. Raft drops proposals while leadership moves, and their
 // callers learn of it only from a timeout, so the gate can hold calls back for that moment.
 type gate struct {
+	timing control.Timing
+
 	mu sync.Mutex
 	// held is closed when the hold ends, and nil when there is none.
 	held   chan struct{}
@@ -70,7 +71,7 @@ func (g *gate) whenOpen(ctx context.Context, locked func()) error {
 	}
 }
 
-// hold closes the gate for up to holdLimit from now, and returns when the writes in flight have finished.
+// hold closes the gate for up to the hold limit, and returns when the writes in flight have finished.
 func (g *gate) hold(ctx context.Context) error {
 	g.mu.Lock()
 	if g.held == nil {
@@ -78,7 +79,7 @@ func (g *gate) hold(ctx context.Context) error {
 	} else {
 		g.expiry.Stop()
 	}
-	g.expiry = time.AfterFunc(holdLimit, func() { g.open() })
+	g.expiry = time.AfterFunc(g.timing.HoldLimit(), func() { g.open() })
 	inFlight := g.inFlight()
 	g.mu.Unlock()
 
@@ -105,10 +106,10 @@ func (g *gate) open() []*write {
 }
 
 // leaderChanged ends a hold. Writes that were sent to a leader that died are never answered, so
-// those that the new leader has not committed after a grace fail then, not after etcd's 6 s.
+// those that the new leader has not committed after a grace fail then, not after etcd's own timeout.
 func (g *gate) leaderChanged() {
 	orphans := g.open()
-	time.AfterFunc(electionTimeout, func() {
+	time.AfterFunc(g.timing.Election, func() {
 		for _, w := range orphans {
 			w.cancel(errLeaderGone)
 		}

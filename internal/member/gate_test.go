@@ -31,12 +31,12 @@ func TestHowLongAHoldKeepsCallsBack(t *testing.T) {
 		want         time.Duration
 	}{
 		"until the leader changes":    {(*gate).leaderChanged, moment},
-		"to its limit if none does":   {func(*gate) {}, holdLimit},
-		"anew when it is asked again": {func(g *gate) { _ = g.hold(context.Background()) }, moment + holdLimit},
+		"to its limit if none does":   {func(*gate) {}, timing.HoldLimit()},
+		"anew when it is asked again": {func(g *gate) { _ = g.hold(context.Background()) }, moment + timing.HoldLimit()},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				var g gate
+				g := gate{timing: timing}
 				start := time.Now()
 				must(t, g.pass(t.Context()))
 				must(t, g.hold(t.Context()))
@@ -58,20 +58,20 @@ func TestHowLongAHoldKeepsCallsBack(t *testing.T) {
 
 func TestAnEndedHoldDoesNotCutTheNextShort(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var g gate
+		g := gate{timing: timing}
 		must(t, g.hold(t.Context()))
 		g.leaderChanged()
-		time.Sleep(holdLimit / 2)
+		time.Sleep(timing.HoldLimit() / 2)
 		start := time.Now()
 		must(t, g.hold(t.Context()))
 		must(t, g.pass(t.Context()))
-		wantElapsed(t, start, holdLimit)
+		wantElapsed(t, start, timing.HoldLimit())
 	})
 }
 
 func TestAHoldWaitsForEveryWriteInFlight(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var g gate
+		g := gate{timing: timing}
 		for _, takes := range []time.Duration{time.Millisecond, 3 * time.Millisecond, 2 * time.Millisecond} {
 			_, leave, err := g.enter(t.Context())
 			must(t, err)
@@ -88,11 +88,11 @@ func TestAHoldWaitsForEveryWriteInFlight(t *testing.T) {
 
 func TestWaitingAtTheGateEndsWithTheCallersDeadline(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var g gate
+		g := gate{timing: timing}
 		_, leaveStuck, err := g.enter(t.Context())
 		must(t, err)
 		defer leaveStuck()
-		ctx, cancel := context.WithTimeout(t.Context(), quietLimit)
+		ctx, cancel := context.WithTimeout(t.Context(), timing.HoldLimit()/2)
 		defer cancel()
 
 		start := time.Now()
@@ -104,13 +104,13 @@ func TestWaitingAtTheGateEndsWithTheCallersDeadline(t *testing.T) {
 				t.Errorf("%s: got %v", call, err)
 			}
 		}
-		wantElapsed(t, start, quietLimit)
+		wantElapsed(t, start, timing.HoldLimit()/2)
 	})
 }
 
 func TestANewLeaderFailsOnlyWritesSentToTheOldOne(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var g gate
+		g := gate{timing: timing}
 		orphan, leaveOrphan, err := g.enter(t.Context())
 		must(t, err)
 		defer leaveOrphan()
@@ -121,7 +121,7 @@ func TestANewLeaderFailsOnlyWritesSentToTheOldOne(t *testing.T) {
 		defer leaveLater()
 
 		<-orphan.Done()
-		wantElapsed(t, start, electionTimeout)
+		wantElapsed(t, start, timing.Election)
 		synctest.Wait()
 		if !errors.Is(context.Cause(orphan), errLeaderGone) || later.Err() != nil {
 			t.Errorf("the earlier write ended with %v, and the later with %v", context.Cause(orphan), later.Err())

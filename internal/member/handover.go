@@ -12,11 +12,7 @@ import (
 	"github.com/garboard/garboard/internal/sleep"
 )
 
-const (
-	handOverTries = 3
-	// quietLimit leaves the transfer half of a hold.
-	quietLimit = holdLimit / 2
-)
+const handOverTries = 3
 
 var errNoSuccessor = errors.New("no other voter is ready")
 
@@ -67,10 +63,10 @@ func (m *member) giveUpLeadership(ctx context.Context) (err error) {
 		// In the end a few dropped writes are better than a leader that never leaves.
 		if err = m.quiet(ctx, reachable); err != nil && try < handOverTries {
 			m.log.Info("writes did not finish in time for a hand-over", zap.Error(err))
-			sleep.For(ctx, holdLimit+heartbeat)
+			sleep.For(ctx, m.Timing.HoldLimit()+m.Timing.Heartbeat)
 			continue
 		}
-		transfer, cancel := context.WithTimeout(ctx, 2*electionTimeout)
+		transfer, cancel := context.WithTimeout(ctx, 2*m.Timing.Election)
 		err = m.server.Load().MoveLeader(transfer, uint64(m.server.Load().MemberID()), successor)
 		cancel()
 	}
@@ -82,7 +78,7 @@ func (m *member) giveUpLeadership(ctx context.Context) (err error) {
 
 // surveyVoters returns the voters that answer, and the ID of the best of them to lead, or zero.
 func (m *member) surveyVoters(ctx context.Context) (reachable []peer, successor uint64) {
-	ctx, cancel := context.WithTimeout(ctx, 2*syncLimit)
+	ctx, cancel := context.WithTimeout(ctx, m.Timing.StatusLimit())
 	defer cancel()
 	voters := m.otherVoters()
 	answers := make([]*control.Status, len(voters))
@@ -111,7 +107,8 @@ func (m *member) surveyVoters(ctx context.Context) (reachable []peer, successor 
 
 // quiet has every member hold new calls, and waits for the writes in flight.
 func (m *member) quiet(ctx context.Context, voters []peer) error {
-	ctx, cancel := context.WithTimeout(ctx, quietLimit)
+	// The other half of the hold is left for the transfer.
+	ctx, cancel := context.WithTimeout(ctx, m.Timing.HoldLimit()/2)
 	defer cancel()
 	var holds errgroup.Group
 	holds.Go(func() error { return m.gate.hold(ctx) })

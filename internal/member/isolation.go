@@ -7,13 +7,11 @@ import (
 	"github.com/garboard/garboard/internal/member/control"
 )
 
-// isolationLimit is how long a member keeps its clients while it is out of sync and another is ready.
-// No member is ready during an election.
-const isolationLimit = time.Second
-
 // isolation decides when a member sends its clients away. Failing its readiness keeps only new
 // connections away, and the open ones would wait here for ever.
 type isolation struct {
+	timing control.Timing
+
 	mu sync.Mutex
 	// handled is the last time in sync before the isolation that has been acted on.
 	handled time.Time
@@ -23,7 +21,7 @@ type isolation struct {
 func (i *isolation) begins(status control.Status, now time.Time) bool {
 	i.mu.Lock()
 	defer i.mu.Unlock()
-	if status.InSync || status.LastInSync.Equal(i.handled) || now.Sub(status.LastInSync) <= isolationLimit {
+	if status.InSync || status.LastInSync.Equal(i.handled) || now.Sub(status.LastInSync) <= i.timing.IsolationLimit() {
 		return false
 	}
 	i.handled = status.LastInSync

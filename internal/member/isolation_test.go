@@ -8,7 +8,7 @@ import (
 )
 
 func TestClientsAreSentAwayOnceInEachLongIsolation(t *testing.T) {
-	var i isolation
+	i := isolation{timing: timing}
 	first := time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)
 	second := first.Add(time.Hour)
 	for _, look := range []struct {
@@ -19,8 +19,8 @@ func TestClientsAreSentAwayOnceInEachLongIsolation(t *testing.T) {
 	}{
 		{"never in sync, so it has no clients", control.Status{}, first, false},
 		{"in sync", control.Status{InSync: true, LastInSync: first}, first, false},
-		{"behind for a moment", control.Status{LastInSync: first}, first.Add(isolationLimit), false},
-		{"behind for long", control.Status{LastInSync: first}, first.Add(2 * isolationLimit), true},
+		{"behind for a moment", control.Status{LastInSync: first}, first.Add(timing.IsolationLimit()), false},
+		{"behind for long", control.Status{LastInSync: first}, first.Add(2 * timing.IsolationLimit()), true},
 		{"still behind", control.Status{LastInSync: first}, first.Add(time.Minute), false},
 		{"behind again", control.Status{LastInSync: second}, second.Add(time.Minute), true},
 	} {

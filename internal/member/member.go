@@ -20,12 +20,8 @@ import (
 	"github.com/garboard/garboard/internal/member/control"
 )
 
-const (
-	heartbeat       = 50 * time.Millisecond
-	electionTimeout = 500 * time.Millisecond
-	// leaveLimit bounds the hand-over on SIGTERM, below the 30 s that a pod gets by default.
-	leaveLimit = 20 * time.Second
-)
+// leaveLimit bounds the hand-over on SIGTERM, below the 30 s that a pod gets by default.
+const leaveLimit = 20 * time.Second
 
 // Config says where a member listens and how it comes by its data.
 type Config struct {
@@ -41,7 +37,8 @@ type Config struct {
 	// Seed is where a founder's data comes from, if it is not to start empty.
 	Seed control.Seed
 	// Quota is the size of database at which etcd refuses writes.
-	Quota int64
+	Quota  int64
+	Timing control.Timing
 
 	CAFile, CertFile, KeyFile string
 }
@@ -106,7 +103,7 @@ func serve(ctx context.Context, config Config) error {
 		return err
 	}
 	m := &member{Config: config, log: log.Named("garboard"), peers: control.NewClient(clientTLS), traffic: newTraffic()}
-	m.data.dir = config.DataDir
+	m.data.dir, m.gate.timing, m.isolation.timing = config.DataDir, config.Timing, config.Timing
 	if err := m.data.checkBeforeStart(config.mayStartEmpty()); err != nil {
 		return err
 	}
@@ -177,7 +174,7 @@ func (m *member) run(stop context.Context, etcd *embed.Etcd) error {
 func (c Config) etcd() *embed.Config {
 	config := embed.NewConfig()
 	config.Name, config.Dir = c.Name, c.DataDir
-	config.TickMs, config.ElectionMs = uint(heartbeat.Milliseconds()), uint(electionTimeout.Milliseconds())
+	config.TickMs, config.ElectionMs = uint(c.Timing.Heartbeat.Milliseconds()), uint(c.Timing.Election.Milliseconds())
 	// Otherwise a quiet watch resumes on another member from a compacted revision, and its cache relists.
 	config.WatchProgressNotifyInterval = 5 * time.Second
 	config.QuotaBackendBytes = c.Quota

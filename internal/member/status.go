@@ -11,12 +11,9 @@ import (
 	"github.com/garboard/garboard/internal/sleep"
 )
 
-// syncLimit is the lag, in time, within which a member counts as caught up.
-const syncLimit = 500 * time.Millisecond
-
 // catchUp succeeds once the member has applied all that the cluster had committed when it was called.
 func (m *member) catchUp(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, syncLimit)
+	ctx, cancel := context.WithTimeout(ctx, m.Timing.SyncLimit())
 	defer cancel()
 	server := m.server.Load()
 	for {

@@ -118,7 +118,7 @@ func (m *member) serveClients(ctx context.Context) error {
 		// A drained member can win an election, and must then hand over again.
 		select {
 		case <-m.traffic.changed:
-		case <-time.After(electionTimeout):
+		case <-time.After(m.Timing.Election):
 		case <-ctx.Done():
 			return nil
 		}

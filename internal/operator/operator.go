@@ -59,9 +59,8 @@ func CheckComponents(chosen []string) error {
 // Options are the operator's command line.
 type Options struct {
 	Components []string
-	// Image is Garboard's own, for the pods that the operator makes.
-	Image           string
-	BackupEndpoints pod.BackupEndpoints
+	// Options has Garboard's own image, for the pods that the operator makes, and what planes may do.
+	pod.Options
 	// Namespace holds the Lease by which replicas choose the one that acts.
 	Namespace                   string
 	LeaderElect                 bool
@@ -69,7 +68,7 @@ type Options struct {
 }
 
 func (o Options) forPlanes() reconciler.Options {
-	options := reconciler.Options{Options: pod.Options{Image: o.Image, BackupEndpoints: o.BackupEndpoints}}
+	options := reconciler.Options{Options: o.Options}
 	if o.LeaderElect {
 		options.LeaseNamespace = o.Namespace
 	}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/garboard/garboard/api/v1alpha1"
+	"github.com/garboard/garboard/internal/controlplane/kubeversion"
 	"github.com/garboard/garboard/test/harness"
 	"github.com/garboard/garboard/test/testbed"
 )
@@ -23,13 +24,14 @@ func TestResizingFailsNoRequest(t *testing.T) {
 	// What kubectl wait says must hold at once.
 	p.cluster().Kubectl("get", "namespaces").OK("kube-system")
 	p.awaitSettled(single)
-	p.wantRow(`SingleReplica +1\.34\.3 +1/1 +True +False +AsSpecified`)
+	p.wantRow(`SingleReplica +1\.[\d.]+ +1/1 +True +False +AsSpecified`)
+	p.cluster().Kubectl("get", "--raw", "/version").OK("v" + kubeversion.Default)
 	p.garboard("set", "--availability=ha", "--dry-run").OK("promote etcd-")
 
 	p.undisturbed(func() {
 		for range *rounds {
 			p.resize(ha)
-			p.wantRow(`HighlyAvailable +1\.34\.3 +3/3 +True +False +AsSpecified`)
+			p.wantRow(`HighlyAvailable +1\.[\d.]+ +3/3 +True +False +AsSpecified`)
 			zones := map[string]bool{}
 			for _, member := range p.status().Members {
 				zones[p.node(member.Node).Zone()] = true

@@ -52,7 +52,7 @@ func TestAPlaneWithNowhereToGoStaysAndThenLetsTheDrainPass(t *testing.T) {
 
 	// The minute for which the budget holds is also time to ask for more than there is room for.
 	p.garboard("set", "--availability=ha").Exits(1, "needs room for 2 more members", "3 cordoned", "still serves")
-	p.wantRow(`HighlyAvailable +1\.34\.3 +1/1 +True +True +NoRoom`)
+	p.wantRow(`HighlyAvailable +1\.[\d.]+ +1/1 +True +True +NoRoom`)
 	now := p.status()
 	if !slices.Equal(now.Members, before.Members) || !slices.Equal(now.Schedulers, before.Schedulers) {
 		t.Errorf("the plane did not stay as it was: %+v", now)
@@ -62,7 +62,7 @@ func TestAPlaneWithNowhereToGoStaysAndThenLetsTheDrainPass(t *testing.T) {
 	p.awaitCondition(v1alpha1.Degraded, "BudgetLifted")
 	p.host.Kubectl("drain", before.Members[0].Node, "--pod-selector=garboard.dev/part=etcd", "--timeout=1m").OK()
 	p.kubectl("wait", "controlplane/shared", "--for=condition=Available=false", "--timeout=1m").OK()
-	p.wantRow(`SingleReplica +1\.34\.3 +0/1 +False +True`)
+	p.wantRow(`SingleReplica +1\.[\d.]+ +0/1 +False +True`)
 	p.uncordonAll()
 	p.awaitSettled(single)
 }

@@ -54,7 +54,7 @@ func TestAPartitionedLeaderIsSucceededAndRejoins(t *testing.T) {
 			}
 			return nil
 		})
-		p.wantRow(`HighlyAvailable +1\.34\.3 +2/3 +True +True`)
+		p.wantRow(`HighlyAvailable +1\.[\d.]+ +2/3 +True +True`)
 	})
 }
 

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/garboard/garboard/api/v1alpha1"
-	"github.com/garboard/garboard/internal/controlplane/kubeversion"
 	"github.com/garboard/garboard/internal/controlplane/spec"
 	"github.com/garboard/garboard/test/harness"
 	"github.com/garboard/garboard/test/testbed"
@@ -49,7 +48,7 @@ func (p plane) databaseBytes() float64 {
 }
 
 func TestAHostedUpgradeRotationAndDefragmentationFailNoRequest(t *testing.T) {
-	older := harness.OlderBinaries(t)
+	older := harness.Binaries(t, harness.OlderVersion)
 	p := ownPlane(t, "life")
 	harness.Must(t, p.bed.AddKubernetes(harness.OlderVersion, older))
 	size, err := spec.ParsePolicy(*policy)
@@ -60,13 +59,13 @@ func TestAHostedUpgradeRotationAndDefragmentationFailNoRequest(t *testing.T) {
 
 	t.Log("A kubelet that is too old is found by the command line, and by the operator.")
 	remove := cluster.Node("old", "v1.30.4")
-	p.garboard("set", "--version", kubeversion.Default).Refuses("the node old has v1.30.4")
-	p.patch(`{"version": "` + kubeversion.Default + `"}`).OK()
+	p.garboard("set", "--version", harness.Version).Refuses("the node old has v1.30.4")
+	p.patch(`{"version": "` + harness.Version + `"}`).OK()
 	p.awaitCondition(v1alpha1.Degraded, "InvalidSpec")
 	p.patch(`{"version": "` + harness.OlderVersion + `"}`).OK()
 	remove()
 
-	p.undisturbed(func() { cluster.UpgradeBothWays(p.garboard) })
+	p.undisturbed(func() { cluster.UpgradeBothWays(p.garboard, harness.OlderVersion, harness.Version) })
 	before := p.status()
 	p.undisturbed(func() { p.garboard("rotate-certs").OK() })
 	if after := p.status(); !after.CertificatesExpire.After(before.CertificatesExpire.Time) {

@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,19 +21,21 @@ import (
 
 	"github.com/garboard/garboard/api/v1alpha1"
 	"github.com/garboard/garboard/internal/controlplane/kubeversion"
+	"github.com/garboard/garboard/internal/kubebin"
 )
 
-// OlderVersion is the Kubernetes from which the tests upgrade.
-const OlderVersion = "1.33.4"
+// Version is the Kubernetes of the tests' local planes, which is the newest that a package has.
+// OlderVersion is the one from which they upgrade. The bed runs the newest that Garboard supports.
+const Version, OlderVersion = "1.34.3", "1.33.4"
 
-// OlderBinaries is the folder with that version.
-func OlderBinaries(t testing.TB) string {
+// Binaries is the folder with a version of Kubernetes.
+func Binaries(t testing.TB, version string) string {
 	t.Helper()
-	dir := os.Getenv("GARBOARD_OLDER_BINARIES")
-	if dir == "" {
-		Lacks(t, "GARBOARD_OLDER_BINARIES is not set; see docs/development.md")
+	set, err := kubebin.Installed(t.Context(), version)
+	if err != nil {
+		Lacks(t, "Kubernetes "+version+" is not installed; run go run ./hack/kubebin "+version)
 	}
-	return dir
+	return filepath.Dir(set.APIServer)
 }
 
 // Runner runs a garboard command on one plane, local or hosted.
@@ -44,13 +47,12 @@ func (m *Machine) Run(verb string, args ...string) Result {
 	return m.Garboard(append([]string{verb}, args...)...)
 }
 
-// UpgradeBothWays takes a plane from OlderVersion to the default under emulation, back, and there for good.
-func (c Cluster) UpgradeBothWays(run Runner) {
+// UpgradeBothWays takes a plane to the next minor version under emulation, back, and there for good.
+func (c Cluster) UpgradeBothWays(run Runner, from, to string) {
 	c.T.Helper()
+	older, newer := kubeversion.MinorVersion(kubeversion.MinorOf(from)), kubeversion.MinorVersion(kubeversion.MinorOf(to))
 	for _, change := range []struct{ version, emulate, minor, proxy string }{
-		{kubeversion.Default, "1.33", "1.33", OlderVersion}, {OlderVersion, "", "1.33", OlderVersion}, {
-			kubeversion.Default, "", "1.34", kubeversion.Default,
-		},
+		{to, older, older, from}, {from, "", older, from}, {to, "", newer, to},
 	} {
 		status := Decode[v1alpha1.ControlPlane](run("set", "--version", change.version, "--emulate", change.emulate,
 			"-o", "json").OK("back up: ")).Status

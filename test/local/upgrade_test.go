@@ -16,7 +16,6 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/garboard/garboard/api/v1alpha1"
-	"github.com/garboard/garboard/internal/controlplane/kubeversion"
 	"github.com/garboard/garboard/test/harness"
 )
 
@@ -35,19 +34,19 @@ func brokenBinaries(t *testing.T) string {
 }
 
 func TestAnUpgradeAndItsRollbackFailNoRequest(t *testing.T) {
-	m := up(t, "--version", harness.OlderVersion, "--binaries", harness.OlderBinaries(t), "--availability", *policy)
+	m := up(t, "--version", harness.OlderVersion, "--binaries", harness.Binaries(t, harness.OlderVersion), "--availability", *policy)
 	cluster := m.Cluster()
 	remove := cluster.Node("old", "v1.30.4")
-	m.Garboard("set", "--version", kubeversion.Default).Refuses("the node old has v1.30.4")
+	m.Garboard("set", "--version", harness.Version).Refuses("the node old has v1.30.4")
 	remove()
 	m.Garboard("set", "--emulate", "1.34").Refuses("cannot emulate")
 
 	cluster.Undisturbed(func() {
-		m.Garboard("set", "--version", kubeversion.Default, "--binaries", brokenBinaries(t)).Exits(1, "no-such-flag",
+		m.Garboard("set", "--version", harness.Version, "--binaries", brokenBinaries(t)).Exits(1, "no-such-flag",
 			"still serves")
 		m.Garboard("set", "--version", harness.OlderVersion).OK("discard apiserver-")
-		m.Garboard("set", "--version", kubeversion.Default, "--dry-run").OK("1. back up")
-		cluster.UpgradeBothWays(m.Run)
+		m.Garboard("set", "--version", harness.Version, "--dry-run").OK("1. back up")
+		cluster.UpgradeBothWays(m.Run, harness.OlderVersion, harness.Version)
 	})
 	wantStored(m)
 

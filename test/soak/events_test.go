@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/garboard/garboard/internal/controlplane/kubeversion"
 	"github.com/garboard/garboard/test/harness"
 )
 
@@ -47,7 +46,7 @@ func (t target) availability() string {
 	return "single"
 }
 
-const olderVersion, newerVersion, emulatedVersion = harness.OlderVersion, kubeversion.Default, "1.33"
+const olderVersion, newerVersion, emulatedVersion = harness.OlderVersion, harness.Version, "1.33"
 
 func (t target) version() string {
 	if t.upgraded {

@@ -33,7 +33,7 @@ type plane struct {
 func startPlane(t *testing.T, upgrades bool) *plane {
 	p, args := &plane{hurt: map[int]bool{}}, []string{"up", "--availability", firstTarget.availability()}
 	if upgrades {
-		p.olderBinaries = harness.OlderBinaries(t)
+		p.olderBinaries = harness.Binaries(t, harness.OlderVersion)
 		args = append(args, p.versionFlags(firstTarget)...)
 	}
 	p.Machine = harness.NewMachine(t)

@@ -1,6 +1,7 @@
 package testbed
 
 import (
+	"context"
 	_ "embed"
 	"errors"
 	"fmt"
@@ -12,6 +13,9 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/garboard/garboard/internal/controlplane/kubeversion"
+	"github.com/garboard/garboard/internal/kubebin"
 )
 
 const (
@@ -75,6 +79,10 @@ func (b Bed) Up(garboard string) error {
 	if err := checkTools(); err != nil {
 		return err
 	}
+	binaries, err := newestBinaries()
+	if err != nil {
+		return err
+	}
 	if err := b.makeHub(); err != nil {
 		return err
 	}
@@ -85,7 +93,7 @@ func (b Bed) Up(garboard string) error {
 		return err
 	}
 	var preparing errgroup.Group
-	preparing.Go(b.writeImages)
+	preparing.Go(func() error { return b.writeImages(binaries) })
 	preparing.Go(func() error { return b.CollectGarbage(true) })
 	if err := preparing.Wait(); err != nil {
 		return err
@@ -119,8 +127,20 @@ func (b Bed) CollectGarbage(on bool) error {
 		"$KUBE_PROXY_ARGS", strings.Join(KubeProxyArgs, ", "),
 		"$COLLECT", strconv.FormatBool(on),
 	).Replace(hostSpec)
-	_, err := b.client(spec, b.path("bin", "garboard"), "up", "-f", "-")
+	binaries, err := newestBinaries()
+	if err == nil {
+		_, err = b.client(spec, b.path("bin", "garboard"), "up", "-f", "-", "--binaries", binaries)
+	}
 	return err
+}
+
+// newestBinaries is the folder with the Kubernetes that the bed's own plane and its hosted planes run.
+func newestBinaries() (string, error) {
+	set, err := kubebin.Installed(context.Background(), kubeversion.Default)
+	if err != nil {
+		return "", fmt.Errorf("run go run ./hack/kubebin %s first: %w", kubeversion.Default, err)
+	}
+	return filepath.Dir(set.APIServer), nil
 }
 
 func checkTools() error {

@@ -31,7 +31,7 @@ const bindLowPorts = "\x01\x00\x00\x02\x00\x04\x00\x00\x00\x00\x00\x00\x00\x00\x
 func (b Bed) Archive(name string) string { return b.path("images", name+".tar") }
 
 // writeImages stands the real programs in for the official images: at the same paths, and as root.
-func (b Bed) writeImages() error {
+func (b Bed) writeImages(binaries string) error {
 	toolbox, err := toolboxImage()
 	if err != nil {
 		return err
@@ -40,7 +40,7 @@ func (b Bed) writeImages() error {
 	plane := spec.Defaults
 	plane.ImageRegistry = Registry
 	for _, program := range component.Programs {
-		image, missing := kubernetesImage(plane, program, "")
+		image, missing := kubernetesImage(plane, program, binaries)
 		images, err = append(images, image), errors.Join(err, missing)
 	}
 	err = errors.Join(err, os.Mkdir(b.path("images"), 0o755))
@@ -51,7 +51,7 @@ func (b Bed) writeImages() error {
 	return err
 }
 
-// kubernetesImage takes the program from a folder, or with none from PATH.
+// kubernetesImage takes a control plane's program from a folder, and an add-on from PATH.
 func kubernetesImage(plane v1alpha1.ControlPlaneSpec, program, dir string) (image imagefile.Image, err error) {
 	image = imagefile.Image{
 		Name:         component.Image(plane, program),
@@ -61,14 +61,14 @@ func kubernetesImage(plane v1alpha1.ControlPlaneSpec, program, dir string) (imag
 	at := "/usr/local/bin/" + program
 	switch program {
 	case "coredns":
-		at = "/coredns"
+		at, dir = "/coredns", ""
 		image.Entrypoint, image.Capabilities = []string{at}, map[string]string{at: bindLowPorts}
 	case "kube-apiserver":
 		image.Capabilities = map[string]string{at: bindLowPorts}
 	case "kube-proxy":
 		// Without this file nft lists "tcp" as 6, so kube-proxy takes its own entries for stale and deletes them.
 		image.Programs["/etc/protocols"] = "/etc/protocols"
-		err = addProgram(image, "/usr/sbin/nft", "nft")
+		dir, err = "", addProgram(image, "/usr/sbin/nft", "nft")
 	}
 	return image, errors.Join(err, addProgram(image, at, filepath.Join(dir, program)))
 }

@@ -56,6 +56,7 @@ cgroupDriver: cgroupfs
 cgroupsPerQOS: false
 enforceNodeAllocatable: []
 failSwapOn: false
+failCgroupV1: false
 oomScoreAdj: 0
 protectKernelDefaults: true
 makeIPTablesUtilChains: false

@@ -4,8 +4,11 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/minio/minio-go/v7/pkg/credentials"
 	"gopkg.in/ini.v1"
@@ -21,11 +24,35 @@ type Access struct {
 }
 
 // OwnAccess has the keys in a file or else the user's own, and the CAs in the file that AWS_CA_BUNDLE names.
-func OwnAccess(keysFile string) (access Access, err error) {
-	access.Keys, err = ownCredentials(keysFile)
-	bundle := os.Getenv("AWS_CA_BUNDLE")
-	if err != nil || bundle == "" {
-		return access, err
+func OwnAccess(keysFile string) (Access, error) {
+	keys, err := ownCredentials(keysFile)
+	if err != nil {
+		return Access{}, err
+	}
+	return withOwnRoots(keys)
+}
+
+// PodIdentityAccess has the keys that a cloud gives this pod, by web identity or by a container credentials service.
+func PodIdentityAccess() (Access, error) {
+	isSet := func(name string) bool { return os.Getenv(name) != "" }
+	// With none of these, the client would ask the metadata service for the node's own identity.
+	if !slices.ContainsFunc([]string{
+		"AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_CONTAINER_CREDENTIALS_FULL_URI", "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI",
+	}, isSet) {
+		return Access{}, errors.New("the operator's pod has no cloud identity; " +
+			"give its ServiceAccount garboard-operator a role, and restart the operator")
+	}
+	identity := &credentials.IAM{Client: &http.Client{Timeout: 30 * time.Second}}
+	if isSet("AWS_WEB_IDENTITY_TOKEN_FILE") {
+		identity.Endpoint = os.Getenv("AWS_ENDPOINT_URL_STS")
+	}
+	return withOwnRoots(credentials.New(identity))
+}
+
+func withOwnRoots(keys *credentials.Credentials) (Access, error) {
+	access, bundle := Access{Keys: keys}, os.Getenv("AWS_CA_BUNDLE")
+	if bundle == "" {
+		return access, nil
 	}
 	content, err := os.ReadFile(bundle)
 	if err == nil {

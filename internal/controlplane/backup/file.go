@@ -91,11 +91,11 @@ type Source struct {
 
 // Describe begins the manifest of a plane.
 func Describe(ref plan.Ref, p *state.Plane) Manifest {
-	e := p.Endpoint
+	e, named := p.Endpoint, p.WithFormerNames()
 	return Manifest{
 		Name: ref.Name, Namespace: ref.Namespace, UID: p.UID, Lineage: p.Ledger.Lineage,
 		Endpoint: Endpoint{URL: p.URL(), ClusterIP: e.ClusterIP, NodePort: e.NodePort, NodeAddress: e.NodeAddress},
-		Spec:     p.Ledger.ForBackup(*p.Spec.DeepCopy()),
+		Spec:     p.Ledger.ForBackup(*named.DeepCopy()),
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/garboard/garboard/api/v1alpha1"
 	"github.com/garboard/garboard/internal/controlplane/backup"
+	"github.com/garboard/garboard/internal/controlplane/pki"
 	"github.com/garboard/garboard/internal/controlplane/plan"
 )
 
@@ -23,7 +24,9 @@ type Plane interface {
 	Logs(ctx context.Context, query LogQuery, show func(instance, line string)) error
 	// Kubeconfig returns a self-contained kubeconfig for the admin.
 	Kubeconfig(ctx context.Context) ([]byte, error)
-	// KubeconfigPath is a file in which that is kept valid. It is empty if there is none.
+	// IssueKubeconfig returns a new one, for any user and any lifetime.
+	IssueKubeconfig(ctx context.Context, identity pki.Identity) ([]byte, error)
+	// KubeconfigPath is a file in which the admin's is kept valid. It is empty if there is none.
 	KubeconfigPath() string
 
 	// Up creates or starts the plane, with an edit of its spec. It returns the spec's generation.

@@ -33,7 +33,7 @@ func (b *builder) apiServer(at Site) []string {
 		"client-ca-file":     b.file("ca.crt", b.keys.Cluster.Cert),
 		"authorization-mode": "Node,RBAC",
 		"authentication-config": b.generated("authentication.json", func() ([]byte, error) {
-			return authenticationConfiguration(config.Authentication)
+			return authenticationConfiguration(config)
 		}),
 		"service-account-key-file":         signingKey,
 		"service-account-signing-key-file": signingKey,
@@ -61,7 +61,13 @@ func (b *builder) apiServer(at Site) []string {
 		"enable-bootstrap-token-auth":     "true",
 		"kubelet-preferred-address-types": "InternalIP,ExternalIP,Hostname",
 		"profiling":                       "false",
-		"service-account-issuer":          "https://kubernetes.default.svc." + b.spec.Networking.DNSDomain,
+		issuerFlag:                        defaultIssuer(b.spec),
+		// No kube-proxy of this cluster runs beside an API server, so it calls a Service's pods directly.
+		"enable-aggregator-routing": "true",
+	}
+	if at.Endpoint != "" {
+		// The default is the server's own address and port, which no client can reach.
+		defaults["service-account-jwks-uri"] = at.Endpoint + jwksPath
 	}
 	// This flag adds up when it is repeated, so the user's plugins do not turn NodeRestriction off.
 	owned["enable-admission-plugins"] = "NodeRestriction"

@@ -5,29 +5,44 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/garboard/garboard/api/v1alpha1"
 )
 
-// Anonymous requests reach the health paths, and the ConfigMap from which a joining node learns the CA.
-const anonymousAccess = `{"enabled": true, "conditions": [
-	{"path": "/healthz"}, {"path": "/livez"}, {"path": "/readyz"},
-	{"path": "/api/v1/namespaces/kube-public/configmaps/cluster-info"}]}`
+// These paths let a service outside the cluster verify its service account tokens.
+const discoveryPath, jwksPath = "/.well-known/openid-configuration", "/openid/v1/jwks"
 
-func authenticationConfiguration(given *runtime.RawExtension) ([]byte, error) {
-	fields, err := embedded("authentication", given, "apiserver.config.k8s.io/v1beta1", "AuthenticationConfiguration")
+// anonymousAccess opens the health paths, and the ConfigMap from which a joining node learns the CA.
+func anonymousAccess(config v1alpha1.APIServer) json.RawMessage {
+	paths := []string{"/healthz", "/livez", "/readyz", "/api/v1/namespaces/kube-public/configmaps/cluster-info"}
+	if config.PublicIssuerDiscovery {
+		paths = append(paths, discoveryPath, jwksPath)
+	}
+	var conditions []string
+	for _, path := range paths {
+		conditions = append(conditions, fmt.Sprintf(`{"path": %q}`, path))
+	}
+	return fmt.Appendf(nil, `{"enabled": true, "conditions": [%s]}`, strings.Join(conditions, ", "))
+}
+
+func authenticationConfiguration(config v1alpha1.APIServer) ([]byte, error) {
+	fields, err := embedded("apiServer.authentication", config.Authentication,
+		"apiserver.config.k8s.io/v1beta1", "AuthenticationConfiguration")
 	if err != nil {
 		return nil, err
 	}
 	if _, set := fields["anonymous"]; set {
 		return nil, errors.New("spec.apiServer.authentication: Garboard owns its anonymous section")
 	}
-	fields["anonymous"] = json.RawMessage(anonymousAccess)
+	fields["anonymous"] = anonymousAccess(config)
 	return json.Marshal(fields)
 }
 
 func auditPolicy(given *runtime.RawExtension) ([]byte, error) {
-	fields, err := embedded("auditPolicy", given, "audit.k8s.io/v1", "Policy")
+	fields, err := embedded("apiServer.auditPolicy", given, "audit.k8s.io/v1", "Policy")
 	if err != nil {
 		return nil, err
 	}
@@ -35,7 +50,7 @@ func auditPolicy(given *runtime.RawExtension) ([]byte, error) {
 }
 
 // embedded opens a document inside the spec, which may leave out its apiVersion and kind.
-// The rest is kube-apiserver's to judge, since it differs between versions.
+// The rest is for the program that reads it to judge, since it differs between versions.
 func embedded(field string, given *runtime.RawExtension, apiVersion, kind string) (map[string]json.RawMessage, error) {
 	wantedKind := fmt.Appendf(nil, "%q", kind)
 	fields := map[string]json.RawMessage{"apiVersion": fmt.Appendf(nil, "%q", apiVersion), "kind": wantedKind}
@@ -43,7 +58,7 @@ func embedded(field string, given *runtime.RawExtension, apiVersion, kind string
 		return fields, nil
 	}
 	if json.Unmarshal(given.Raw, &fields) != nil || !bytes.Equal(fields["kind"], wantedKind) {
-		return nil, fmt.Errorf("spec.apiServer.%s must be an object of kind %s", field, kind)
+		return nil, fmt.Errorf("spec.%s must be an object of kind %s", field, kind)
 	}
 	return fields, nil
 }

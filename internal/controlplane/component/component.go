@@ -69,6 +69,8 @@ type Site struct {
 
 	// Advertise is the address that an API server gives out as its own.
 	Advertise string
+	// Endpoint is the URL at which users reach the plane.
+	Endpoint string
 	// Etcd is the one fixed URL that leads an API server to ready voters.
 	Etcd string
 	// ShutdownDelay must exceed the time that the balancer in front needs to see /readyz fail.
@@ -78,6 +80,8 @@ type Site struct {
 
 	// DataDir holds a member's data.
 	DataDir string
+	// ElectionTimeout is the platform's default for etcd.
+	ElectionTimeout time.Duration
 	// ClusterID is empty only for the member that founds the cluster.
 	ClusterID string
 	// Join lists all members as NAME=PEER-URL. It is set only for a learner that has never had data.

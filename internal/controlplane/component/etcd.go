@@ -3,9 +3,11 @@ package component
 import (
 	"net"
 	"strconv"
+	"time"
 
 	"github.com/garboard/garboard/api/v1alpha1"
 	"github.com/garboard/garboard/internal/controlplane/pki"
+	"github.com/garboard/garboard/internal/member/control"
 )
 
 // Quota is the size of database at which etcd refuses writes.
@@ -14,6 +16,13 @@ func Quota(s v1alpha1.ControlPlaneSpec) int64 {
 		return 2 << 30
 	}
 	return s.Etcd.Quota.Value()
+}
+
+// Timing is what a spec asks of raft. fallback is the election timeout if the spec sets neither field.
+func Timing(etcd v1alpha1.Etcd, fallback time.Duration) control.Timing {
+	const heartbeats = 10
+	election := etcd.ElectionTimeout.Or(heartbeats * etcd.HeartbeatInterval.Or(fallback/heartbeats))
+	return control.Timing{Heartbeat: etcd.HeartbeatInterval.Or(election / heartbeats), Election: election}
 }
 
 func (b *builder) member(at Site) []string {
@@ -28,6 +37,8 @@ func (b *builder) member(at Site) []string {
 		"quota":      strconv.FormatInt(Quota(b.spec), 10),
 		"ca-file":    b.file("etcd-ca.crt", b.keys.Etcd.Cert),
 	}
+	timing := Timing(b.spec.Etcd, at.ElectionTimeout)
+	owned["heartbeat-interval"], owned["election-timeout"] = timing.Heartbeat.String(), timing.Election.String()
 	identity := pki.Identity{Name: at.Name, Client: true, Hosts: at.Hosts}
 	owned["cert-file"], owned["key-file"] = b.certificate("member", b.keys.Etcd, identity)
 	return append([]string{"member"}, owned.args()...)

@@ -17,7 +17,7 @@ var Programs = []string{"kube-apiserver", "kube-controller-manager", "kube-sched
 func Image(s v1alpha1.ControlPlaneSpec, program string) string {
 	registry := cmp.Or(s.ImageRegistry, officialRegistry)
 	if program == "coredns" {
-		return registry + "/coredns/coredns:v" + kubeversion.RowOf(s.Version).CoreDNS
+		return registry + "/coredns/coredns:v" + kubeversion.RowOf(kubeversion.Of(s).Minor()).CoreDNS
 	}
 	return registry + "/" + program + ":v" + s.Version
 }

@@ -12,7 +12,11 @@ import (
 
 // The flags that Garboard owns. A name that ends in * stands for all that begin so.
 var (
-	ownedByAll = []string{"bind-address", "secure-port", "tls-cert-file", "tls-private-key-file", "emulated-version"}
+	ownedByAll = []string{
+		"bind-address", "secure-port", "tls-cert-file", "tls-private-key-file", "emulated-version",
+		// Raising it changes how objects are stored, and an emulated upgrade could then not be rolled back.
+		"min-compatibility-version",
+	}
 
 	ownedByAPIServer = []string{
 		"advertise-address", "anonymous-auth", "audit-policy-file", "authentication-config", "authorization-config",
@@ -37,19 +41,36 @@ var (
 	filePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$`)
 )
 
-// Validate returns the first fault in what a spec says about the Kubernetes parts.
+// Section is a part of the spec that takes flags.
+type Section struct {
+	// Field is its path below spec.
+	Field    string
+	Settings v1alpha1.Component
+	// Owned has the flags that it may not set.
+	Owned []string
+}
+
+// Sections returns those of a spec. The CRD's rules are generated from them too.
+func Sections(s v1alpha1.ControlPlaneSpec) []Section {
+	return []Section{
+		{"apiServer", s.APIServer.Component, slices.Concat(ownedByAll, ownedByAPIServer)},
+		{"controllerManager", s.ControllerManager, slices.Concat(ownedByAll, ownedByClients, ownedByControllerManager)},
+		{"scheduler", s.Scheduler, slices.Concat(ownedByAll, ownedByClients)},
+		{"addons.kubeProxy", v1alpha1.Component{ExtraArgs: s.Addons.KubeProxy.ExtraArgs}, ownedByKubeProxy},
+	}
+}
+
+// Validate returns the first fault in what a spec says about the Kubernetes programs.
 func Validate(s v1alpha1.ControlPlaneSpec) error {
-	_, badAuthentication := authenticationConfiguration(s.APIServer.Authentication)
+	for _, section := range Sections(s) {
+		if err := validatePart(section.Field, section.Settings, section.Owned); err != nil {
+			return err
+		}
+	}
+	_, badAuthentication := authenticationConfiguration(s.APIServer)
 	_, badAuditPolicy := auditPolicy(s.APIServer.AuditPolicy)
-	return cmp.Or(
-		validatePart("apiServer", s.APIServer.Component, slices.Concat(ownedByAll, ownedByAPIServer)),
-		validatePart("controllerManager", s.ControllerManager,
-			slices.Concat(ownedByAll, ownedByClients, ownedByControllerManager)),
-		validatePart("scheduler", s.Scheduler, slices.Concat(ownedByAll, ownedByClients)),
-		validatePart("addons.kubeProxy", v1alpha1.Component{ExtraArgs: s.Addons.KubeProxy.ExtraArgs}, ownedByKubeProxy),
-		badAuthentication,
-		badAuditPolicy,
-	)
+	_, badKubelet := kubeletPatch(s)
+	return cmp.Or(badAuthentication, badAuditPolicy, badKubelet)
 }
 
 func validatePart(field string, part v1alpha1.Component, owned []string) error {
@@ -88,6 +109,8 @@ func instead(name string) string {
 	switch {
 	case name == "authentication-config" || strings.HasPrefix(name, "oidc-"):
 		return "; use spec.apiServer.authentication"
+	case name == "shutdown-delay-duration":
+		return "; use spec.apiServer.shutdownDelay"
 	case name == "emulated-version":
 		return "; use spec.emulatedVersion"
 	case name == "audit-policy-file":

@@ -18,6 +18,10 @@ func (p *pass) accept(ctx context.Context, submitted v1alpha1.ControlPlaneSpec) 
 	wanted := spec.Inherit(submitted, p.plane.Spec)
 	// No fault elsewhere in the spec may hold up a pause or a recovery.
 	p.plane.Spec.Paused, p.plane.Spec.Requests.Recover = wanted.Paused, wanted.Requests.Recover
+	// A change of version can be checked only once the plane is awake.
+	if p.plane.Spec.Sleeping && !wanted.Sleeping && !wanted.Paused {
+		p.wake()
+	}
 	if spec.Equal(wanted, p.plane.Spec) {
 		return nil
 	}
@@ -35,9 +39,21 @@ func (p *pass) accept(ctx context.Context, submitted v1alpha1.ControlPlaneSpec) 
 		return err
 	}
 	if !wanted.Paused {
-		p.plane.Spec = wanted
+		// The new spec may be what a cancelled relocation needed.
+		p.plane.Spec, p.plane.CancelledRelocation = wanted, state.CancelledRelocation{}
 	}
 	return nil
+}
+
+// wake makes the instances that were put to sleep count as merely stopped, so that the planner starts them again.
+func (p *pass) wake() {
+	p.plane.Spec.Sleeping = false
+	for at := range p.plane.Instances {
+		if i := &p.plane.Instances[at]; p.runs[i.Name].ID == "" {
+			i.StopAsked = nil
+			delete(p.histories, i.Name)
+		}
+	}
 }
 
 // CheckChange says why a plane cannot change to a spec that has its defaults. It changes nothing.
@@ -51,6 +67,9 @@ func CheckChange(ref plan.Ref, plane *state.Plane, to v1alpha1.ControlPlaneSpec,
 	}
 	if err := plane.CheckHosted(to); err != nil {
 		return err
+	}
+	if plane.Spec.Sleeping {
+		kubelets = func() (map[string]string, error) { return nil, errors.New("it is sleeping; wake it first") }
 	}
 	err := plane.Ledger.Versions().CheckChange(kubeversion.Of(plane.Spec), kubeversion.Of(to), kubelets)
 	switch backup := plane.Ledger.PreUpgradeBackup; {

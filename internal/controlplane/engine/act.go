@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 
-	"github.com/garboard/garboard/internal/controlplane/component"
 	"github.com/garboard/garboard/internal/controlplane/etcdadmin"
 	"github.com/garboard/garboard/internal/controlplane/pki"
 	"github.com/garboard/garboard/internal/controlplane/plan"
@@ -34,7 +33,7 @@ func (p *pass) dropStaleIntents(step plan.Step) {
 			i.Removal = nil
 		}
 	}
-	if step.Action == plan.Done {
+	if step.Reason == plan.AsSpecified {
 		p.comparer.forget()
 		p.plane.DoneRequests = p.plane.Spec.Requests
 	}
@@ -62,6 +61,10 @@ func (p *pass) dispatch(ctx context.Context, step plan.Step) error {
 		return p.active.Act(ctx, step.Action, etcdadmin.Subject{}, p.runs[i.Name].Probe)
 	case plan.Admit, plan.Withhold:
 		i.Withheld = step.Action == plan.Withhold
+	case plan.Relocate:
+		i.Relocating = p.runs[i.Name].Misplaced
+	case plan.CancelRelocation:
+		i.Relocating, p.plane.CancelledRelocation = nil, state.CancelledRelocation{At: p.now.UTC(), Why: step.Message}
 	case plan.Compare:
 		p.startComparison()
 	case plan.BackUp:
@@ -92,7 +95,7 @@ func (p *pass) create(part plan.Part) error {
 		i.Revision, i.Withheld = p.desired.Parts[part].Revision, p.observed.WithholdsNew(part)
 	}
 	if _, known := p.plane.Revisions[i.Revision]; !known && part != plan.Etcd {
-		p.plane.Revisions[i.Revision] = state.SpecOfPart(p.plane.Spec, part)
+		p.plane.Revisions[i.Revision] = state.SpecOfPart(p.plane.SpecInForce(), part)
 	}
 	if err := p.Platform.Place(p.plane, &i); err != nil {
 		return err
@@ -126,7 +129,7 @@ func (p *pass) start(ctx context.Context, i *state.Instance) error {
 // stop evicts a voter, so that its budget judges between this step and a drain at the same moment.
 func (p *pass) stop(ctx context.Context, i *state.Instance, reason plan.Reason) error {
 	mode := platform.Graceful
-	if i.Role == plan.Voter && reason != plan.RestartingInPlace {
+	if i.Role == plan.Voter && reason != plan.RestartingInPlace && reason != plan.FallingAsleep {
 		mode = platform.Evict
 	}
 	i.StopAsked = &state.StopRequest{Run: p.runs[i.Name].ID, At: p.now.UTC()}
@@ -203,44 +206,4 @@ func (p *pass) recoverFrom(ctx context.Context, survivor *state.Instance) error 
 	p.comparer.forget()
 	delete(p.histories, survivor.Name)
 	return p.stop(ctx, survivor, plan.Rebuilding)
-}
-
-// sync has the platform maintain all that is not a step of the planner's. It does so only from
-// a state that has been stored.
-func (p *pass) sync(ctx context.Context, step plan.Step, stored bool) ([]platform.Notice, error) {
-	if p.active == nil {
-		return nil, nil
-	}
-	if !stored {
-		// The step's own error is the one to report.
-		if p.save(ctx) != nil {
-			return nil, nil //nolint:nilerr // See above.
-		}
-	}
-	upkeep := platform.Upkeep{
-		Render:             func(i state.Instance) (component.Rendered, error) { return p.render(ctx, i) },
-		KubeconfigRevision: p.kubeconfigRevision(),
-		Kubeconfig:         func() ([]byte, error) { return Kubeconfig(p.Ref, p.plane, p.active.parsed, p.now) },
-	}
-	for _, gateway := range p.observed.Instances(plan.Gateway) {
-		if gateway.Ready && gateway.Name != step.Name {
-			upkeep.ReadyGateways = append(upkeep.ReadyGateways, gateway.Name)
-		}
-	}
-	var lifted []platform.Notice
-	p.holds = plan.NextHolds(p.holds, p.observed, step, p.now)
-	for _, part := range []plan.Part{plan.Etcd, plan.APIServer} {
-		if why := p.holds[part].LiftedFor; why != "" {
-			upkeep.Lifted = append(upkeep.Lifted, part)
-			lifted = append(lifted, platform.Notice{
-				Effect: platform.Degrades, Reason: ReasonBudgetLifted, Message: why,
-			})
-		}
-	}
-	upkeep.AtRest = step.Action == plan.Done && !p.plane.Spec.Paused && len(lifted) == 0
-	notices, err := p.Platform.Sync(ctx, p.plane, upkeep)
-	if err == nil {
-		err = p.save(ctx)
-	}
-	return append(lifted, notices...), err
 }

@@ -40,7 +40,8 @@ const messageLimit = 4096
 type findings struct {
 	step plan.Step
 	// refusal is why the submitted spec was not accepted.
-	refusal error
+	refusal  error
+	sleeping bool
 	// changesWait means that the spec was not accepted because the plane is paused.
 	changesWait                 bool
 	stepErr, exposeErr, syncErr error
@@ -91,8 +92,10 @@ func (f findings) progress() verdict {
 	if f.stepErr != nil && step.Acts() {
 		return verdict{true, string(step.Reason), "waiting to " + step.Task() + ": " + f.stepErr.Error()}
 	}
-	if notice, found := f.notice(platform.Unreachable); found && step.Action == plan.Done {
-		return verdict{true, notice.Reason, notice.Message}
+	for _, effect := range []platform.Effect{platform.Unreachable, platform.Delays} {
+		if notice, found := f.notice(effect); found && step.Reason == plan.AsSpecified {
+			return verdict{true, notice.Reason, notice.Message}
+		}
 	}
 	if f.changesWait && step.Action == plan.Done {
 		return verdict{
@@ -107,6 +110,8 @@ func availability(o plan.Observed, f findings) verdict {
 	switch {
 	case o.Restore.Offline:
 		return verdict{false, string(plan.Restoring), "the plane is being restored"}
+	case f.sleeping:
+		return verdict{false, string(plan.Sleeping), "the plane is set to sleep, so it takes no requests"}
 	case !o.Formed:
 		return verdict{false, string(plan.Starting), "etcd has not started yet"}
 	case !o.Quorum() && slices.Contains([]plan.Reason{plan.QuorumLost, plan.DiskFull, plan.Rebuilding}, step.Reason):
@@ -149,16 +154,25 @@ func (p *pass) degradation(f findings) verdict {
 		return verdict{true, ReasonInstanceFailed, strings.Join(append(etcd, step.String()), "; ")}
 	case halted:
 		return verdict{true, string(step.Reason), step.String()}
+	case f.sleeping && !slices.ContainsFunc(o.Members, func(m plan.Member) bool { return m.DataLost }):
+		// No instance is expected to be ready.
 	case o.Alarm != "":
 		return verdict{true, ReasonEtcdAlarm, describeAlarm(o)}
 	case len(etcd)+len(others) > 0:
 		return verdict{true, ReasonInstanceFailed, strings.Join(append(etcd, others...), "; ")}
 	case o.Backups.Failure != "":
 		return verdict{true, string(plan.BackupFailed), "the last backup failed: " + o.Backups.Failure}
-	case o.Formed && !o.Quorum():
+	case o.Formed && !o.Quorum() && !p.startingAfresh():
 		return verdict{true, string(plan.NoLeader), "etcd has no quorum"}
 	}
 	return verdict{false, ReasonHealthy, "no part has failed"}
+}
+
+// startingAfresh says whether every voter has only just been started, as when the plane wakes.
+func (p *pass) startingAfresh() bool {
+	return !slices.ContainsFunc(p.observed.WithRole(plan.Voter), func(m plan.Member) bool {
+		return !m.LastReady.IsZero() || p.now.Sub(m.Since) > startTime
+	})
 }
 
 // memberFaulty leaves out a member that is not ready because it was drained or is being defragmented.
@@ -230,27 +244,36 @@ func ReportFailure(document *v1alpha1.ControlPlane, reason string, err error, no
 // ReportDown says in a document's status that nothing of the plane runs, on purpose.
 func ReportDown(document *v1alpha1.ControlPlane, ref plan.Ref, now time.Time) {
 	message := "the plane is down; `" + ref.Command("up") + "` starts it"
+	reportStopped(document, ReasonDown, message, now)
+}
+
+// ReportSleeping is ReportDown for a local plane whose supervisor has ended because the plane sleeps.
+func ReportSleeping(document *v1alpha1.ControlPlane, ref plan.Ref, now time.Time) {
+	reportStopped(document, string(plan.Sleeping), "the plane is sleeping; `"+ref.Command("up")+"` wakes it", now)
+}
+
+func reportStopped(document *v1alpha1.ControlPlane, reason, message string, now time.Time) {
 	for _, name := range []string{v1alpha1.Available, v1alpha1.Progressing, v1alpha1.Degraded} {
-		SetCondition(document, name, metav1.ConditionFalse, ReasonDown, message, now)
+		SetCondition(document, name, metav1.ConditionFalse, reason, message, now)
 	}
 }
 
 func (v verdict) set(document *v1alpha1.ControlPlane, name string, now time.Time) {
-	status := metav1.ConditionFalse
-	if v.holds {
-		status = metav1.ConditionTrue
-	}
-	SetCondition(document, name, status, v.reason, v.message, now)
+	SetCondition(document, name, statusOf(v.holds), v.reason, v.message, now)
 }
 
-// SetCondition sets one of the three conditions.
+// SetCondition sets Available, Progressing or Degraded, and the conditions that follow from those.
 func SetCondition(
 	document *v1alpha1.ControlPlane, name string, status metav1.ConditionStatus, reason, message string, now time.Time,
 ) {
 	// An earlier status may still be read by others.
 	document.Status.Conditions = slices.Clone(document.Status.Conditions)
-	meta.SetStatusCondition(&document.Status.Conditions, metav1.Condition{
-		Type: name, Status: status, Reason: reason, Message: plaintext.Clip(message, messageLimit),
-		ObservedGeneration: document.Generation, LastTransitionTime: metav1.NewTime(now),
-	})
+	setCondition(document, metav1.Condition{Type: name, Status: status, Reason: reason, Message: message}, now)
+	summarize(document, now)
+}
+
+func setCondition(document *v1alpha1.ControlPlane, condition metav1.Condition, now time.Time) {
+	condition.Message = plaintext.Clip(condition.Message, messageLimit)
+	condition.ObservedGeneration, condition.LastTransitionTime = document.Generation, metav1.NewTime(now)
+	meta.SetStatusCondition(&document.Status.Conditions, condition)
 }

@@ -15,12 +15,19 @@ import (
 // probation is how long after its roll a revision can still be rolled back for crashing.
 const probation = 10 * time.Minute
 
+// defaultRoomPatience is more than an autoscaler usually takes to add a node.
+const defaultRoomPatience = 5 * time.Minute
+
 // Desired is what a plane's state asks of the planner.
 func Desired(ref plan.Ref, plane *state.Plane, layout platform.Layout) plan.Desired {
 	s := plane.Spec
 	desired := plan.Desired{
 		Ref: ref, Parts: map[plan.Part]plan.Target{}, Release: kubeversion.Of(s), Paused: s.Paused,
+		Sleeping:   s.Sleeping,
 		OneMachine: layout.OneMachine(), Recover: plane.Ledger.RecoverAsked(s.Requests.Recover),
+	}
+	if !desired.OneMachine {
+		desired.RoomPatience = s.ProgressDeadline.Or(defaultRoomPatience)
 	}
 	if quota := component.Quota(s); quota < plane.Quota {
 		desired.PendingQuota = quota
@@ -32,6 +39,9 @@ func Desired(ref plan.Ref, plane *state.Plane, layout platform.Layout) plan.Desi
 		}
 		if component.Of(part).Program != "" {
 			applyRollout(&target, plane, part)
+		}
+		if part == plan.APIServer && !desired.OneMachine {
+			target.Overlap = s.APIServer.ShutdownDelay.Or(0)
 		}
 		desired.Parts[part] = target
 	}
@@ -68,7 +78,7 @@ func applyRollout(target *plan.Target, plane *state.Plane, part plan.Part) {
 
 // canRollBack says whether going back to an earlier spec would change anything, and is within the rules of skew.
 func canRollBack(plane *state.Plane, part plan.Part, earlier v1alpha1.ControlPlaneSpec) bool {
-	if spec.Equal(state.SpecOfPart(earlier, part), state.SpecOfPart(plane.Spec, part)) {
+	if spec.Equal(state.SpecOfPart(earlier, part), state.SpecOfPart(plane.SpecInForce(), part)) {
 		return false
 	}
 	from, to := kubeversion.Of(plane.Spec), kubeversion.Of(earlier)

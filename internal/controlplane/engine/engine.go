@@ -47,6 +47,8 @@ type Engine struct {
 	comparer    comparer
 	backups     backupRunner
 	observed    plan.Observed
+	// roomLackedSince is zero while etcd has the room that it needs.
+	roomLackedSince time.Time
 }
 
 // New returns an Engine that has seen nothing yet. The caller closes it.
@@ -160,6 +162,9 @@ func (e *Engine) Look(ctx context.Context, plane *state.Plane, document *v1alpha
 
 // Forecast returns the steps that a valid spec would lead to. It stores nothing.
 func (e *Engine) Forecast(ctx context.Context, plane *state.Plane, s v1alpha1.ControlPlaneSpec) ([]plan.Step, error) {
+	if plane.Spec.Sleeping && !s.Sleeping {
+		(&pass{Engine: e, plane: plane}).wake()
+	}
 	plane.Spec = s
 	p, err := e.look(ctx, plane)
 	if err != nil {

@@ -32,6 +32,7 @@ type history struct {
 	// since is when the run began or ended, and answered when it last answered.
 	since, answered     time.Time
 	healthySince        time.Time
+	readySince          time.Time
 	lookedAt, lastReady time.Time
 	silence             plan.Silence
 	readySinceStart     bool
@@ -181,6 +182,7 @@ func (h *history) describe(s sighting) plan.Instance {
 		ReadySinceStart: h.readySinceStart, EverReady: s.EverReady,
 		Failures: h.failures, FailedAfterReady: h.failedAfterReady, DiskFull: h.lastFailure.DiskFull,
 		Crashes: h.crashes, CrashReason: h.crashReason,
+		Pending: run.Pending && !run.NodeDown, Misplaced: run.Misplaced, Relocating: s.Relocating,
 		Cordoned: run.Cordoned, StuckOnNode: run.StuckOnNode, Problem: h.problem(s),
 	}
 	h.refinePhase(&i, s)
@@ -197,9 +199,21 @@ func (h *history) describe(s sighting) plan.Instance {
 	if i.Phase == plan.Crashing && i.Part != plan.Etcd {
 		i.StuckOnNode = false
 	}
-	troubled := i.Failures > 0 || i.StuckOnNode || nodeDown
+	// It is no fault that a new instance waits for its host.
+	failing := i.Failures > 0 && (!i.Pending || s.EverReady)
+	troubled := failing || i.StuckOnNode || nodeDown
 	i.Faulty = !i.Passing && (troubled || h.expectedReady && i.Phase != plan.Stopping)
 	return i
+}
+
+// readyFor records whether the instance is ready now, and returns for how long it has been.
+func (h *history) readyFor(ready bool, now time.Time) time.Duration {
+	if !ready {
+		h.readySince = time.Time{}
+		return 0
+	}
+	h.readySince = cmp.Or(h.readySince, now)
+	return now.Sub(h.readySince)
 }
 
 // refinePhase adds what the engine has asked for, and the probe's answer, which is newer than the platform's word.

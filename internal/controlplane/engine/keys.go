@@ -67,13 +67,17 @@ func (p *pass) render(ctx context.Context, i state.Instance) (component.Rendered
 	return component.Render(i.Part, p.plane.SpecOf(i), p.Platform.Site(p.plane, i), keys.parsed, p.now)
 }
 
-// Kubeconfig issues a self-contained kubeconfig for a plane's admin.
-func Kubeconfig(ref plan.Ref, plane *state.Plane, keys *pki.Keys, now time.Time) ([]byte, error) {
+// Kubeconfig issues a self-contained kubeconfig for a user of a plane.
+func Kubeconfig(ref plan.Ref, plane *state.Plane, keys *pki.Keys, user pki.Identity, now time.Time) ([]byte, error) {
 	name := "garboard-" + ref.Name
 	if ref.Namespace != "" {
 		name = "garboard-" + ref.Namespace + "-" + ref.Name
 	}
-	return keys.Cluster.Kubeconfig(name, plane.URL(), pki.Admin, now)
+	// The kubeconfigs of several users can then be merged.
+	if user.Name != pki.Admin.Name {
+		name = user.Name + "@" + name
+	}
+	return keys.Cluster.Kubeconfig(name, plane.URL(), user, now)
 }
 
 // kubeconfigRevision changes with the endpoint and the keys, on request, and three times in a certificate's life.

@@ -27,7 +27,7 @@ func (p *pass) observe(ctx context.Context) error {
 		return err
 	}
 	p.now = p.Now()
-	p.heldUp = p.now.Sub(began) > probeLimit*5/4
+	p.heldUp = p.now.Sub(began) > p.probeLimitOf(plan.Etcd)*5/4
 	membership, err := p.currentMembership(probes)
 	if err != nil {
 		return err
@@ -42,6 +42,7 @@ func (p *pass) observe(ctx context.Context) error {
 		seen := p.see(i, probes[at])
 		if i.Part != plan.Etcd {
 			seen.Release = kubeversion.Of(p.plane.Revisions[i.Revision])
+			seen.ShutdownDelay = p.plane.Revisions[i.Revision].APIServer.ShutdownDelay.Or(0)
 			o.Servers = append(o.Servers, seen)
 			continue
 		}
@@ -59,6 +60,10 @@ func (p *pass) observe(ctx context.Context) error {
 	}
 	o.UnknownMembers = membership.Unknown(ours)
 	o.FreeSlots, o.CapacityReason = p.Platform.Capacity(p.plane)
+	if !p.roomLackedSince.IsZero() {
+		o.RoomLackedFor = p.now.Sub(p.roomLackedSince)
+	}
+	o.RelocationsResume = p.plane.CancelledRelocation.At.Add(plan.RelocationPause)
 	p.observed = o
 	p.learn()
 	return nil
@@ -85,6 +90,7 @@ func (p *pass) learn() {
 	if quota := component.Quota(plane.Spec); quota > plane.Quota || o.FitsQuota(quota) {
 		plane.Quota = quota
 	}
+	plane.LearnFormerNames()
 	p.desired = Desired(p.Ref, plane, p.Platform)
 	if len(o.WithRole(plan.Voter)) >= p.desired.Parts[plan.Etcd].Replicas {
 		plane.Replacing = ""
@@ -111,8 +117,6 @@ func (p *pass) probeAll(ctx context.Context) ([]Probe, error) {
 			return nil, err
 		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, probeLimit)
-	defer cancel()
 	probes := make([]Probe, len(p.plane.Instances))
 	var asked sync.WaitGroup
 	for at, i := range p.plane.Instances {
@@ -131,11 +135,24 @@ func (p *pass) probeAll(ctx context.Context) ([]Probe, error) {
 			// It cannot answer, and every request waits until this pass has replaced it.
 			probes[at] = Unanswered(nil)
 		case keys != nil && address.Host != "" && !oldFounder:
-			asked.Go(func() { probes[at] = probe(ctx, keys, i, address) })
+			asked.Go(func() {
+				ctx, cancel := context.WithTimeout(ctx, p.probeLimitOf(i.Part))
+				defer cancel()
+				probes[at] = probe(ctx, keys, i, address)
+			})
 		}
 	}
 	asked.Wait()
 	return probes, nil
+}
+
+// probeLimitOf is longer for members whose spec gives them more time to catch up.
+func (p *pass) probeLimitOf(part plan.Part) time.Duration {
+	if part != plan.Etcd {
+		return probeLimit
+	}
+	// The default of either platform gives the shortest limit.
+	return component.Timing(p.plane.Spec.Etcd, 0).StatusLimit()
 }
 
 func (p *pass) closedForGood(name string) bool {
@@ -184,6 +201,7 @@ func (p *pass) see(i *state.Instance, answer Probe) plan.Instance {
 	if s.missedStop() {
 		i.StopAsked = nil
 	}
+	seen.ReadyFor = h.readyFor(seen.Ready, p.now)
 	i.EverReady = i.EverReady || seen.Ready
 	seen.EverReady = i.EverReady
 	return seen
@@ -278,6 +296,6 @@ func (p *pass) cluster() publish.Cluster {
 	_, port := p.plane.HostPort()
 	return publish.Cluster{
 		Name: p.Ref.Name, Spec: p.plane.Ledger.ForNodes(p.plane.Spec), Keys: p.active.parsed, URL: p.plane.URL(),
-		Address: netip.AddrPortFrom(p.plane.Endpoint.Resolved, uint16(port)),
+		Addresses: append([]netip.Addr{p.plane.Endpoint.Resolved}, p.plane.Endpoint.AlsoResolved...), Port: port,
 	}
 }

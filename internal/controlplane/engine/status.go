@@ -11,6 +11,7 @@ import (
 	"github.com/garboard/garboard/internal/controlplane/kubeversion"
 	"github.com/garboard/garboard/internal/controlplane/plan"
 	"github.com/garboard/garboard/internal/controlplane/platform"
+	"github.com/garboard/garboard/internal/controlplane/spec"
 )
 
 // report writes what the pass has found into the document's status.
@@ -34,7 +35,8 @@ func (p *pass) report(document *v1alpha1.ControlPlane, found findings) {
 	status.Schedulers = instanceStatuses(o, plan.Scheduler)
 	status.Gateways = instanceStatuses(o, plan.Gateway)
 
-	status.Warnings = p.backups.warnings()
+	found.sleeping = p.desired.Sleeping
+	status.Warnings = p.warnings()
 	for _, notice := range found.notices {
 		if notice.Effect == platform.Warns {
 			status.Warnings = append(status.Warnings, notice.Message)
@@ -43,6 +45,42 @@ func (p *pass) report(document *v1alpha1.ControlPlane, found findings) {
 	availability(o, found).set(document, v1alpha1.Available, p.now)
 	found.progress().set(document, v1alpha1.Progressing, p.now)
 	p.degradation(found).set(document, v1alpha1.Degraded, p.now)
+}
+
+// warnings name what the user should change, although the plane works.
+func (p *pass) warnings() []string {
+	warnings := p.backups.warnings()
+	if warning := p.desired.Release.Warning(); warning != "" {
+		warnings = append(warnings, warning)
+	}
+	if err := spec.CheckFamily(p.plane.Spec.Networking, p.plane.Endpoint.Resolved); err != nil {
+		warnings = append(warnings, err.Error())
+	}
+	for _, part := range plan.Relocatable {
+		for _, i := range p.observed.All(part) {
+			if why := p.whyNotRelocated(i); why != "" {
+				warnings = append(warnings, i.Name+" should be replaced, since "+i.Misplaced.Why+"; "+why)
+				// The peer that it shares a zone with would only repeat this.
+				break
+			}
+		}
+	}
+	return warnings
+}
+
+// whyNotRelocated is empty for an instance that is where it should be, or is about to be replaced.
+func (p *pass) whyNotRelocated(i plan.Instance) string {
+	switch resume := p.observed.RelocationsResume; {
+	case i.Misplaced == nil || i.Relocating != nil:
+	case i.Misplaced.Obstacle != "":
+		return i.Misplaced.Obstacle
+	case p.desired.Paused:
+		return "the plane is paused"
+	case p.now.Before(resume):
+		return fmt.Sprintf("the next try is at %s; the last was cancelled because %s",
+			resume.UTC().Format("15:04 MST"), p.plane.CancelledRelocation.Why)
+	}
+	return ""
 }
 
 func problem(i plan.Instance) string {
@@ -73,6 +111,7 @@ func firstExpiry(o plan.Observed) (first *metav1.Time) {
 func instanceStatus(i plan.Instance) v1alpha1.InstanceStatus {
 	return v1alpha1.InstanceStatus{
 		Name: i.Name, Version: i.Release.Version, Ready: i.Ready, PID: i.Place.PID, Node: i.Place.Node,
+		Zone:    i.Place.Zone,
 		Address: i.Place.Address, Message: problem(i),
 	}
 }

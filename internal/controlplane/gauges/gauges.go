@@ -4,15 +4,17 @@ package gauges
 import (
 	"github.com/prometheus/client_golang/prometheus"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/garboard/garboard/api/v1alpha1"
+	"github.com/garboard/garboard/internal/controlplane/engine"
 	"github.com/garboard/garboard/internal/controlplane/plan"
 )
 
 // Gauges has each plane's series. Prometheus keeps the label namespace for the operator's own.
 type Gauges struct {
-	condition, voters, readyVoters, databaseBytes, quotaBytes *prometheus.GaugeVec
-	certificateExpiry, lastBackup, nextBackup                 *prometheus.GaugeVec
+	condition, voters, readyVoters, databaseBytes, quotaBytes      *prometheus.GaugeVec
+	certificateExpiry, lastBackup, nextBackup, sleeping, misplaced *prometheus.GaugeVec
 
 	all []*prometheus.GaugeVec
 }
@@ -28,6 +30,8 @@ func New(registry prometheus.Registerer) *Gauges {
 		return vector
 	}
 	g.condition = gauge("condition", "Whether a condition is True.", "type")
+	g.sleeping = gauge("sleeping", "Whether the plane is set to sleep.")
+	g.misplaced = gauge("misplaced_instances", "Members and API servers that should be in another zone, on another node or on a larger volume.")
 	g.voters = gauge("voters", "Voters in etcd's membership.")
 	g.readyVoters = gauge("ready_voters", "Voters that take clients.")
 	g.databaseBytes = gauge("database_size_bytes", "Size of the largest member's database.")
@@ -51,12 +55,18 @@ func (g *Gauges) Set(plane *v1alpha1.ControlPlane, o plan.Observed) {
 		}
 	}
 	for _, condition := range plane.Status.Conditions {
-		holds := 0.0
-		if condition.Status == metav1.ConditionTrue {
-			holds = 1
-		}
-		g.condition.WithLabelValues(plane.Namespace, plane.Name, condition.Type).Set(holds)
+		holds := oneIf(condition.Status == metav1.ConditionTrue)
+		g.condition.WithLabelValues(plane.Namespace, plane.Name, condition.Type).Set(float64(holds))
 	}
+	sleeps := engine.Sleeps(plane.Status)
+	set(g.sleeping, oneIf(sleeps), true)
+	var misplaced int64
+	for _, part := range plan.Relocatable {
+		for _, i := range o.All(part) {
+			misplaced += oneIf(i.Misplaced != nil)
+		}
+	}
+	set(g.misplaced, misplaced, true)
 	var voters, ready, largest, quota int64
 	for _, voter := range o.WithRole(plan.Voter) {
 		voters++
@@ -65,17 +75,23 @@ func (g *Gauges) Set(plane *v1alpha1.ControlPlane, o plan.Observed) {
 			ready++
 		}
 	}
-	set(g.voters, voters, true)
-	set(g.readyVoters, ready, true)
-	set(g.databaseBytes, largest, true)
+	set(g.voters, voters, !sleeps)
+	set(g.readyVoters, ready, !sleeps)
+	set(g.databaseBytes, largest, !sleeps)
 	set(g.quotaBytes, quota, quota > 0)
-	set(g.nextBackup, o.Backups.Due.Unix(), !o.Backups.Due.IsZero())
-	if expiry := plane.Status.CertificatesExpire; expiry != nil {
-		set(g.certificateExpiry, expiry.Unix(), true)
-	}
+	set(g.nextBackup, o.Backups.Due.Unix(), !o.Backups.Due.IsZero() && !sleeps)
+	expiry := ptr.Deref(plane.Status.CertificatesExpire, metav1.Time{})
+	set(g.certificateExpiry, expiry.Unix(), !expiry.IsZero())
 	if last := plane.Status.LastBackup; last != nil {
 		set(g.lastBackup, last.Time.Unix(), true)
 	}
+}
+
+func oneIf(holds bool) int64 {
+	if holds {
+		return 1
+	}
+	return 0
 }
 
 // Forget removes a plane's series.

@@ -13,34 +13,66 @@ import (
 	"github.com/garboard/garboard/api/v1alpha1"
 )
 
-// Default is the Kubernetes version of a new plane.
-const Default = "1.34.3"
-
 // Row holds what differs between minor versions.
 type Row struct {
-	Minor int
+	// Version is the patch release that Garboard is tested with.
+	Version string
 	// CoreDNS is the version of the add-on.
 	CoreDNS string
 }
 
-// rows has the minor versions that Garboard is tested with, the oldest first.
+// rows has the supported minor versions, the oldest first. docs/development.md says how to add one.
 var rows = []Row{
-	{Minor: 32, CoreDNS: "1.12.1"},
-	{Minor: 33, CoreDNS: "1.12.1"},
-	{Minor: 34, CoreDNS: "1.12.1"},
+	{Version: "1.32.3", CoreDNS: "1.12.1"},
+	{Version: "1.33.4", CoreDNS: "1.12.1"},
+	{Version: "1.34.3", CoreDNS: "1.12.1"},
+	{Version: "1.35.4", CoreDNS: "1.13.1"},
+	{Version: "1.36.3", CoreDNS: "1.14.2"},
+	{Version: "1.37.2", CoreDNS: "1.14.6"},
 }
 
-func oldestMinor() int { return rows[0].Minor }
-func newestMinor() int { return rows[len(rows)-1].Minor }
+// Default is the newest version that Garboard is tested with. A new plane gets it where it can be had.
+var Default = rows[len(rows)-1].Version
 
-// RowOf returns a version's row. A stored plane whose version is no longer listed gets the nearest row.
-func RowOf(version string) Row {
+const (
+	// maintainedMinors is how many minor versions the Kubernetes project maintains.
+	maintainedMinors = 3
+	// emulationRange is how many minor versions back a Kubernetes program can emulate.
+	emulationRange = 3
+)
+
+func oldestMinor() int { return MinorOf(rows[0].Version) }
+func newestMinor() int { return MinorOf(Default) }
+
+// RowOf returns the row of a minor version. One that is not listed gets the nearest row.
+func RowOf(minor int) Row {
 	for _, row := range rows {
-		if row.Minor >= MinorOf(version) {
+		if MinorOf(row.Version) >= minor {
 			return row
 		}
 	}
 	return rows[len(rows)-1]
+}
+
+// Newest returns the newest of some versions that is supported, or nothing. If a minor version is to
+// be emulated, it must be able to do that.
+func Newest(versions []string, emulated string) string {
+	newest := ""
+	for _, candidate := range versions {
+		release := Release{Version: candidate, Emulated: emulated}
+		if release.CheckSupported(false) == nil && (newest == "" || Release{Version: newest}.olderThan(release)) {
+			newest = candidate
+		}
+	}
+	return newest
+}
+
+// DefaultFor is Default, or the newest tested version that can emulate a minor version.
+func DefaultFor(emulated string) string {
+	if emulated == "" {
+		return Default
+	}
+	return RowOf(MinorOf(emulated) + emulationRange).Version
 }
 
 // Release is a version of Kubernetes, and the older minor version that it emulates, if any.
@@ -65,33 +97,50 @@ func (r Release) String() string {
 }
 
 // RollsBack says whether changing to r from another release goes back to older programs.
-func (r Release) RollsBack(from Release) bool {
+func (r Release) RollsBack(from Release) bool { return r.olderThan(from) && r.Minor() <= from.Minor() }
+
+func (r Release) olderThan(other Release) bool {
 	earlier, err := version.ParseGeneric(r.Version)
 	if err != nil {
 		return false
 	}
-	later, err := version.ParseGeneric(from.Version)
-	return err == nil && earlier.LessThan(later) && r.Minor() <= from.Minor()
+	later, err := version.ParseGeneric(other.Version)
+	return err == nil && earlier.LessThan(later)
 }
 
 var versionPattern = regexp.MustCompile(`^1\.[1-9]\d?\.(0|[1-9]\d{0,2})$`)
 
 // CheckSupported says why a plane may not be set to the release.
-func (r Release) CheckSupported() error {
+func (r Release) CheckSupported(allowUntested bool) error {
 	minor := MinorOf(r.Version)
-	if !versionPattern.MatchString(r.Version) || minor < oldestMinor() || minor > newestMinor() {
+	if !versionPattern.MatchString(r.Version) || minor < oldestMinor() {
 		return fmt.Errorf("unknown Kubernetes version %q: use a release of 1.%d to 1.%d in full, such as %s",
 			r.Version, oldestMinor(), newestMinor(), Default)
+	}
+	if minor > newestMinor() && !allowUntested {
+		return fmt.Errorf("this Garboard is tested with Kubernetes 1.%d to 1.%d; to try %s anyway, "+
+			"give --allow-untested-version or set spec.allowUntestedVersion", oldestMinor(), newestMinor(), r.Version)
 	}
 	if r.Emulated == "" {
 		return nil
 	}
-	emulated := MinorOf(r.Emulated)
-	if r.Emulated != MinorVersion(emulated) || emulated < oldestMinor() || emulated > minor {
-		return fmt.Errorf("%s cannot emulate %q: use an earlier minor version, from 1.%d on, such as 1.%d",
-			r.Version, r.Emulated, oldestMinor(), newestMinor()-1)
+	emulated, lowest := MinorOf(r.Emulated), max(oldestMinor(), minor-emulationRange)
+	if r.Emulated != MinorVersion(emulated) || emulated < lowest || emulated > minor {
+		return fmt.Errorf("%s cannot emulate %q: use an earlier minor version, from 1.%d on", r.Version, r.Emulated, lowest)
 	}
 	return nil
+}
+
+// Warning says why a plane should not stay on the release. It is empty if the plane may.
+func (r Release) Warning() string {
+	switch minor := MinorOf(r.Version); {
+	case minor > newestMinor():
+		return fmt.Sprintf("this Garboard has not been tested with Kubernetes 1.%d", minor)
+	case minor <= newestMinor()-maintainedMinors:
+		return fmt.Sprintf("Kubernetes 1.%d no longer gets security fixes; upgrade to 1.%d or later",
+			minor, newestMinor()-maintainedMinors+1)
+	}
+	return ""
 }
 
 // MinorOf returns 34 for 1.34 and for v1.34.3, and zero for text that is not a version.

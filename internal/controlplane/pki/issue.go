@@ -1,6 +1,7 @@
 package pki
 
 import (
+	"cmp"
 	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
@@ -17,6 +18,8 @@ type Identity struct {
 	// Client lets the holder authenticate. Hosts are the names and addresses that it may serve under.
 	Client bool
 	Hosts  []string
+	// Lifetime is zero for the usual Validity.
+	Lifetime time.Duration
 }
 
 // Client is the identity of a user or a program that only makes requests.
@@ -33,7 +36,7 @@ func (a Authority) Issue(identity Identity, now time.Time) (Pair, error) {
 	template := &x509.Certificate{
 		Subject:               pkix.Name{CommonName: identity.Name, Organization: identity.Groups},
 		NotBefore:             now.Add(-backdate),
-		NotAfter:              now.Add(Validity),
+		NotAfter:              now.Add(cmp.Or(identity.Lifetime, Validity)),
 		KeyUsage:              x509.KeyUsageDigitalSignature,
 		BasicConstraintsValid: true,
 	}

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/garboard/garboard/internal/controlplane/kubeversion"
 )
@@ -47,6 +48,10 @@ type Desired struct {
 	Parts   map[Part]Target
 	Release kubeversion.Release
 	Paused  bool
+	// Sleeping means that no instance is to run.
+	Sleeping bool
+	// RoomPatience is how long the platform gets to make room for a member.
+	RoomPatience time.Duration
 	// OneMachine means that all instances share a CPU, and that a process which is gone has certainly ended.
 	OneMachine bool
 	// Recover is the user's consent to rebuild etcd from a survivor if quorum is lost.
@@ -59,6 +64,8 @@ type Desired struct {
 type Target struct {
 	Replicas int
 	Revision string
+	// Overlap is how long a new instance must have been ready before an old one stops.
+	Overlap time.Duration
 	// Proven means that a roll to Revision has completed.
 	Proven bool
 	// MustLead means that the roll completes only after a new instance has held the part's Lease for a while.

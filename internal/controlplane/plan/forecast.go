@@ -17,11 +17,11 @@ func Forecast(d Desired, o Observed, created map[Part]int, now time.Time) []Step
 	f.desired.Parts, f.Leases, f.Comparison = maps.Clone(d.Parts), nil, Comparison{}
 	for part, target := range f.desired.Parts {
 		// Every roll is assumed to work.
-		target.MustLead = false
+		target.MustLead, target.Overlap = false, 0
 		f.desired.Parts[part] = target
 	}
-	// Scheduled backups are no part of a change.
-	f.Backups.Due = time.Time{}
+	// Scheduled backups and new relocations are no part of a change, and no node is expected to come.
+	f.Backups.Due, f.RelocationsResume, f.desired.RoomPatience = time.Time{}, now.AddDate(1, 0, 0), 0
 	var steps []Step
 	var step Step
 	for range forecastLimit {
@@ -94,6 +94,8 @@ func (f *forecast) assumePhase(i *Instance, action Action) {
 		i.Renew, i.Expires, i.Passing, i.Silence = time.Time{}, time.Time{}, false, Silence{}
 	}
 	switch action {
+	case CancelRelocation:
+		i.Relocating = nil
 	case HandOver:
 		i.Revision = f.desired.Parts[Gateway].Revision
 	case Admit:

@@ -79,6 +79,7 @@ func (p planner) join(m Member, reason Reason) Step {
 func (p planner) missingVoters() (missing int, reason Reason, why string) {
 	voters, wanted := p.WithRole(Voter), p.Parts[Etcd].Replicas
 	withData := len(voters) - count(voters, dataLost)
+	relocating := where(voters, func(m Member) bool { return isRelocating(m.Instance) })
 	switch {
 	case p.mustMakeRoom(voters):
 	case withData < wanted && withData < len(voters):
@@ -89,6 +90,8 @@ func (p planner) missingVoters() (missing int, reason Reason, why string) {
 		return 1, Rolling, "it replaces " + voters[0].Name + ", since " + voters[0].Database.whyBloated()
 	case p.surging(voters):
 		return 1, Rolling, "it replaces " + voters[0].Name + " with no outage"
+	case len(voters) == wanted && len(relocating) > 0:
+		return 1, Rolling, "it replaces " + relocating[0].Name
 	}
 	return 0, AsSpecified, ""
 }

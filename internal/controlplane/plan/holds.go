@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// holdLimit is how long an only instance that cannot move holds up the drain of its node.
+// holdLimit is the least time for which an only instance that cannot move holds up the drain of its node.
 const holdLimit = time.Minute
 
 // Hold is the only ready voter or API server while it is on a cordoned node. Its
@@ -17,7 +17,7 @@ type Hold struct {
 }
 
 // NextHolds returns the holds that follow from the earlier ones, an observation and its step.
-func NextHolds(earlier map[Part]Hold, o Observed, step Step, now time.Time) map[Part]Hold {
+func NextHolds(earlier map[Part]Hold, d Desired, o Observed, step Step, now time.Time) map[Part]Hold {
 	protected := map[Part][]Instance{APIServer: where(o.Instances(APIServer), isReady)}
 	for _, m := range o.WithRole(Voter) {
 		protected[Etcd] = append(protected[Etcd], m.Instance)
@@ -33,10 +33,12 @@ func NextHolds(earlier map[Part]Hold, o Observed, step Step, now time.Time) map[
 		if !known {
 			hold.Since = now
 		}
-		if stuck && now.Sub(hold.Since) >= holdLimit {
-			hold.LiftedFor = fmt.Sprintf("the plane could not leave the cordoned node %s in %.0f s, so its "+
+		held := now.Sub(hold.Since)
+		pendingTooLong := step.Reason == Pending && held >= d.RoomPatience
+		if (stuck || pendingTooLong) && held >= holdLimit {
+			hold.LiftedFor = fmt.Sprintf("the plane could not leave the cordoned node %s, so its "+
 				"PodDisruptionBudget is lifted, and an eviction will interrupt it: %s",
-				instances[0].Place.Node, holdLimit.Seconds(), step)
+				instances[0].Place.Node, step)
 		}
 		holds[part] = hold
 	}

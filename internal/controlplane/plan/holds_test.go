@@ -19,9 +19,9 @@ func TestABudgetIsLiftedOnlyForALoneVoterThatCannotMove(t *testing.T) {
 		"one of two":   {[]Member{cordoned, cordoned}, Halt, time.Hour, false},
 	} {
 		o, step, began := Observed{Members: c.voters}, Step{Action: c.action}, time.Now()
-		holds := NextHolds(NextHolds(nil, o, step, began), o, step, began.Add(c.after))
+		holds := NextHolds(NextHolds(nil, Desired{}, o, step, began), Desired{}, o, step, began.Add(c.after))
 		// Another try at moving does not bring the budget back.
-		holds = NextHolds(holds, o, Step{Action: Start}, began.Add(c.after))
+		holds = NextHolds(holds, Desired{}, o, Step{Action: Start}, began.Add(c.after))
 		if lifted := holds[Etcd].LiftedFor != ""; lifted != c.want {
 			t.Errorf("%s: got %+v", name, holds)
 		}

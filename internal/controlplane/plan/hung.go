@@ -54,9 +54,9 @@ func (p planner) killIfHung(i Instance) Step {
 
 func stopLimitOf(i Instance) time.Duration {
 	if i.Silence.slow() {
-		return stopLimit + busyLimit
+		return i.ShutdownDelay + stopLimit + busyLimit
 	}
-	return stopLimit
+	return i.ShutdownDelay + stopLimit
 }
 
 func idleLimitOf(i Instance) time.Duration {

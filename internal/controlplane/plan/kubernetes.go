@@ -134,6 +134,9 @@ func (p planner) retireSurplus(current, old []Instance, wanted int) Step {
 	}
 	readyOld := where(old, isReady)
 	if len(readyOld) > 0 && len(readyOld)+count(current, isReady) > wanted && mayMakeWay(readyOld[0], current, wanted) {
+		if step := p.awaitBalancer(current); step != done {
+			return step
+		}
 		return readyOld[0].retire(Rolling, p.whyOutdated(readyOld[0])+", and enough others are ready")
 	}
 	if len(current) <= wanted {
@@ -143,6 +146,16 @@ func (p planner) retireSurplus(current, old []Instance, wanted int) Step {
 	// While the leader stays, its work does not pause.
 	surplus = preferring(surplus, func(i Instance) bool { return i.Name != p.Leases[i.Part].Holder })
 	return surplus[len(surplus)-1].retire(ScalingDown, "it is one too many")
+}
+
+// awaitBalancer is done once a load balancer has had time to notice each new instance.
+func (p planner) awaitBalancer(current []Instance) Step {
+	for _, i := range where(current, isReady) {
+		if overlap := p.Parts[i.Part].Overlap; i.ReadyFor < overlap {
+			return i.step(Wait, Rolling, fmt.Sprintf("waiting %s for the load balancer to notice %s", overlap, i.Name))
+		}
+	}
+	return done
 }
 
 // mayMakeWay has the old instances of an elected part end together, after the last new one is ready.

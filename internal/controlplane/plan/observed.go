@@ -22,6 +22,10 @@ type Observed struct {
 	// FreeSlots is how many more members the platform could place, and CapacityReason what limits that.
 	FreeSlots      int
 	CapacityReason string
+	// RoomLackedFor is how long etcd's change has needed more than that.
+	RoomLackedFor time.Duration
+	// RelocationsResume is the end of the pause after a relocation that was cancelled.
+	RelocationsResume time.Time
 	// PublishedCurrent means that the objects that Garboard keeps inside the cluster are up to date.
 	PublishedCurrent bool
 	// EverPublished means that they have been written at least once. Until then not even the admin has access.
@@ -70,6 +74,14 @@ type Instance struct {
 	Faulty bool
 	// LastReady is when it was last seen to be ready, if this engine has seen that.
 	LastReady time.Time
+	// ReadyFor is how long this engine has seen it ready without a break.
+	ReadyFor time.Duration
+	// ShutdownDelay is how long an API server goes on serving after it is asked to stop, if its spec says so.
+	ShutdownDelay time.Duration
+	// Pending means that it waits for a node, a volume or an image, and that these may yet come.
+	Pending bool
+	// Misplaced is set if the platform would rather have it elsewhere, and Relocating once that is decided.
+	Misplaced, Relocating *Relocation
 	// Passing means that it passes its readiness probe. An API server is ready only if it also gets clients.
 	Passing bool
 	// Withheld means that an API server is to get no clients, and Warm that its watch caches are full.
@@ -104,6 +116,7 @@ type Instance struct {
 type Place struct {
 	PID     int
 	Node    string
+	Zone    string
 	Address string
 }
 
@@ -182,6 +195,18 @@ func (o Observed) Member(name string) (Member, bool) {
 // Instances returns the instances of a part other than etcd.
 func (o Observed) Instances(part Part) []Instance {
 	return where(o.Servers, func(i Instance) bool { return i.Part == part })
+}
+
+// All returns the instances of any part.
+func (o Observed) All(part Part) []Instance {
+	if part != Etcd {
+		return o.Instances(part)
+	}
+	var all []Instance
+	for _, m := range o.Members {
+		all = append(all, m.Instance)
+	}
+	return all
 }
 
 // AnyReady says whether an instance of a part other than etcd is ready.

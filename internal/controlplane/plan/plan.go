@@ -15,6 +15,12 @@ func Next(d Desired, o Observed, now time.Time) Step {
 	if restore.Acts() || p.Restore.Offline || p.Restore.Needed {
 		return restore
 	}
+	if d.Sleeping && p.maySleep() {
+		if step := p.sleep(); step != asleep || restore == done {
+			return step
+		}
+		return restore
+	}
 	if step := p.repair(); step != done {
 		return step
 	}
@@ -27,7 +33,7 @@ func Next(d Desired, o Observed, now time.Time) Step {
 			Action: BackUp, Reason: Scheduled, Message: "scheduled for " + o.Backups.Due.UTC().Format("15:04 MST"),
 		}
 	}
-	step := p.change()
+	step := firstNeeded(p.cancelRelocation, p.change, p.relocate)
 	if d.Paused && step.Acts() {
 		return halt(Paused, "the control plane is paused; the next step would be to "+step.String())
 	}
@@ -50,19 +56,20 @@ func (p planner) change() Step {
 			return gateway.step(HandOver, Rolling, "it runs another build of Garboard")
 		}
 	}
-	etcd := p.etcd()
+	etcd := p.awaitRoom(p.etcd())
 	if !p.Quorum() || etcd.Acts() {
 		return etcd
 	}
-	if etcd.Action == Wait {
+	heldUp := etcd.Action == Halt || etcd.Reason == WaitingForNode
+	if etcd.Action == Wait && !heldUp {
 		return p.overlap(etcd, p.kubernetes())
 	}
-	if etcd.Reason == NoRoom && len(p.WithRole(Voter)) == 1 {
+	if (etcd.Reason == NoRoom || etcd.Reason == WaitingForNode) && len(p.WithRole(Voter)) == 1 {
 		p.Desired = p.withOneOfEach()
 	}
-	// etcd still serves when its change has halted, so that must not hold up the other parts.
+	// etcd still serves while its change is held up, so the other parts go on.
 	kubernetes := p.kubernetes()
-	if etcd.Action == Halt && !kubernetes.Acts() {
+	if heldUp && !kubernetes.Acts() {
 		return etcd
 	}
 	return kubernetes
@@ -96,7 +103,7 @@ func (d Desired) withOneOfEach() Desired {
 // outdated says whether an instance is to be replaced. An instance on a cordoned node is replaced
 // only if it is the only one, because one of several can simply be evicted.
 func (p planner) outdated(i Instance) bool {
-	return p.misconfigured(i) || i.Cordoned && p.Parts[i.Part].Replicas == 1
+	return p.misconfigured(i) || isRelocating(i) || i.Cordoned && p.Parts[i.Part].Replicas == 1
 }
 
 func (p planner) misconfigured(i Instance) bool {
@@ -111,6 +118,8 @@ func (p planner) whyOutdated(i Instance) string {
 		return "its certificates are due for renewal"
 	case p.misconfigured(i):
 		return "it is outdated"
+	case isRelocating(i):
+		return i.Relocating.Why
 	}
 	return "its node is cordoned"
 }
@@ -118,6 +127,8 @@ func (p planner) whyOutdated(i Instance) string {
 // awaitReady waits for an instance, or halts when it is plain that waiting will not help.
 func (p planner) awaitReady(i Instance, reason Reason, state string) Step {
 	switch {
+	case i.Pending:
+		return i.step(Wait, Pending, withProblem("waiting for "+i.Name+" to start", i))
 	case i.Failures >= MaxStartFailures && i.DiskFull:
 		return i.step(Halt, DiskFull, withProblem(i.Name+" cannot start until space is freed on its disk", i))
 	case i.Failures >= MaxStartFailures:

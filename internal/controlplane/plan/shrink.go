@@ -62,6 +62,7 @@ func (p planner) leaver() (Member, bool) {
 	for _, goesFirst := range []func(Member) bool{
 		dataLost,
 		behind,
+		func(m Member) bool { return isRelocating(m.Instance) },
 		func(m Member) bool { return p.outdated(m.Instance) },
 		func(m Member) bool { return m.Traffic != Serving },
 		p.bloated,

@@ -48,6 +48,9 @@ const (
 	ReleaseLease Action = "release the Lease of"
 	// RollBack gives up a part's revision for the last one that worked.
 	RollBack Action = "roll back"
+	// Relocate marks an instance for replacement by one elsewhere, and CancelRelocation takes that back.
+	Relocate         Action = "move"
+	CancelRelocation Action = "cancel the move of"
 
 	// BackUp begins a backup.
 	BackUp Action = "back up"
@@ -80,6 +83,10 @@ const (
 	ChangingLeader    Reason = "ChangingLeader"
 	Healing           Reason = "Healing"
 	Paused            Reason = "Paused"
+	FallingAsleep     Reason = "FallingAsleep"
+	Sleeping          Reason = "Sleeping"
+	Pending           Reason = "Pending"
+	WaitingForNode    Reason = "WaitingForNode"
 	NoLeader          Reason = "NoLeader"
 	QuorumLost        Reason = "QuorumLost"
 	DiskFull          Reason = "DiskFull"

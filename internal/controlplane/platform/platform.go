@@ -113,6 +113,10 @@ type Run struct {
 	Problem string
 	// Blocked means that the platform cannot start it, through no fault of its data.
 	Blocked bool
+	// Pending means that it waits for a node, a volume or an image, and is still within the progress deadline.
+	Pending bool
+	// Misplaced is set if it should be replaced by an instance elsewhere, or on a larger volume.
+	Misplaced *plan.Relocation
 	// NodeDown means that its node is not ready. An answer to a probe overrules that, and NodeLost.
 	NodeDown bool
 	// NodeLost means that its node has been down for long.
@@ -177,6 +181,8 @@ type Upkeep struct {
 	ReadyGateways []string
 	// Lifted are the parts whose PodDisruptionBudget is to allow every eviction.
 	Lifted []plan.Part
+	// Room is for a platform that can grow, or ask for that.
+	Room plan.Room
 	// AtRest means that the plane is as specified, so that objects of other releases may be removed.
 	AtRest bool
 }
@@ -207,6 +213,8 @@ const (
 	Degrades
 	// Unreachable makes the plane not Available, until the platform has caught up.
 	Unreachable
+	// Delays keeps the plane Progressing, although the planner has nothing to do.
+	Delays
 )
 
 // PeerAddress is the address by which etcd knows a member for life.

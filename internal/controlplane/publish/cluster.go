@@ -11,6 +11,7 @@ import (
 	"io"
 	"net/netip"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -30,7 +31,7 @@ var objectFiles embed.FS
 var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
 		"quote": strconv.Quote, "base64": base64.StdEncoding.EncodeToString,
-		"image": component.Image, "literal": component.Literal,
+		"image": component.Image, "literal": component.Literal, "kubeProxyArgs": component.KubeProxyArgs,
 		"list":          func(items ...string) []string { return items },
 		"adminGroup":    func() string { return pki.AdminGroup },
 		"kubeletClient": func() string { return component.KubeletClient },
@@ -43,9 +44,10 @@ type Cluster struct {
 	Name string
 	Spec v1alpha1.ControlPlaneSpec
 	Keys *pki.Keys
-	// URL is the plane's endpoint, and Address the same by number, if that is known.
-	URL     string
-	Address netip.AddrPort
+	// URL is the plane's endpoint. Addresses and Port are the same by number, as far as that is known.
+	URL       string
+	Addresses []netip.Addr
+	Port      int
 }
 
 // Endpoint is URL in its parts.
@@ -54,12 +56,18 @@ func (c Cluster) Endpoint() (*url.URL, error) { return url.Parse(c.URL) }
 // HostPort is URL as kubeadm wants it.
 func (c Cluster) HostPort() string { return strings.TrimPrefix(c.URL, "https://") }
 
-// Reachable is Address, unless Kubernetes would not take that as the endpoint of a Service.
-func (c Cluster) Reachable() *netip.AddrPort {
-	if !c.Address.Addr().IsGlobalUnicast() {
-		return nil
+// Reachable has those addresses that Kubernetes would take as the endpoints of a Service.
+func (c Cluster) Reachable() []netip.Addr {
+	return slices.DeleteFunc(slices.Clone(c.Addresses), func(a netip.Addr) bool { return !a.IsGlobalUnicast() })
+}
+
+// KubeletConfiguration is what a joining node gets.
+func (c Cluster) KubeletConfiguration() (string, error) {
+	var defaults strings.Builder
+	if err := templates().ExecuteTemplate(&defaults, "kubelet.yaml", c); err != nil {
+		return "", err
 	}
-	return &c.Address
+	return component.KubeletConfiguration(c.Spec, defaults.String())
 }
 
 // DNSAddress is the tenth of the Service range, as with kubeadm.
@@ -82,7 +90,7 @@ func (c Cluster) sets() []objectSet {
 	addons := c.Spec.Addons
 	return []objectSet{
 		{"access.yaml", true}, {"join.yaml", true}, {"kube-proxy.yaml", !addons.KubeProxy.Disabled},
-		{"coredns.yaml", !addons.CoreDNS.Disabled},
+		{"coredns.yaml", !addons.CoreDNS.Disabled}, {"issuer-discovery.yaml", c.Spec.APIServer.PublicIssuerDiscovery},
 	}
 }
 

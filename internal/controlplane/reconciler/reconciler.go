@@ -32,6 +32,7 @@ import (
 	"github.com/garboard/garboard/internal/controlplane/gauges"
 	"github.com/garboard/garboard/internal/controlplane/platform/pod"
 	"github.com/garboard/garboard/internal/controlplane/platform/pod/objects"
+	"github.com/garboard/garboard/internal/controlplane/scrape"
 )
 
 const (
@@ -76,6 +77,10 @@ func Register(ctx context.Context, m manager.Manager, options Options) error {
 	}
 	planeOf := func(object client.Object) []string { return []string{object.GetLabels()[objects.LabelPlane]} }
 	if err := m.GetFieldIndexer().IndexField(ctx, &corev1.Pod{}, objects.LabelPlane, planeOf); err != nil {
+		return err
+	}
+	relay := scrape.Handler{Source: &metricsSource{client: r.client, live: r.live}}
+	if err := m.AddMetricsServerExtraHandler(scrape.Prefix, relay); err != nil {
 		return err
 	}
 	byLabel := handler.EnqueueRequestsFromMapFunc(func(_ context.Context, object client.Object) []reconcile.Request {

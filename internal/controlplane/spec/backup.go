@@ -51,18 +51,4 @@ func validateBackup(b v1alpha1.Backup) error {
 	return nil
 }
 
-// ValidateHosted returns the first fault that a spec has only in a cluster, where the operator has
-// no files or credentials of its own to lend.
-func ValidateHosted(s v1alpha1.ControlPlaneSpec) error {
-	toS3 := strings.HasPrefix(s.Backup.To, S3Scheme)
-	switch {
-	case s.Backup.To != "" && !toS3:
-		return errors.New("spec.backup.to: a hosted plane backs up to s3://BUCKET/PREFIX, " +
-			"or to a PersistentVolumeClaim if the field is left out")
-	case toS3 && s.Backup.S3.CredentialsSecret == "":
-		return errors.New("spec.backup.s3.credentialsSecret must name a Secret with the credentials")
-	}
-	return nil
-}
-
 func isHTTP(u *url.URL) bool { return u.Host != "" && (u.Scheme == "http" || u.Scheme == "https") }

@@ -139,6 +139,12 @@ var Defaults = v1alpha1.ControlPlaneSpec{
 	},
 }
 
+// WithDefaults completes the spec of a new plane.
+func WithDefaults(s v1alpha1.ControlPlaneSpec) v1alpha1.ControlPlaneSpec {
+	s.Version = cmp.Or(s.Version, kubeversion.DefaultFor(s.EmulatedVersion))
+	return Inherit(s, Defaults)
+}
+
 // Inherit fills the fields that must have a value from the defaults or from the stored spec.
 func Inherit(s, from v1alpha1.ControlPlaneSpec) v1alpha1.ControlPlaneSpec {
 	// A version with no emulation ends it, so only a spec that names neither keeps it.

@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"regexp"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -24,9 +25,17 @@ func ValidateName(name string) error {
 	return nil
 }
 
-// Validate returns the first fault of a new plane's spec, which has its defaults.
+// Validate returns the first fault of a spec that has its defaults.
 func Validate(s v1alpha1.ControlPlaneSpec) error {
-	return cmp.Or(kubeversion.Of(s).CheckSupported(), validateFields(s))
+	return cmp.Or(kubeversion.Of(s).CheckSupported(s.AllowUntestedVersion), validateFields(s))
+}
+
+// ValidateNew is Validate, and refuses Service ranges with which a plane could never work.
+func ValidateNew(s v1alpha1.ControlPlaneSpec) error {
+	if err := Validate(s); err != nil {
+		return err
+	}
+	return cmp.Or(validateServiceRangeSize(s), validateEndpointFamily(s))
 }
 
 // ValidateChange returns the first fault of a spec that is to replace a stored one. A plane may keep
@@ -44,6 +53,7 @@ func validateFields(s v1alpha1.ControlPlaneSpec) error {
 		unknownPolicy,
 		validateBackup(s.Backup),
 		validateQuota(component.Quota(s)),
+		validateTiming(s),
 		validateEndpoint(s.Endpoint),
 		validateNetworking(s.Networking),
 		validateRegistry(s.ImageRegistry),
@@ -55,7 +65,6 @@ func validateFields(s v1alpha1.ControlPlaneSpec) error {
 func validateFixed(from, to v1alpha1.ControlPlaneSpec) error {
 	for _, field := range []struct{ name, from, to string }{
 		{"endpoint.listen", from.Endpoint.Listen, to.Endpoint.Listen},
-		{"endpoint.host", cmp.Or(from.Endpoint.Host, to.Endpoint.Host), to.Endpoint.Host},
 		{"networking.serviceCIDR", from.Networking.ServiceCIDR, to.Networking.ServiceCIDR},
 		{"networking.podCIDR", from.Networking.PodCIDR, to.Networking.PodCIDR},
 		{"networking.dnsDomain", from.Networking.DNSDomain, to.Networking.DNSDomain},
@@ -105,54 +114,21 @@ func isHost(name string) bool {
 	return len(validation.IsDNS1123Subdomain(strings.ToLower(name))) == 0 && strings.Trim(name, "0123456789.") != ""
 }
 
-func validateNetworking(networking v1alpha1.Networking) error {
-	services, err := parseRanges("serviceCIDR", networking.ServiceCIDR)
-	if err != nil {
-		return err
-	}
-	pods, err := parseRanges("podCIDR", networking.PodCIDR)
-	if err != nil {
-		return err
-	}
-	for _, service := range services {
-		for _, pod := range pods {
-			if service.Overlaps(pod) {
-				return fmt.Errorf("spec.networking: serviceCIDR %s overlaps podCIDR %s", service, pod)
-			}
-		}
-	}
-	if len(validation.IsDNS1123Subdomain(networking.DNSDomain)) > 0 {
-		return fmt.Errorf("spec.networking.dnsDomain: %q is not a DNS name", networking.DNSDomain)
+func validateTiming(s v1alpha1.ControlPlaneSpec) error {
+	// The default of either platform is valid.
+	timing := component.Timing(s.Etcd, time.Second)
+	const shortest, longest = 100 * time.Millisecond, 5 * time.Second
+	delay := s.APIServer.ShutdownDelay.Or(time.Second)
+	switch {
+	case timing.Election < shortest || timing.Election > longest:
+		return fmt.Errorf("spec.etcd.electionTimeout must be from %s to %s, and would be %s",
+			shortest, longest, timing.Election)
+	case timing.Heartbeat < shortest/10 || timing.Heartbeat > timing.Election/5:
+		return errors.New("spec.etcd.heartbeatInterval must be from 10ms to a fifth of the election timeout")
+	case delay < time.Second || delay > 5*time.Minute:
+		return errors.New("spec.apiServer.shutdownDelay must be from 1s to 5m")
+	case s.ProgressDeadline.Or(0) < 0:
+		return errors.New("spec.progressDeadline cannot be negative")
 	}
 	return nil
-}
-
-func parseRanges(field, text string) ([]netip.Prefix, error) {
-	var ranges []netip.Prefix
-	for item := range strings.SplitSeq(text, ",") {
-		prefix, err := netip.ParsePrefix(item)
-		if err != nil || prefix != prefix.Masked() {
-			return nil, fmt.Errorf("spec.networking.%s: %q is not a range such as 10.96.0.0/12", field, item)
-		}
-		// Neither range can be changed later, so one that Kubernetes would refuse must not get in.
-		hostBits := prefix.Addr().BitLen() - prefix.Bits()
-		if hostBits < 8 || prefix.Bits() < 8 || hostBits > 80 || field == "podCIDR" && !fitsNodeRanges(prefix) {
-			return nil, fmt.Errorf("spec.networking.%s: %s has an unusable size: use /8 to /24, "+
-				"or in IPv6 /48 to /64 for pods and /48 to /120 for Services", field, item)
-		}
-		ranges = append(ranges, prefix)
-	}
-	if len(ranges) > 2 || len(ranges) == 2 && ranges[0].Addr().Is4() == ranges[1].Addr().Is4() {
-		return nil, fmt.Errorf("spec.networking.%s: give one range, or one for IPv4 and one for IPv6", field)
-	}
-	return ranges, nil
-}
-
-// Each node gets a /24 or a /64, and the controller-manager hands out at most 16 bits of them.
-func fitsNodeRanges(pods netip.Prefix) bool {
-	nodeBits := 64
-	if pods.Addr().Is4() {
-		nodeBits = 24
-	}
-	return pods.Bits() <= nodeBits && nodeBits-pods.Bits() <= 16
 }

@@ -19,6 +19,8 @@ type Instance struct {
 	Withheld bool `json:"withheld,omitempty"`
 	// StopAsked is stored because a second SIGTERM makes a Kubernetes program drop its requests.
 	StopAsked *StopRequest `json:"stopAsked,omitempty"`
+	// Relocating is set from the decision to replace it by an instance elsewhere.
+	Relocating *plan.Relocation `json:"relocating,omitempty"`
 
 	// Port is the first of a local instance's ports. A gateway has its metrics there.
 	Port int `json:"port,omitempty"`

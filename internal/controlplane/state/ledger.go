@@ -145,6 +145,6 @@ func (l *Ledger) ForBackup(s v1alpha1.ControlPlaneSpec) v1alpha1.ControlPlaneSpe
 	if l.Release.Version != "" && l.Release.Minor() >= l.HighestMinor {
 		s.Version, s.EmulatedVersion = l.Release.Version, l.Release.Emulated
 	}
-	s.Requests, s.Paused = v1alpha1.Requests{}, false
+	s.Requests, s.Paused, s.Sleeping = v1alpha1.Requests{}, false, false
 	return s
 }

@@ -18,7 +18,7 @@ const hostedStateLimit = 900 << 10
 
 // CheckNew says why a plane that has just been built, and is not stored yet, cannot run.
 func (p *Plane) CheckNew() error {
-	if err := spec.Validate(p.Spec); err != nil {
+	if err := spec.ValidateNew(p.Spec); err != nil {
 		return err
 	}
 	return p.CheckHosted(p.Spec)

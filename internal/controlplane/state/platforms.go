@@ -72,6 +72,8 @@ const APIPort = 6443
 type Endpoint struct {
 	// Resolved is the IP address at which other machines reach the plane, for the kubernetes Service.
 	Resolved netip.Addr `json:"resolved,omitzero"`
+	// AlsoResolved has the other addresses, as of a load balancer that has one in each zone.
+	AlsoResolved []netip.Addr `json:"alsoResolved,omitempty"`
 
 	// The remaining fields are what a cluster has given a hosted plane's Service.
 	// If the Service is created again, it asks for the same.
@@ -97,8 +99,9 @@ func (p *Plane) Listen() netip.AddrPort {
 }
 
 // HostPort is how users reach the plane. The host is empty while a Service has no address.
-func (p *Plane) HostPort() (host string, port int) {
-	host = p.Spec.Endpoint.Host
+func (p *Plane) HostPort() (host string, port int) { return p.hostPort(p.hostInForce()) }
+
+func (p *Plane) hostPort(host string) (string, int) {
 	switch {
 	case p.Local != nil:
 		return host, int(p.Listen().Port())
@@ -111,8 +114,13 @@ func (p *Plane) HostPort() (host string, port int) {
 }
 
 // URL is the plane's endpoint. It falls back on the address inside the cluster, and is empty without one.
-func (p *Plane) URL() string {
-	if host, port := p.HostPort(); host != "" && port != 0 {
+func (p *Plane) URL() string { return p.url(p.HostPort()) }
+
+// WantedURL is what URL will be once a change of the host is complete.
+func (p *Plane) WantedURL() string { return p.url(p.hostPort(p.Spec.Endpoint.Host)) }
+
+func (p *Plane) url(host string, port int) string {
+	if host != "" && port != 0 {
 		return HTTPS(host, port)
 	}
 	if p.Endpoint.ClusterIP != "" {

@@ -28,6 +28,7 @@ type Plane struct {
 	Endpoint Endpoint    `json:"endpoint,omitzero"`
 	Keyring  pki.Keyring `json:"keyring"`
 	Ledger   Ledger      `json:"ledger,omitzero"`
+	Former   FormerNames `json:"former,omitzero"`
 
 	// ClusterID is recorded once etcd has formed. From then on no member may found a cluster, until
 	// the user asks for a restore or a recovery.
@@ -42,6 +43,8 @@ type Plane struct {
 	Dispute plan.Dispute `json:"dispute,omitzero"`
 	// Replacing says which voter was removed as faulty and why, until etcd has all its voters again.
 	Replacing string `json:"replacing,omitempty"`
+	// CancelledRelocation is the last relocation that was given up. No other begins for a while.
+	CancelledRelocation CancelledRelocation `json:"cancelledRelocation,omitzero"`
 	// Published identifies the objects that were last written into the cluster.
 	Published string `json:"published,omitempty"`
 	// DoneRequests has the tokens of the requests that are complete.
@@ -57,6 +60,12 @@ type Plane struct {
 	// Exactly one of Local and Hosted is set.
 	Local  *Local  `json:"local,omitempty"`
 	Hosted *Hosted `json:"hosted,omitempty"`
+}
+
+// CancelledRelocation says when and why an instance was left where it is.
+type CancelledRelocation struct {
+	At  time.Time `json:"at"`
+	Why string    `json:"why"`
 }
 
 // Rollout is what is known about the revisions of one Kubernetes part.
@@ -119,9 +128,9 @@ func (p *Plane) NextInstance(part plan.Part) Instance {
 	return Instance{Name: plan.InstanceName(part, p.Created[part]), Part: part}
 }
 
-// SpecInForce is the spec from which new instances are made. It has the quota in force.
+// SpecInForce is the spec from which new instances are made. It has the quota and the names in force.
 func (p *Plane) SpecInForce() v1alpha1.ControlPlaneSpec {
-	s := p.Spec
+	s := p.deferNewIssuer(p.WithFormerNames())
 	s.Etcd.Quota = resource.NewQuantity(p.Quota, resource.BinarySI)
 	return s
 }
@@ -155,7 +164,7 @@ func (p *Plane) AbandonCluster(founder *Instance) {
 	p.ClusterID, p.Replacing = "", ""
 	for at := range p.Instances {
 		if i := &p.Instances[at]; i.Part == plan.Etcd && i.Role != plan.Staged {
-			i.Role, i.MemberID, i.Promoting, i.Removal = plan.Removed, 0, false, nil
+			i.Role, i.MemberID, i.Promoting, i.Removal, i.Relocating = plan.Removed, 0, false, nil, nil
 		}
 	}
 	founder.Role = plan.Candidate

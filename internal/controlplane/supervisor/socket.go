@@ -8,12 +8,8 @@ import (
 	"os"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
-
 	"github.com/garboard/garboard/internal/atomicfile"
 	"github.com/garboard/garboard/internal/controlplane/client"
-	"github.com/garboard/garboard/internal/controlplane/gauges"
 	"github.com/garboard/garboard/internal/controlplane/platform/process"
 )
 
@@ -99,21 +95,4 @@ func (h *Handle) Report(ctx context.Context) (client.StatusReport, error) {
 func (h *Handle) Retry(ctx context.Context) {
 	// A supervisor that does not answer is replaced by one that has no failures to forget.
 	_, _ = h.ask(ctx, http.MethodPost, "/retry", silenceLimit)
-}
-
-// serveMetrics listens on loopback. A plane is looked after all the same if the port is taken.
-func (s *supervisor) serveMetrics(address string) (stop func()) {
-	registry := prometheus.NewRegistry()
-	s.gauges = gauges.New(registry)
-	listener, err := net.Listen("tcp", address)
-	if err != nil {
-		s.note("cannot serve metrics: " + err.Error())
-		return func() {}
-	}
-	s.status.Supervisor.Address = address
-	mux := http.NewServeMux()
-	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
-	server := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second}
-	go func() { _ = server.Serve(listener) }()
-	return func() { server.Close() }
 }

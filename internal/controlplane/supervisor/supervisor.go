@@ -48,6 +48,8 @@ type supervisor struct {
 	status   v1alpha1.ControlPlaneStatus
 	gauges   *gauges.Gauges
 	lastNote string
+	// unlockLifecycle releases the lock that the supervisor takes before it ends by itself.
+	unlockLifecycle func()
 
 	mu     sync.Mutex
 	report client.StatusReport
@@ -66,7 +68,8 @@ func NewEngine(store *process.Store, platform *process.Platform, wake func()) *e
 	})
 }
 
-// Supervise looks after the plane until ctx ends, and leaves it running then. The caller has called Become.
+// Supervise looks after the plane until ctx ends, and leaves it running then. A detached supervisor
+// also ends when the plane has gone to sleep. The caller has called Become.
 func (h *Handle) Supervise(ctx context.Context) error {
 	s := &supervisor{
 		store: &process.Store{Folder: h.folder}, wake: make(chan struct{}, 1), retries: make(chan chan struct{}),
@@ -75,7 +78,9 @@ func (h *Handle) Supervise(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.report.Plane = plane.Local.Document
+	// No command may find this supervisor answering after it has decided to end.
+	defer func() { s.unlockLifecycle() }()
+	s.report.Plane, s.unlockLifecycle = plane.Local.Document, func() {}
 	s.platform = process.NewPlatform(h.folder, s.poke)
 	defer s.platform.Close()
 	s.engine = NewEngine(s.store, s.platform, s.poke)
@@ -123,6 +128,9 @@ func (s *supervisor) loop(ctx context.Context) error {
 			close(retry)
 			retry = nil
 		}
+		if step.Reason == plan.Sleeping && err == nil && s.mayEnd(ctx) {
+			return nil
+		}
 		select {
 		case <-time.After(pauseAfter(step, previous, err)):
 		case <-s.wake:
@@ -133,6 +141,24 @@ func (s *supervisor) loop(ctx context.Context) error {
 		previous = step
 	}
 	return nil
+}
+
+// mayEnd takes the lifecycle lock, and keeps it if no command has submitted a change since the last pass.
+func (s *supervisor) mayEnd(ctx context.Context) bool {
+	unlock, err := s.store.LockLifecycle(ctx, 0)
+	if err != nil {
+		return false
+	}
+	plane, err := s.store.Load()
+	outcome, _ := engine.OutcomeOf(s.report.Plane)
+	// A service manager would start a supervisor in the foreground again.
+	if err != nil || plane.Local.Foreground || outcome != engine.Complete ||
+		plane.Local.Document.Generation != s.status.ObservedGeneration {
+		unlock()
+		return false
+	}
+	s.unlockLifecycle = unlock
+	return true
 }
 
 func pauseAfter(step, previous plan.Step, err error) time.Duration {

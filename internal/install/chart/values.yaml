@@ -6,6 +6,10 @@ imagePullSecrets: []
 components: [controlplane, guard, drain, reap]
 # URLs of the S3 services, besides Amazon's, to which hosted planes may back up. "*" allows all.
 backupEndpoints: []
+# Lets every hosted plane back up to S3 with the operator's own cloud identity.
+backupIdentity: false
+# For the operator's ServiceAccount, such as eks.amazonaws.com/role-arn.
+serviceAccountAnnotations: {}
 # One replica acts, and the others stand by.
 replicas: 2
 nodeSelector: {}
@@ -14,3 +18,5 @@ resources:
   requests: {cpu: 50m, memory: 128Mi}
 # Alert rules and a PodMonitor, for the Prometheus operator.
 alerts: false
+# A ConfigMap with a Grafana dashboard, labelled for the sidecar of Grafana's chart.
+dashboard: false

@@ -13,7 +13,7 @@ tests:
         eval_time: 9m
         exp_alerts:
           - exp_labels: {severity: critical, plane_namespace: "n", plane: p}
-            exp_annotations: {summary: "n/p does not serve"}
+            exp_annotations: {summary: "n/p does not serve", runbook_url: "https://github.com/garboard/garboard/blob/main/docs/failure-modes.md#garboardplaneunavailable"}
   - interval: 1m
     input_series:
       - series: 'garboard_control_plane_condition{plane_namespace="n",plane="p",type="Degraded"}'
@@ -26,7 +26,7 @@ tests:
         eval_time: 21m
         exp_alerts:
           - exp_labels: {severity: warning, plane_namespace: "n", plane: p}
-            exp_annotations: {summary: "n/p has a failed part or a halted change"}
+            exp_annotations: {summary: "n/p has a failed part or a halted change", runbook_url: "https://github.com/garboard/garboard/blob/main/docs/failure-modes.md#garboardplanedegraded"}
   - interval: 1m
     input_series:
       - series: 'garboard_control_plane_voters{plane_namespace="n",plane="p"}'
@@ -39,7 +39,7 @@ tests:
         eval_time: 23m
         exp_alerts:
           - exp_labels: {severity: warning, plane_namespace: "n", plane: p}
-            exp_annotations: {summary: "n/p has an etcd voter that is not ready"}
+            exp_annotations: {summary: "n/p has an etcd voter that is not ready", runbook_url: "https://github.com/garboard/garboard/blob/main/docs/failure-modes.md#garboardvoterdown"}
   - interval: 1m
     input_series:
       - series: 'garboard_control_plane_database_size_bytes{plane_namespace="n",plane="p"}'
@@ -52,7 +52,7 @@ tests:
         eval_time: 23m
         exp_alerts:
           - exp_labels: {severity: warning, plane_namespace: "n", plane: p}
-            exp_annotations: {summary: "n/p has used 80% of etcd's quota"}
+            exp_annotations: {summary: "n/p has used 80% of etcd's quota", runbook_url: "https://github.com/garboard/garboard/blob/main/docs/failure-modes.md#garboarddatabasenearlyfull"}
   - interval: 1m
     input_series:
       - series: 'garboard_control_plane_certificate_expiry_timestamp_seconds{plane_namespace="n",plane="p"}'
@@ -63,7 +63,7 @@ tests:
         eval_time: 6m
         exp_alerts:
           - exp_labels: {severity: warning, plane_namespace: "n", plane: p}
-            exp_annotations: {summary: "n/p has certificates that expire within 30 days, so their renewal is held up"}
+            exp_annotations: {summary: "n/p has certificates that expire within 30 days, so their renewal is held up", runbook_url: "https://github.com/garboard/garboard/blob/main/docs/failure-modes.md#garboardcertificatesexpiring"}
   - interval: 1m
     input_series:
       - series: 'garboard_control_plane_next_backup_timestamp_seconds{plane_namespace="n",plane="p"}'
@@ -74,7 +74,7 @@ tests:
         eval_time: 66m
         exp_alerts:
           - exp_labels: {severity: warning, plane_namespace: "n", plane: p}
-            exp_annotations: {summary: "n/p is an hour late with a scheduled backup"}
+            exp_annotations: {summary: "n/p is an hour late with a scheduled backup", runbook_url: "https://github.com/garboard/garboard/blob/main/docs/failure-modes.md#garboardbackupoverdue"}
   - interval: 1m
     input_series:
       - series: 'leader_election_master_status{name="garboard-operator"}'
@@ -85,7 +85,7 @@ tests:
         eval_time: 16m
         exp_alerts:
           - exp_labels: {severity: critical}
-            exp_annotations: {summary: "No Garboard operator is acting, so planes serve but are not healed"}
+            exp_annotations: {summary: "No Garboard operator is acting, so planes serve but are not healed", runbook_url: "https://github.com/garboard/garboard/blob/main/docs/failure-modes.md#garboardoperatordown"}
   - interval: 1m
     input_series:
       - series: 'garboard_reap_pool_used_addresses{policy="a",pool_namespace="n",pool="p"}'
@@ -98,4 +98,23 @@ tests:
         eval_time: 21m
         exp_alerts:
           - exp_labels: {severity: warning, pool_namespace: "n", pool: p}
-            exp_annotations: {summary: "n/p has handed out 90% of its addresses"}
+            exp_annotations: {summary: "n/p has handed out 90% of its addresses", runbook_url: "https://github.com/garboard/garboard/blob/main/docs/failure-modes.md#garboardpoolnearlyfull"}
+  - interval: 1m
+    input_series:
+      - series: 'garboard_control_plane_condition{plane_namespace="n",plane="p",type="Available"}'
+        values: 0x10
+      - series: 'garboard_control_plane_sleeping{plane_namespace="n",plane="p"}'
+        values: 1x10
+    alert_rule_test:
+      - {alertname: GarboardPlaneUnavailable, eval_time: 9m}
+  - interval: 1m
+    input_series:
+      - series: 'garboard_control_plane_misplaced_instances{plane_namespace="n",plane="p"}'
+        values: 0x4 2x70
+    alert_rule_test:
+      - {alertname: GarboardInstanceMisplaced, eval_time: 64m}
+      - alertname: GarboardInstanceMisplaced
+        eval_time: 66m
+        exp_alerts:
+          - exp_labels: {severity: warning, plane_namespace: "n", plane: p}
+            exp_annotations: {summary: "n/p has instances that share a zone or a node, or a volume that cannot grow", runbook_url: "https://github.com/garboard/garboard/blob/main/docs/failure-modes.md#garboardinstancemisplaced"}

@@ -15,11 +15,13 @@ import (
 	"github.com/garboard/garboard/api/v1alpha1"
 	"github.com/garboard/garboard/internal/controlplane/client"
 	"github.com/garboard/garboard/internal/controlplane/engine"
+	"github.com/garboard/garboard/internal/controlplane/pki"
 	"github.com/garboard/garboard/internal/controlplane/plan"
 	"github.com/garboard/garboard/internal/controlplane/platform/pod"
 	"github.com/garboard/garboard/internal/controlplane/platform/pod/objects"
 	"github.com/garboard/garboard/internal/controlplane/spec"
 	"github.com/garboard/garboard/internal/controlplane/state"
+	"github.com/garboard/garboard/internal/plaintext"
 )
 
 // Plane is a client.Plane in a cluster.
@@ -128,6 +130,9 @@ func (p *Plane) Change(ctx context.Context, edit client.Edit) (generation int64,
 		}
 		err = p.Client.Patch(ctx, document, kube.MergeFromWithOptions(before, kube.MergeFromWithOptimisticLock{}))
 		generation = document.Generation
+		if warning := conflictWarning(before, document); err == nil && warning != "" {
+			fmt.Fprintln(p.cluster.warnings, "Warning:", plaintext.Line(warning))
+		}
 		return err
 	})
 	return generation, err
@@ -137,7 +142,7 @@ func (p *Plane) Change(ctx context.Context, edit client.Edit) (generation int64,
 func (p *Plane) edit(ctx context.Context, document *v1alpha1.ControlPlane, plane *state.Plane, edit client.Edit) error {
 	if plane == nil {
 		edit(&document.Spec)
-		fresh := state.New(spec.Inherit(document.Spec, spec.Defaults))
+		fresh := state.New(spec.WithDefaults(document.Spec))
 		fresh.Hosted = &state.Hosted{}
 		return fresh.CheckNew()
 	}
@@ -176,4 +181,21 @@ func (p *Plane) Kubeconfig(ctx context.Context) ([]byte, error) {
 		return nil, fmt.Errorf("cannot read the kubeconfig of %s: %w", p.Name, err)
 	}
 	return secret.Data[objects.KubeconfigKey], nil
+}
+
+// IssueKubeconfig reads the plane's keys, so it needs no operator.
+func (p *Plane) IssueKubeconfig(ctx context.Context, identity pki.Identity) ([]byte, error) {
+	plane, err := p.requireState(ctx)
+	if err != nil {
+		return nil, err
+	}
+	bundle, err := p.ReadKeys(ctx, plane.Keyring.Active())
+	if err != nil {
+		return nil, err
+	}
+	keys, err := bundle.Parse()
+	if err != nil {
+		return nil, err
+	}
+	return engine.Kubeconfig(p.Ref(), plane, keys, identity, p.cluster.now())
 }

@@ -14,7 +14,6 @@ import (
 
 	"github.com/garboard/garboard/api/v1alpha1"
 	"github.com/garboard/garboard/internal/controlplane/client"
-	"github.com/garboard/garboard/internal/controlplane/plan"
 	"github.com/garboard/garboard/internal/controlplane/platform/pod/objects"
 	"github.com/garboard/garboard/internal/controlplane/spec"
 )
@@ -41,7 +40,7 @@ func (p *Plane) Logs(ctx context.Context, query client.LogQuery, show func(insta
 	for _, pod := range pods.Items {
 		for _, container := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
 			name := pod.Labels[objects.LabelInstance]
-			if container.Name == string(plan.Gateway) {
+			if container.Name != pod.Labels[objects.LabelPart] && len(pod.Spec.InitContainers)+len(pod.Spec.Containers) > 1 {
 				name += "-" + container.Name
 			}
 			known = append(known, name)

@@ -3,6 +3,7 @@ package hosted
 import (
 	"context"
 	"fmt"
+	"io"
 	"net/http"
 	"regexp"
 	"slices"
@@ -31,8 +32,9 @@ type Namespace struct {
 
 // cluster is the one that hosts planes.
 type cluster struct {
-	config *rest.Config
-	client kube.Client
+	config   *rest.Config
+	client   kube.Client
+	warnings io.Writer
 	// clock is the API server's time in its last answer. This machine's clock may be wrong.
 	clock atomic.Pointer[time.Time]
 }
@@ -62,8 +64,8 @@ func (c *cluster) now() time.Time {
 }
 
 // OpenNamespace makes no request yet.
-func OpenNamespace(config *rest.Config, name string) (*Namespace, error) {
-	c := &cluster{config: config}
+func OpenNamespace(config *rest.Config, name string, warnings io.Writer) (*Namespace, error) {
+	c := &cluster{config: config, warnings: warnings}
 	timed := rest.CopyConfig(config)
 	timed.Wrap(func(next http.RoundTripper) http.RoundTripper { return clockReader{next: next, cluster: c} })
 	var err error

@@ -39,7 +39,7 @@ func (p *Plane) statusWhenDown(ctx context.Context) (client.StatusReport, error)
 		return client.StatusReport{}, cmp.Or(err, p.missing())
 	}
 	document := p.newDocument(plane.Spec)
-	document.Status.Endpoint = plane.URL()
+	document.Status.Endpoint, document.Status.LastBackup = plane.URL(), plane.Ledger.LastBackup()
 	engine.ReportDown(document, p.Ref(), time.Now())
 	tidy(document)
 	return client.StatusReport{Plane: *document}, nil
@@ -75,7 +75,24 @@ func (p *Plane) Forecast(ctx context.Context, edit client.Edit) ([]plan.Step, er
 		return nil, err
 	}
 	plane.Spec = spec.Inherit(document.Spec, plane.Spec)
+	if engine.Sleeps(document.Status) {
+		stopAll(&observed, plane.Spec.Sleeping)
+	}
 	return plan.Forecast(engine.Desired(p.Ref(), plane, layout), observed, plane.Created, now), nil
+}
+
+// stopAll describes a plane that sleeps, as the engine finds it once it knows whether that is to go on.
+func stopAll(o *plan.Observed, sleepsOn bool) {
+	phase := plan.Stopped
+	if sleepsOn {
+		phase = plan.Retired
+	}
+	for at := range o.Members {
+		o.Members[at].Phase, o.Members[at].EverReady = phase, true
+	}
+	for at := range o.Servers {
+		o.Servers[at].Phase, o.Servers[at].EverReady = phase, true
+	}
 }
 
 // observedIn takes every instance in a status to be current.

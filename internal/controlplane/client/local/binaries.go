@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/garboard/garboard/internal/controlplane/kubeversion"
 	"github.com/garboard/garboard/internal/controlplane/state"
 	"github.com/garboard/garboard/internal/kubebin"
 )
@@ -19,12 +20,22 @@ type Options struct {
 	Live bool
 }
 
+func (o Options) search(version string) kubebin.Options {
+	return kubebin.Options{
+		Version: version, Dir: cmp.Or(o.Binaries, o.DefaultBinaries), Progress: o.Progress, Live: o.Live,
+	}
+}
+
+// newestVersion is the version of a new plane whose spec names none.
+func (o Options) newestVersion(ctx context.Context, emulated string) string {
+	newest := func(versions []string) string { return kubeversion.Newest(versions, emulated) }
+	return kubebin.Choose(ctx, o.search(kubeversion.DefaultFor(emulated)), newest)
+}
+
 // findBinaries prefers those that the plane has run with, and falls back on any that it has been given.
 // plane is nil for a new one.
 func (o Options) findBinaries(ctx context.Context, plane *state.Plane, version string) (kubebin.Set, error) {
-	search := kubebin.Options{
-		Version: version, Dir: cmp.Or(o.Binaries, o.DefaultBinaries), Progress: o.Progress, Live: o.Live,
-	}
+	search := o.search(version)
 	if plane == nil || o.Binaries != "" {
 		return kubebin.Find(ctx, search)
 	}

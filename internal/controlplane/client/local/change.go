@@ -23,13 +23,18 @@ func (p *Plane) Change(ctx context.Context, edit client.Edit) (int64, error) {
 		return 0, err
 	}
 	defer unlock()
-	plane, err := p.loadIfUp()
+	plane, err := p.loadToChange()
 	if err != nil {
 		return 0, err
 	}
 	wanted, err := p.edited(ctx, plane, edit)
 	if err != nil {
 		return 0, err
+	}
+	if !wanted.Sleeping && p.isDown() {
+		if err := p.folder.CheckFixedPorts(plane); err != nil {
+			return 0, err
+		}
 	}
 	binaries, known := plane.Local.Binaries[wanted.Version]
 	if !known || wanted.Version != plane.Spec.Version || p.options.Binaries != "" {

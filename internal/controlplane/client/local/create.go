@@ -1,6 +1,7 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -22,17 +23,21 @@ import (
 func newSpec(edit client.Edit) (v1alpha1.ControlPlaneSpec, error) {
 	var wanted v1alpha1.ControlPlaneSpec
 	edit(&wanted)
-	wanted = spec.Inherit(wanted, spec.Defaults)
-	if err := spec.Validate(wanted); err != nil {
-		return wanted, err
-	}
-	_, err := process.ParseListen(wanted.Endpoint.Listen, 0)
-	return wanted, err
+	wanted = spec.WithDefaults(wanted)
+	listen, badListen := process.ParseListen(wanted.Endpoint.Listen, 0)
+	checked := wanted
+	checked.Endpoint.Listen = listen.String()
+	return wanted, cmp.Or(spec.ValidateNew(checked), badListen)
 }
 
 // create makes a plane that exists whole or not at all.
 func (p *Plane) create(ctx context.Context, edit client.Edit) error {
-	wanted, err := newSpec(edit)
+	wanted, err := newSpec(func(s *v1alpha1.ControlPlaneSpec) {
+		edit(s)
+		if s.Version == "" {
+			s.Version = p.options.newestVersion(ctx, spec.NormalVersion(s.EmulatedVersion))
+		}
+	})
 	if err != nil {
 		return err
 	}

@@ -54,6 +54,11 @@ func (p *Plane) KubeconfigPath() string { return p.folder.KubeconfigPath() }
 
 // Kubeconfig issues a new certificate.
 func (p *Plane) Kubeconfig(ctx context.Context) ([]byte, error) {
+	return p.IssueKubeconfig(ctx, pki.Admin)
+}
+
+// IssueKubeconfig works while the plane is down, too.
+func (p *Plane) IssueKubeconfig(ctx context.Context, identity pki.Identity) ([]byte, error) {
 	plane, err := p.folder.Load()
 	if err != nil {
 		return nil, err
@@ -62,7 +67,7 @@ func (p *Plane) Kubeconfig(ctx context.Context) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return engine.Kubeconfig(p.Ref(), plane, keys, time.Now())
+	return engine.Kubeconfig(p.Ref(), plane, keys, identity, time.Now())
 }
 
 func (p *Plane) keys(ctx context.Context, plane *state.Plane) (*pki.Keys, error) {
@@ -103,4 +108,12 @@ func (p *Plane) loadIfUp() (*state.Plane, error) {
 		return nil, fmt.Errorf("%s is down; `%s` starts it", p.folder.Name, p.Ref().Command("up"))
 	}
 	return plane, err
+}
+
+// loadToChange also returns a plane that sleeps, although none of its processes runs.
+func (p *Plane) loadToChange() (*state.Plane, error) {
+	if plane, err := p.folder.Load(); err == nil && plane.Spec.Sleeping {
+		return plane, nil
+	}
+	return p.loadIfUp()
 }

@@ -35,6 +35,8 @@ func (p *Plane) Status(ctx context.Context) (client.StatusReport, error) {
 	case p.supervisor.IsThisProcess():
 		// Its first pass has yet to judge the spec.
 		document.Status.ObservedGeneration = 0
+	case p.isDown() && plane.Spec.Sleeping && document.Spec.Sleeping:
+		engine.ReportSleeping(&document, p.Ref(), time.Now())
 	case p.isDown():
 		engine.ReportDown(&document, p.Ref(), time.Now())
 	default:
@@ -56,7 +58,7 @@ func (p *Plane) reportNoSupervisor(document *v1alpha1.ControlPlane) {
 
 // Forecast observes the plane once, and stores nothing.
 func (p *Plane) Forecast(ctx context.Context, edit client.Edit) ([]plan.Step, error) {
-	plane, err := p.loadIfUp()
+	plane, err := p.loadToChange()
 	if err != nil {
 		return nil, err
 	}

@@ -29,7 +29,7 @@ func TestBackupsNeedALabelOnTheCredentialsAndAListedEndpoint(t *testing.T) {
 		secret := &metav1.ObjectMeta{
 			Namespace: "planes", Name: "s3", Labels: map[string]string{LabelBackupCredentials: c.label},
 		}
-		err := c.allowed.checkOptIn(v1alpha1.S3{Endpoint: c.endpoint}, secret)
+		err := Options{BackupEndpoints: c.allowed}.checkOptIn(v1alpha1.S3{Endpoint: c.endpoint}, secret)
 		if (err == nil) != (c.want == "") || err != nil && !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s: got %v, want %q", name, err, c.want)
 		}

@@ -2,6 +2,7 @@ package pod
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
@@ -152,6 +153,7 @@ func (h Host) OwnedBy(ctx context.Context, document *v1alpha1.ControlPlane) (boo
 func NeedsNoConsent(plane *state.Plane, wanted v1alpha1.ControlPlaneSpec) bool {
 	harmless := plane.Spec
 	harmless.AvailabilityPolicy, harmless.Paused = wanted.AvailabilityPolicy, wanted.Paused
+	harmless.Sleeping = wanted.Sleeping
 	harmless.Requests, harmless.Endpoint.NodePort = wanted.Requests, wanted.Endpoint.NodePort
 	return spec.Equal(harmless, wanted)
 }
@@ -159,9 +161,19 @@ func NeedsNoConsent(plane *state.Plane, wanted v1alpha1.ControlPlaneSpec) bool {
 // Admit lets only the plane's owner make a change that needs consent.
 func (p *Platform) Admit(plane *state.Plane, wanted v1alpha1.ControlPlaneSpec) error {
 	if plane.Hosted.Owner == p.owner.UID || NeedsNoConsent(plane, wanted) {
-		return nil
+		return p.checkExtensions(wanted)
 	}
 	return p.adoptionNotice()
+}
+
+// checkExtensions keeps a ControlPlane's author from reading Secrets through the operator. Other hosts
+// have a ValidatingAdmissionPolicy for that.
+func (p *Platform) checkExtensions(s v1alpha1.ControlPlaneSpec) error {
+	if p.options.RefusePodExtensions && spec.ExtendsPods(s) {
+		return errors.New("sidecars, volumes and env need a host with Kubernetes 1.30 or later; " +
+			"after upgrading the host, install the operator again")
+	}
+	return nil
 }
 
 func (p *Platform) adoptionNotice() platform.Notice {

@@ -49,16 +49,20 @@ func origin(endpoint string) string {
 	return parsed.Scheme + "://" + strings.ToLower(parsed.Host)
 }
 
-// checkOptIn says what must be allowed before the operator sends a plane's keys to an endpoint, signed with a Secret.
-func (allowed BackupEndpoints) checkOptIn(s3 v1alpha1.S3, credentials metav1.Object) error {
+// checkOptIn says what must be allowed before the operator sends a plane's keys to an endpoint,
+// signed with a Secret or with its own identity.
+func (o Options) checkOptIn(s3 v1alpha1.S3, credentials metav1.Object) error {
 	var missing []string
-	listed := slices.ContainsFunc(allowed, func(entry string) bool {
+	listed := slices.ContainsFunc(o.BackupEndpoints, func(entry string) bool {
 		return entry == "*" || origin(entry) == origin(s3.Endpoint)
 	})
 	if s3.Endpoint != "" && !listed {
 		missing = append(missing, "add "+origin(s3.Endpoint)+" to the operator's --backup-endpoints")
 	}
-	if credentials.GetLabels()[LabelBackupCredentials] != "true" {
+	if s3.OperatorIdentity && !o.BackupIdentity {
+		missing = append(missing, "install the operator with --backup-identity")
+	}
+	if !s3.OperatorIdentity && credentials.GetLabels()[LabelBackupCredentials] != "true" {
 		missing = append(missing, fmt.Sprintf("run `kubectl label secret -n %s %s %s=true`",
 			credentials.GetNamespace(), credentials.GetName(), LabelBackupCredentials))
 	}
@@ -83,9 +87,16 @@ func (p *Platform) Backups(plane *state.Plane) func(context.Context) (backup.Sto
 		Host: p.Host, Claim: claim.Name, Pod: p.Of(objects.SuffixBackups), Image: p.layout.Image,
 		Pods: *plane.Spec.Pods.DeepCopy(), Owners: []metav1.OwnerReference{p.owner},
 	}
+	size := plane.Spec.Storage.Size
 	return func(ctx context.Context) (backup.Store, error) {
 		if err := p.Client.Create(ctx, claim); client.IgnoreAlreadyExists(err) != nil {
 			return nil, err
+		}
+		var found corev1.PersistentVolumeClaim
+		err := p.Live.Get(ctx, client.ObjectKeyFromObject(claim), &found)
+		if err == nil && found.Labels[objects.LabelBackups] != "" && isTooSmall(&found, size) {
+			// If the volume cannot grow, the backup may fit all the same, and says so if it does not.
+			_ = p.expand(ctx, &found, *size)
 		}
 		return server.Open(ctx)
 	}
@@ -93,11 +104,21 @@ func (p *Platform) Backups(plane *state.Plane) func(context.Context) (backup.Sto
 
 func (p *Platform) openBucket(ctx context.Context, wanted v1alpha1.Backup, inherited bool) (backup.Store, error) {
 	var secret corev1.Secret
+	if wanted.S3.OperatorIdentity {
+		if err := p.options.checkOptIn(wanted.S3, &secret); err != nil {
+			return nil, fmt.Errorf("backups to %s are not allowed; to allow them, %w", wanted.To, err)
+		}
+		access, err := backup.PodIdentityAccess()
+		if err != nil {
+			return nil, err
+		}
+		return backup.OpenS3(wanted.To, wanted.S3, access)
+	}
 	key := client.ObjectKey{Namespace: p.Namespace, Name: wanted.S3.CredentialsSecret}
 	if err := p.Live.Get(ctx, key, &secret); err != nil {
 		return nil, fmt.Errorf("cannot read the S3 credentials: %w", err)
 	}
-	if err := p.backupEndpoints.checkOptIn(wanted.S3, &secret); err != nil && !inherited {
+	if err := p.options.checkOptIn(wanted.S3, &secret); err != nil && !inherited {
 		return nil, fmt.Errorf("backups to %s are not allowed; to allow them, %w", wanted.To, err)
 	}
 	access, err := backup.SecretAccess(secret.Data)
@@ -125,7 +146,7 @@ func (p *Platform) backupNotices(ctx context.Context, plane *state.Plane) []plat
 		secret.Namespace, secret.Name = p.Namespace, destination.S3.CredentialsSecret
 		// A Secret that cannot be read has no label.
 		_ = p.Live.Get(ctx, client.ObjectKeyFromObject(secret), secret)
-		missing := p.backupEndpoints.checkOptIn(destination.S3, secret)
+		missing := p.options.checkOptIn(destination.S3, secret)
 		p.optIn = optInCheck{destination: destination, at: time.Now(), missing: missing}
 	}
 	if p.optIn.missing == nil {

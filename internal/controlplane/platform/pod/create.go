@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -29,7 +30,7 @@ func invalidSpec(err error) error {
 // createState stores the keys and initial state of a new plane. It fails if volumes exist and no
 // restore is requested, because new keys could not decrypt the Secrets on those volumes.
 func (s *Store) createState(ctx context.Context, document *v1alpha1.ControlPlane) (*corev1.Secret, error) {
-	plane := state.New(spec.Inherit(document.Spec, spec.Defaults))
+	plane := state.New(spec.WithDefaults(document.Spec))
 	plane.Hosted = &state.Hosted{Owner: s.owner}
 	if err := plane.CheckNew(); err != nil {
 		return nil, invalidSpec(err)
@@ -96,16 +97,26 @@ func (s *Store) inheritClaims(ctx context.Context, plane *state.Plane, restoring
 	return nil
 }
 
-// chooseUser returns zero on OpenShift, which assigns one. The official images would otherwise run as root.
+// chooseUser returns the user that runs the pods. The official images would otherwise run as root.
 func (s *Store) chooseUser(ctx context.Context) (int64, error) {
 	var namespace corev1.Namespace
-	if err := s.Live.Get(ctx, client.ObjectKey{Name: s.Namespace}, &namespace); err != nil {
-		return 0, err
+	err := s.Live.Get(ctx, client.ObjectKey{Name: s.Namespace}, &namespace)
+	return userFor(namespace), err
+}
+
+// OpenShift applies no security context constraints in these namespaces.
+var unconstrainedNamespaces = []string{
+	"default", "kube-public", "kube-system", "openshift", "openshift-infra", "openshift-node",
+}
+
+// userFor returns zero where OpenShift assigns a user.
+func userFor(namespace corev1.Namespace) int64 {
+	_, hasRange := namespace.Annotations["openshift.io/sa.scc.uid-range"]
+	runLevel := namespace.Labels["openshift.io/run-level"]
+	if hasRange && runLevel != "0" && runLevel != "1" && !slices.Contains(unconstrainedNamespaces, namespace.Name) {
+		return 0
 	}
-	if _, assigned := namespace.Annotations["openshift.io/sa.scc.uid-range"]; assigned {
-		return 0, nil
-	}
-	return 20_000 + rand.Int64N(40_000), nil
+	return 20_000 + rand.Int64N(40_000)
 }
 
 // Erase deletes the claims and Secrets that outlive a ControlPlane, apart from its backups.

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"net"
-	"net/netip"
 	"slices"
 	"strings"
 	"time"
@@ -20,8 +18,6 @@ import (
 	"github.com/garboard/garboard/internal/controlplane/platform/pod/objects"
 	"github.com/garboard/garboard/internal/controlplane/state"
 )
-
-const resolveInterval = time.Minute
 
 // Expose maintains the API's Service, and records the addresses that it has been given.
 func (p *Platform) Expose(ctx context.Context, plane *state.Plane) error {
@@ -52,7 +48,7 @@ func (p *Platform) Expose(ctx context.Context, plane *state.Plane) error {
 		p.unexposed = cmp.Or(refused, errors.New("the Service "+service.Name+" is not a "+string(plane.Exposure())))
 	}
 	p.recordService(plane, service)
-	p.resolver.resolve(ctx, plane)
+	p.resolver.resolve(ctx, plane, service.Status.LoadBalancer.Ingress)
 	return refused
 }
 
@@ -151,35 +147,4 @@ func (p *Platform) endpointNotices(plane *state.Plane) []platform.Notice {
 		}
 	}
 	return nil
-}
-
-// resolver finds the IP address behind a plane's host name.
-type resolver struct {
-	host string
-	at   time.Time
-}
-
-// resolve keeps the recorded address for as long as the name leads there, or nowhere.
-func (r *resolver) resolve(ctx context.Context, plane *state.Plane) {
-	host, _ := plane.HostPort()
-	e := &plane.Endpoint
-	if address, err := netip.ParseAddr(host); err == nil {
-		e.Resolved = address
-		return
-	}
-	if host == "" || host == r.host && time.Since(r.at) < resolveInterval {
-		return
-	}
-	r.host, r.at = host, time.Now()
-	ctx, cancel := context.WithTimeout(ctx, time.Second)
-	defer cancel()
-	family := "ip4"
-	if primary, _, _ := strings.Cut(plane.Spec.Networking.ServiceCIDR, ","); strings.Contains(primary, ":") {
-		family = "ip6"
-	}
-	addresses, _ := net.DefaultResolver.LookupNetIP(ctx, family, host)
-	isRecorded := func(a netip.Addr) bool { return a.Unmap() == e.Resolved }
-	if len(addresses) > 0 && !slices.ContainsFunc(addresses, isRecorded) {
-		e.Resolved = addresses[0].Unmap()
-	}
 }

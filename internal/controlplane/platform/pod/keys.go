@@ -1,6 +1,7 @@
 package pod
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -119,4 +120,13 @@ func (h Host) DeleteRestoreRequest(ctx context.Context, token string) error {
 		return err
 	}
 	return owned.Delete(ctx, h.Client, secret)
+}
+
+// ActiveKeys reads the keys that the plane's instances use.
+func (h Host) ActiveKeys(ctx context.Context) (pki.Bundle, error) {
+	plane, err := h.ReadState(ctx)
+	if plane == nil {
+		return nil, cmp.Or(err, fmt.Errorf("the plane %s has no state yet", h.Name))
+	}
+	return h.ReadKeys(ctx, plane.Keyring.Active())
 }

@@ -8,7 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
 	"github.com/garboard/garboard/api/v1alpha1"
 	"github.com/garboard/garboard/internal/cluster"
@@ -48,7 +48,9 @@ func (n Nodes) find(name string) *corev1.Node {
 
 // NodeChanged says whether a node has changed in a way that a plane must react to at once.
 func NodeChanged(was, is *corev1.Node) bool {
-	return was.Spec.Unschedulable != is.Spec.Unschedulable || readiness(was).Status != readiness(is).Status
+	sameTaint := func(a, b corev1.Taint) bool { return a.MatchTaint(&b) }
+	return !slices.EqualFunc(was.Spec.Taints, is.Spec.Taints, sameTaint) ||
+		was.Spec.Unschedulable != is.Spec.Unschedulable || readiness(was).Status != readiness(is).Status
 }
 
 // readiness leaves out the heartbeat.
@@ -69,12 +71,37 @@ func (n Nodes) downFor(name string, now time.Time) time.Duration {
 	return 0
 }
 
-// cordons is false for pods that would be scheduled there all the same.
+// removalTaints are what Karpenter and Cluster Autoscaler put on a node before they drain it. Neither cordons it.
+var removalTaints = []string{"karpenter.sh/disrupted", "ToBeDeletedByClusterAutoscaler"}
+
+// cordons says whether a node is about to be drained. It is false for pods that would be scheduled there all the same.
 func cordons(node *corev1.Node, tolerations []corev1.Toleration) bool {
-	return node != nil && node.Spec.Unschedulable &&
-		!cluster.Tolerates(tolerations, corev1.Taint{
-			Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule,
-		})
+	if node == nil {
+		return false
+	}
+	taints := slices.DeleteFunc(slices.Clone(node.Spec.Taints), func(taint corev1.Taint) bool {
+		return !slices.Contains(removalTaints, taint.Key)
+	})
+	if node.Spec.Unschedulable {
+		taints = append(taints, corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule})
+	}
+	return !cluster.Tolerates(tolerations, taints...)
+}
+
+// selects applies the plane's nodeSelector and its required node affinity.
+func selects(pods v1alpha1.Pods, node *corev1.Node) bool {
+	rules := nodeaffinity.NewRequiredNodeAffinity(pods.NodeSelector, pods.Affinity)
+	// The host refuses a pod with a malformed rule, and that is then reported.
+	matches, err := rules.Match(node)
+	return matches || err != nil
+}
+
+// isMeantFor says whether a plane's pods could run on a node, were it ready and not being drained.
+func isMeantFor(node *corev1.Node, pods v1alpha1.Pods) bool {
+	lasting := slices.DeleteFunc(slices.Clone(node.Spec.Taints), func(taint corev1.Taint) bool {
+		return strings.HasPrefix(taint.Key, "node.kubernetes.io/") || slices.Contains(removalTaints, taint.Key)
+	})
+	return selects(pods, node) && cluster.Tolerates(pods.Tolerations, lasting...)
 }
 
 // nodeState is a node's fitness for a new member, in the words of a message.
@@ -85,7 +112,7 @@ const (
 	nodeTaken      nodeState = "with a member"
 	nodeNotReady   nodeState = "not ready"
 	nodeCordoned   nodeState = "cordoned"
-	nodeUnselected nodeState = "outside the nodeSelector"
+	nodeUnselected nodeState = "outside the nodeSelector or affinity"
 	nodeTainted    nodeState = "tainted"
 )
 
@@ -97,7 +124,7 @@ func stateOf(node *corev1.Node, pods v1alpha1.Pods, taken []string) nodeState {
 		return nodeNotReady
 	case cordons(node, pods.Tolerations):
 		return nodeCordoned
-	case !labels.SelectorFromValidatedSet(pods.NodeSelector).Matches(labels.Set(node.Labels)):
+	case !selects(pods, node):
 		return nodeUnselected
 	case !cluster.Tolerates(pods.Tolerations, node.Spec.Taints...):
 		return nodeTainted

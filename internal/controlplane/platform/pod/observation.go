@@ -27,6 +27,8 @@ const (
 	unschedulableGrace = 20 * time.Second
 	// awayLimit is how long a member waits for the node that its volume is tied to.
 	awayLimit = time.Minute
+	// defaultProgressDeadline is longer than a new node, a new volume or a large image takes.
+	defaultProgressDeadline = 10 * time.Minute
 	// creatingLimit is longer than a volume takes to move between nodes, or an image to be pulled.
 	creatingLimit = 10 * time.Minute
 	// overdueLimit is how long a pod may outlast its grace period.
@@ -42,7 +44,9 @@ var (
 		"ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "ImageInspectError",
 		"RegistryUnavailable", "SignatureValidationFailed",
 	}
-	createReasons = []string{"CreateContainerError", "CreateContainerConfigError"}
+	// No wait helps with these.
+	lastingReasons = []string{"InvalidImageName", "ErrImageNeverPull", "SignatureValidationFailed"}
+	createReasons  = []string{"CreateContainerError", "CreateContainerConfigError"}
 )
 
 // podObservation is one look at an instance's pod.
@@ -53,6 +57,8 @@ type podObservation struct {
 	container string
 	nodes     Nodes
 	now       time.Time
+	// deadline is how long the pod may wait for its host.
+	deadline time.Duration
 }
 
 func podCondition(pod *corev1.Pod, name corev1.PodConditionType) corev1.PodCondition {
@@ -95,6 +101,9 @@ func (o podObservation) run() platform.Run {
 		Revision: pod.Annotations[objects.AnnotationRevision],
 		Term:     pki.ParseTerm(pod.Annotations[objects.AnnotationTerm]),
 		Place:    plan.Place{Node: pod.Spec.NodeName, Address: pod.Status.PodIP},
+	}
+	if node := o.nodes.find(pod.Spec.NodeName); node != nil {
+		run.Place.Zone = node.Labels[corev1.LabelTopologyZone]
 	}
 	if running := o.main().State.Running; running != nil {
 		run.Since = running.StartedAt.Time
@@ -147,6 +156,7 @@ func (o podObservation) describeUnscheduled(run *platform.Run) {
 	waited := o.now.Sub(o.pod.CreationTimestamp.Time)
 	if scheduled.Status == corev1.ConditionFalse && waited > unschedulableGrace {
 		run.Blocked, run.StuckOnNode = true, o.Node != "" && waited > awayLimit
+		run.Pending = o.withinDeadline()
 	}
 }
 
@@ -158,20 +168,43 @@ func (o podObservation) describeScheduled(run *platform.Run) {
 	if end := cmp.Or(main.State.Terminated, main.LastTerminationState.Terminated); end != nil {
 		run.LastExit = describeExit(end)
 	}
-	creating := main.State.Waiting != nil && main.State.Waiting.Reason == "ContainerCreating"
 	if currentEnd(main) != nil {
 		run.Phase, run.Exits = plan.Crashing, run.Exits+1
-	} else if creating && o.now.Sub(podCondition(o.pod, corev1.PodScheduled).LastTransitionTime.Time) > creatingLimit {
-		run.StuckOnNode = o.HasData
-		run.Problem = "its pod on " + node + " does not start, perhaps because its volume cannot be mounted; " +
-			"see the pod's Events"
+	} else if main.State.Running == nil {
+		o.describeUnstarted(run)
 	}
 	for _, container := range slices.Concat(o.pod.Status.InitContainerStatuses, o.pod.Status.ContainerStatuses) {
 		if problem := cannotCreate(container); problem != "" {
 			// Its data is not at fault, so it does not count as crashing.
 			run.Phase, run.Blocked, run.Problem = plan.Running, true, problem
+			run.Pending = o.withinDeadline() && !slices.Contains(lastingReasons, container.State.Waiting.Reason)
 		}
 	}
+	for _, sidecar := range o.pod.Status.InitContainerStatuses {
+		if end := currentEnd(sidecar); end != nil && end.ExitCode != 0 && !o.EverReady && sidecar.RestartCount > 1 {
+			run.Blocked, run.Pending = true, false
+			run.Problem = "its sidecar " + sidecar.Name + " keeps exiting: " + describeExit(end).Reason
+		}
+	}
+}
+
+// describeUnstarted is for a pod that has a node, and whose program has never run.
+func (o podObservation) describeUnstarted(run *platform.Run) {
+	scheduled := podCondition(o.pod, corev1.PodScheduled)
+	switch waited := o.now.Sub(scheduled.LastTransitionTime.Time); {
+	case scheduled.Status != corev1.ConditionTrue:
+	case waited > max(creatingLimit, o.deadline):
+		run.StuckOnNode = o.HasData
+		run.Problem = "its pod on " + o.pod.Spec.NodeName + " does not start, perhaps because its volume cannot be " +
+			"mounted; see the pod's Events"
+	case waited > unschedulableGrace:
+		run.Pending = o.withinDeadline()
+		run.Problem = "its pod on " + o.pod.Spec.NodeName + " is still getting its volumes or its images; see the pod's Events"
+	}
+}
+
+func (o podObservation) withinDeadline() bool {
+	return o.now.Sub(o.pod.CreationTimestamp.Time) < o.deadline
 }
 
 // cannotCreate gives one text for a failed pull and for the pause after it, so that status holds still.

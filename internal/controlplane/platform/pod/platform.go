@@ -1,8 +1,10 @@
 package pod
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -28,20 +30,27 @@ type Options struct {
 	// Image is Garboard's own.
 	Image           string
 	BackupEndpoints BackupEndpoints
+	// BackupIdentity lets planes back up with the operator's own cloud identity.
+	BackupIdentity bool
+	// RefusePodExtensions is for a host that cannot check who adds sidecars, volumes or environment to a plane.
+	RefusePodExtensions bool
 }
 
 // Platform is a platform.Platform of pods. Its client's cache must index pods by LabelPlane.
 type Platform struct {
 	Host
-	layout          objects.Layout
-	owner           metav1.OwnerReference
-	backupEndpoints BackupEndpoints
+	layout  objects.Layout
+	owner   metav1.OwnerReference
+	options Options
 
 	// nodes and pods are the cache's own as of the last Inspect, and must not be changed. Pods are by instance.
 	nodes Nodes
 	pods  map[string]*corev1.Pod
 
-	refusals map[string]refusal
+	// refusals says why an instance's pod could not be created, and unexpandable why a member's claim could not grow.
+	refusals, unexpandable map[string]refusal
+	// smallClaims has the claims that the last Inspect found smaller than the spec says, by member.
+	smallClaims map[string]*corev1.PersistentVolumeClaim
 	// unexposed is why the plane has no Service of the type that its spec asks for.
 	unexposed error
 	// balancerPending means that the Service waits for its load balancer.
@@ -55,7 +64,7 @@ type Platform struct {
 	sawUnlabelled time.Time
 }
 
-// refusal is why an instance's pod could not be created.
+// refusal is why the cluster did not take a write.
 type refusal struct {
 	why string
 	at  time.Time
@@ -65,7 +74,8 @@ type refusal struct {
 func NewPlatform(host Host, owner *v1alpha1.ControlPlane, options Options) *Platform {
 	return &Platform{
 		Host: host, layout: objects.Layout{Names: host.Names, Image: options.Image},
-		owner: objects.OwnerReference(owner), backupEndpoints: options.BackupEndpoints, refusals: map[string]refusal{},
+		owner: objects.OwnerReference(owner), options: options,
+		refusals: map[string]refusal{}, unexpandable: map[string]refusal{},
 	}
 }
 
@@ -111,10 +121,14 @@ func (p *Platform) Inspect(ctx context.Context, plane *state.Plane) (map[string]
 		return nil, err
 	}
 	runs, now := map[string]platform.Run{}, time.Now()
+	p.smallClaims = map[string]*corev1.PersistentVolumeClaim{}
 	for _, i := range plane.Instances {
 		run := platform.Run{Supervised: true}
 		if pod := p.pods[i.Name]; pod != nil {
-			run = podObservation{Instance: i, pod: pod, container: string(i.Part), nodes: p.nodes, now: now}.run()
+			run = podObservation{
+				Instance: i, pod: pod, container: string(i.Part), nodes: p.nodes, now: now,
+				deadline: plane.Spec.ProgressDeadline.Or(defaultProgressDeadline),
+			}.run()
 		} else if refused := p.refusals[i.Name]; now.Sub(refused.at) < refusedPause {
 			// A quota or a policy that refuses one pod must not hold up the steps for the others.
 			run.Phase, run.Since, run.Blocked, run.Problem = plan.Running, now, true, refused.why
@@ -124,9 +138,29 @@ func (p *Platform) Inspect(ctx context.Context, plane *state.Plane) (map[string]
 				return nil, err
 			}
 		}
+		if run.Misplaced == nil || run.Misplaced.Obstacle != "" {
+			run.Misplaced = cmp.Or(p.crowding(plane, i, now), run.Misplaced)
+		}
 		runs[i.Name] = run
 	}
 	return runs, nil
+}
+
+// crowding judges an instance's place once its part has all its replicas, and no more.
+func (p *Platform) crowding(plane *state.Plane, i state.Instance, now time.Time) *plan.Relocation {
+	peers := plane.Of(i.Part)
+	if !slices.Contains(plan.Relocatable, i.Part) || len(peers) != component.Of(i.Part).Replicas {
+		return nil
+	}
+	s := spread{nodes: p.nodes, pods: plane.Spec.Pods, placed: map[string]*corev1.Node{}, now: now}
+	for _, peer := range peers {
+		pod := p.pods[peer.Name]
+		if pod == nil || p.nodes.find(pod.Spec.NodeName) == nil {
+			return nil
+		}
+		s.placed[peer.Name] = p.nodes.find(pod.Spec.NodeName)
+	}
+	return s.crowding(i.Name)
 }
 
 func (p *Platform) readCache(ctx context.Context) error {
@@ -149,27 +183,6 @@ func (p *Platform) readCache(ctx context.Context) error {
 	return nil
 }
 
-func (p *Platform) inspectClaim(
-	ctx context.Context, plane *state.Plane, member state.Instance, run *platform.Run,
-) error {
-	var claim corev1.PersistentVolumeClaim
-	err := p.get(ctx, p.Key(member.Name), &claim)
-	if client.IgnoreNotFound(err) != nil {
-		return err
-	}
-	gone := err != nil || claim.DeletionTimestamp != nil || claim.Status.Phase == corev1.ClaimLost
-	if !member.HasData {
-		run.VolumeOutdated = gone || p.builder(plane).ClaimOutdated(member, &claim)
-		return nil
-	}
-	run.DataLost = run.DataLost || gone
-	if gone && run.Phase == plan.Running && run.Place.Node == "" {
-		// Its pod waits for a claim that will not come.
-		run.Phase = plan.Crashing
-	}
-	return nil
-}
-
 // Start creates an instance's pod. If an earlier pod has the name, it deletes that first.
 func (p *Platform) Start(ctx context.Context, plane *state.Plane, i state.Instance, launch platform.Launch) error {
 	if p.pods[i.Name] != nil {
@@ -177,6 +190,10 @@ func (p *Platform) Start(ctx context.Context, plane *state.Plane, i state.Instan
 	}
 	if err := p.get(ctx, p.Key(i.Name), &corev1.Pod{}); err == nil {
 		return plan.Later("its pod has just been created")
+	}
+	// A new plane and a restored one get their spec without Admit.
+	if err := p.checkExtensions(launch.Spec); err != nil {
+		return err
 	}
 	if i.Part != plan.Etcd && plane.Endpoint.ClusterIP == "" {
 		return plan.Later("the plane has no Service yet")
@@ -205,22 +222,6 @@ func (p *Platform) createPod(ctx context.Context, b objects.Builder, i state.Ins
 		return err
 	}
 	return p.Client.Create(ctx, b.Pod(i, launch))
-}
-
-func (p *Platform) createClaim(ctx context.Context, b objects.Builder, member state.Instance) error {
-	var claim corev1.PersistentVolumeClaim
-	switch err := p.get(ctx, p.Key(member.Name), &claim); {
-	case apierrors.IsNotFound(err):
-		return p.Client.Create(ctx, b.MemberClaim(member))
-	case err != nil:
-		return err
-	case !b.ClaimOutdated(member, &claim) && claim.DeletionTimestamp == nil:
-		return nil
-	}
-	if err := owned.Delete(ctx, p.Client, &claim); err != nil {
-		return err
-	}
-	return plan.Later("its earlier PersistentVolumeClaim is still being deleted")
 }
 
 // Stop deletes or evicts an instance's pod.
@@ -274,5 +275,6 @@ func (p *Platform) Remove(ctx context.Context, _ *state.Plane, i state.Instance,
 		}
 	}
 	delete(p.refusals, i.Name)
+	delete(p.unexpandable, i.Name)
 	return nil
 }

@@ -3,6 +3,7 @@ package pod
 import (
 	"context"
 	"errors"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -30,11 +31,17 @@ func (p *Platform) SyncMembers(ctx context.Context, plane *state.Plane) error {
 // Sync brings all but the pods' specs in line with the state. It writes nothing that is right already.
 func (p *Platform) Sync(ctx context.Context, plane *state.Plane, upkeep platform.Upkeep) ([]platform.Notice, error) {
 	b := p.builder(plane)
-	notices := append(p.endpointNotices(plane), p.backupNotices(ctx, plane)...)
+	notices := slices.Concat(p.endpointNotices(plane), p.backupNotices(ctx, plane), p.overlapNotices(plane))
 	if plane.Hosted.Owner != p.owner.UID {
 		notices = append(notices, p.adoptionNotice())
 	}
 	err := p.syncObjects(ctx, b, upkeep)
+	// A member can still use a node that someone adds by hand.
+	if unasked := p.syncPlaceholders(ctx, b, upkeep.Room); unasked != nil {
+		notices = append(notices, platform.Notice{Effect: platform.Warns, Message: unasked.Error()})
+	}
+	expansions, unexpanded := p.expandClaims(ctx, plane)
+	notices, err = append(notices, expansions...), errors.Join(err, unexpanded)
 	if err == nil && upkeep.AtRest {
 		if left := p.prune(ctx, b); left != nil {
 			notices = append(notices, platform.Notice{

@@ -87,3 +87,12 @@ func (f Folder) SettleKeys(_ context.Context, keyring pki.Keyring) error {
 	}
 	return errors.Join(failures, atomicfile.Rename(f.stagedKeysDir(keyring.Active()), f.Path(keysDir)))
 }
+
+// ActiveKeys reads the keys that the plane's instances use.
+func (f Folder) ActiveKeys(ctx context.Context) (pki.Bundle, error) {
+	plane, err := f.Load()
+	if err != nil {
+		return nil, err
+	}
+	return f.Keys(ctx, plane.Keyring.Active())
+}

@@ -13,6 +13,9 @@ import (
 // shutdownDelay is twice a gateway's probe timeout, which is the longest that it can take to notice.
 const shutdownDelay = 2 * time.Second
 
+// electionTimeout is half of etcd's default, since the members share a machine and its disk.
+const electionTimeout = 500 * time.Millisecond
+
 // These files are in a gateway's working folder.
 const backendsFile, handOverSocket = "backends", "hand-over.sock"
 
@@ -40,12 +43,13 @@ func (p *Platform) Site(plane *state.Plane, i state.Instance) component.Site {
 			site.GatewayFlags = append(site.GatewayFlags, "--shutdown-delay="+shutdownDelay.String())
 		}
 	case plan.Etcd:
+		site.ElectionTimeout = electionTimeout
 		if i.Name != "" {
 			site.DataDir, site.Seed = p.folder.dataDir(i.Name), string(i.Seed)
 			site.ClusterID, site.Join = plane.ClusterIDOf(i), plane.JoinList(i, AddressOf)
 		}
 	case plan.APIServer:
-		site.Advertise = plane.Endpoint.Resolved.String()
+		site.Advertise, site.Endpoint = plane.Endpoint.Resolved.String(), plane.WantedURL()
 		site.Hosts = append(site.Hosts, site.Advertise)
 		site.Etcd, site.ShutdownDelay = gatewayURL(plane, etcdGateway), shutdownDelay
 		site.AuditLog = p.folder.Path("audit", i.Name+".log")

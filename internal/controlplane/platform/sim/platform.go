@@ -57,6 +57,9 @@ func (w *world) inspect(m *machine) platform.Run {
 		DataLost: m.data != nil && m.data.wiped, Cordoned: m.cordoned, NodeDown: m.nodeLost, NodeLost: m.nodeLost,
 		Place: plan.Place{Node: "node-of-" + m.name}, Withheld: m.withheld,
 	}
+	if m.crowded {
+		run.Misplaced = &plan.Relocation{Why: "it shares its zone"}
+	}
 	if w.supervised && m.pod == "" {
 		run.Exits = 0
 	}

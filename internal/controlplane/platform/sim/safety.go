@@ -117,7 +117,8 @@ func (s *Simulator) checkStep(step plan.Step, before measurement) {
 		s.harmIf(step.Action != plan.Recover && step.Action != plan.Switch, "the cluster was given up unasked")
 		return
 	}
-	mayInterrupt := step.Reason == plan.RestartingInPlace || step.Action == plan.Defragment && c.alarm != ""
+	mayInterrupt := step.Reason == plan.RestartingInPlace || step.Reason == plan.FallingAsleep ||
+		step.Action == plan.Defragment && c.alarm != ""
 	s.harmIf(before.lastingQuorum && !s.lastingQuorum(c) && !mayInterrupt, "it cost the quorum")
 	// Ending a hung process whose folder is gone ends a copy that nobody could read.
 	s.harmIf(before.copies > 0 && s.copies(c) == 0 && !subject.frozen, "it cost the last copy of the data")
@@ -215,6 +216,11 @@ func (s *Simulator) checkStatus(plane *state.Plane) {
 	lost := s.all(func(m *machine) bool { return m.data != nil && m.data.wiped && s.belongs(m) })
 	s.harmIf(len(lost) > 0, "the status says Healthy of a plane with a member that has lost its data")
 	if outcome, _ := engine.OutcomeOf(s.Document); outcome != engine.Complete {
+		return
+	}
+	if plane.Spec.Sleeping {
+		awake := s.all(func(m *machine) bool { return m.process != nil || m.pod != "" })
+		s.harmIf(len(awake) > 0, "the status says Sleeping of a plane with an instance that runs")
 		return
 	}
 	for part, target := range engine.Desired(plan.Ref{}, plane, s).Parts {

@@ -97,6 +97,8 @@ func (s *simulation) disturb() {
 		s.do("restore")
 	case roll == 26:
 		s.do("withdraw-restore")
+	case roll < 31:
+		s.oneOf("sleeping true", "sleeping false", "sleeping false", "sleeping false")
 	case roll < 40:
 		s.do("restart-engine")
 	case roll < 64 && len(s.machines) > 0:
@@ -118,7 +120,7 @@ func (s *simulation) injure(m *machine) {
 	case roll < 12 && running:
 		s.do("freeze " + m.name)
 	case roll < 14 && running && s.supervised:
-		s.oneOf("cordon "+m.name, "lose-node "+m.name)
+		s.oneOf("cordon "+m.name, "lose-node "+m.name, "crowd "+m.name, "crowd "+m.name)
 	case roll >= 14 && m.data != nil && s.belongs(m) && s.mayLose(m):
 		s.oneOf("delete-folder "+m.name, "corrupt "+m.name, "damage-log "+m.name, "alter-a-value "+m.name,
 			"alter-a-value "+m.name)
@@ -147,6 +149,7 @@ func (s *simulation) beyondRepair() bool {
 // converge ends all faults, and does what a halt asks of the user. It returns false if the data is beyond repair.
 func (s *simulation) converge() bool {
 	s.mishap, s.stale, s.unheard = nil, false, ""
+	s.do("sleeping false")
 	var step plan.Step
 	for turn := range 900 {
 		// Lost nodes come back in the end, which is all that helps if they held the quorum.

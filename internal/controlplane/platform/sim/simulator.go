@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/garboard/garboard/api/v1alpha1"
 	"github.com/garboard/garboard/internal/controlplane/engine"
 	"github.com/garboard/garboard/internal/controlplane/pki"
@@ -88,6 +90,8 @@ func New(supervised bool) (*Simulator, error) {
 	}
 	s.Document.Spec = spec.Defaults
 	s.Document.Spec.Version = "1.33.4"
+	// The usual wait for a node would take hundreds of passes.
+	s.Document.Spec.ProgressDeadline = &v1alpha1.Duration{Duration: metav1.Duration{Duration: 20 * time.Second}}
 	s.Document.Spec.Endpoint = v1alpha1.Endpoint{Host: "192.0.2.1", Listen: "192.0.2.1:6443"}
 	plane := state.New(s.Document.Spec)
 	if supervised {

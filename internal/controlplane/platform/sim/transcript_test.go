@@ -3,6 +3,7 @@ package sim
 import (
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,13 +22,13 @@ import (
 )
 
 // TestTranscripts plays the files in testdata. Each block is a command, lines that change the world
-// first, and the steps that follow. `go test -rewrite` records them anew.
+// first, and the steps that follow. `go test -rewrite` records them anew. A file named hosted-* runs as pods.
 //
 //	run [until=TASK] [status]  take steps until the plane is done or halts, or has taken that one
 //	given                      the same, without printing the steps
 func TestTranscripts(t *testing.T) {
 	datadriven.Walk(t, "testdata", func(t *testing.T, path string) {
-		s := newSimulator(t, false)
+		s := newSimulator(t, strings.HasPrefix(filepath.Base(path), "hosted-"))
 		// The other parts stay out of a transcript until it asks for them.
 		shown := []plan.Part{"", plan.Etcd}
 		datadriven.RunTest(t, path, func(t *testing.T, block *datadriven.TestData) string {
@@ -95,6 +96,11 @@ func (s *Simulator) changeSpec(words []string) (known bool) {
 		wanted.Requests.Restart = last
 	case "flags":
 		component.Settings(wanted, plan.Part(words[1])).ExtraArgs = words[2:]
+	case "sleeping":
+		wanted.Sleeping = last == "true"
+	case "shutdown-delay":
+		wanted.APIServer.ShutdownDelay = &v1alpha1.Duration{}
+		_ = wanted.APIServer.ShutdownDelay.UnmarshalJSON([]byte(strconv.Quote(last)))
 	case "paused":
 		wanted.Paused = last == "true"
 	case "version", "bad-version":
@@ -136,6 +142,8 @@ func (s *Simulator) changeMachine(words []string) (known bool) {
 		m.process.starved, m.process.starvedUntil = true, s.now.Add(time.Duration(seconds)*time.Second)
 	case "cordon":
 		m.cordoned = true
+	case "crowd":
+		m.crowded = true
 	case "lose-node":
 		m.process.frozenAt, m.nodeLost = s.now, true
 	case "delete-folder":

@@ -58,6 +58,8 @@ type machine struct {
 	lastExit platform.Exit
 	// A machine whose node is lost is frozen, and nothing can end it.
 	cordoned, nodeLost bool
+	// crowded means that it shares its zone, while another is empty.
+	crowded bool
 	// withheld keeps clients from an API server.
 	withheld bool
 }

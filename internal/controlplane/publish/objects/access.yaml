@@ -28,10 +28,26 @@ metadata:
   labels:
     kubernetes.io/service-name: kubernetes
     endpointslice.kubernetes.io/managed-by: garboard.dev
-addressType: {{ if .Addr.Is4 }}IPv4{{ else }}IPv6{{ end }}
+addressType: {{ if (index . 0).Is4 }}IPv4{{ else }}IPv6{{ end }}
 endpoints:
-  - addresses: [{{ quote .Addr.String }}]
+  {{- range . }}
+  - addresses: [{{ quote .String }}]
     conditions: {ready: true}
+  {{- end }}
 ports:
-  - {name: https, port: {{ .Port }}, protocol: TCP}
+  - {name: https, port: {{ $.Port }}, protocol: TCP}
+---
+apiVersion: v1
+kind: Endpoints
+metadata:
+  name: kubernetes
+  namespace: default
+  labels: {endpointslice.kubernetes.io/skip-mirror: "true"}
+subsets:
+  - addresses:
+      {{- range . }}
+      - ip: {{ quote .String }}
+      {{- end }}
+    ports:
+      - {name: https, port: {{ $.Port }}, protocol: TCP}
 {{- end }}

@@ -34,19 +34,7 @@ apiVersion: v1
 kind: ConfigMap
 metadata: {name: kubelet-config, namespace: kube-system}
 data:
-  kubelet: |
-    apiVersion: kubelet.config.k8s.io/v1beta1
-    kind: KubeletConfiguration
-    authentication:
-      anonymous: {enabled: false}
-      webhook: {enabled: true}
-      x509: {clientCAFile: /etc/kubernetes/pki/ca.crt}
-    authorization: {mode: Webhook}
-    cgroupDriver: systemd
-    clusterDNS: [{{ quote .DNSAddress }}]
-    clusterDomain: {{ quote .Spec.Networking.DNSDomain }}
-    rotateCertificates: true
-    staticPodPath: /etc/kubernetes/manifests
+  kubelet: {{ quote .KubeletConfiguration }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

@@ -30,8 +30,7 @@ spec:
           command:
             - /usr/local/bin/kube-proxy
             - --hostname-override=$(NODE)
-            - --cluster-cidr={{ .Spec.Networking.PodCIDR }}
-            {{- range literal .Spec.Addons.KubeProxy.ExtraArgs }}
+            {{- range literal (kubeProxyArgs .Spec) }}
             - {{ quote . }}
             {{- end }}
           env:

@@ -37,4 +37,15 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: garboard-lease-reader}
 subjects:
   - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:authenticated"}
+---
+# Prometheus reaches the metrics of the planes' own programs through any replica.
+apiVersion: v1
+kind: Service
+metadata:
+  name: garboard-operator
+  namespace: {{ quote .Release.Namespace }}
+  labels: {garboard.dev/installed: operator}
+spec:
+  selector: {app.kubernetes.io/name: garboard-operator}
+  ports: [{name: metrics, port: 8080}]
 {{- end }}

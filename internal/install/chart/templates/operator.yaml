@@ -4,6 +4,9 @@ metadata:
   name: garboard-operator
   namespace: {{ quote .Release.Namespace }}
   labels: {garboard.dev/installed: operator}
+  {{- with .Values.serviceAccountAnnotations }}
+  annotations: {{ toJson . }}
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -43,6 +46,10 @@ spec:
   template:
     metadata:
       labels: {app.kubernetes.io/name: garboard-operator}
+      {{- with .Values.serviceAccountAnnotations }}
+      # A pod gets its cloud identity when it is created, so a change of role has to replace it.
+      annotations: {garboard.dev/service-account: {{ quote (toJson .) }}}
+      {{- end }}
     spec:
       serviceAccountName: garboard-operator
       imagePullSecrets: [{{ range .Values.imagePullSecrets }}{name: {{ quote . }}},{{ end }}]
@@ -68,6 +75,12 @@ spec:
             - {{ quote (print "--components=" (join "," .Values.components)) }}
             {{- if .Values.backupEndpoints }}
             - {{ quote (print "--backup-endpoints=" (join "," .Values.backupEndpoints)) }}
+            {{- end }}
+            {{- if .Values.backupIdentity }}
+            - --backup-identity
+            {{- end }}
+            {{- if hasPrefix "29" .Capabilities.KubeVersion.Minor }}
+            - --refuse-pod-extensions
             {{- end }}
             - --metrics-listen=:8080
             - --health-listen=:8081

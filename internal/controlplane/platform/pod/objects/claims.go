@@ -12,7 +12,6 @@ import (
 
 	"github.com/garboard/garboard/api/v1alpha1"
 	"github.com/garboard/garboard/internal/controlplane/backup"
-	"github.com/garboard/garboard/internal/controlplane/plan"
 	"github.com/garboard/garboard/internal/controlplane/state"
 )
 
@@ -69,19 +68,16 @@ func (b Builder) BackupClaim() *corev1.PersistentVolumeClaim {
 func BackupServerPod(name, image string, pods v1alpha1.Pods, claim *corev1.PersistentVolumeClaim) *corev1.Pod {
 	// Without a user, the cluster assigns one.
 	user, _ := strconv.ParseInt(claim.Annotations[annotationUser], 10, 64)
-	main := container(plan.Gateway, cmp.Or(image, claim.Annotations[annotationImage]), []string{
+	main := container(pods, backupsResources, cmp.Or(image, claim.Annotations[annotationImage]), []string{
 		BackupServerContainer, "--dir=" + volumeDir + "/backups", fmt.Sprint("--listen=:", BackupServerPort),
 		"--ca-file=ca.crt", "--cert-file=tls.crt", "--key-file=tls.key",
 	})
 	main.Name = BackupServerContainer
 	listening := corev1.ProbeHandler{TCPSocket: &corev1.TCPSocketAction{Port: intstr.FromInt32(BackupServerPort)}}
 	main.ReadinessProbe = &corev1.Probe{ProbeHandler: listening, PeriodSeconds: 1}
-	pod := &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{
-			Namespace: claim.Namespace, Name: name, Labels: map[string]string{LabelBackups: claim.Labels[LabelBackups]},
-		},
-		Spec: podSpec(pods, user, name),
-	}
+	pod := newPod(metav1.ObjectMeta{
+		Namespace: claim.Namespace, Name: name, Labels: map[string]string{LabelBackups: claim.Labels[LabelBackups]},
+	}, pods, user)
 	mountClaim(pod, &main, claim.Name)
 	pod.Spec.Containers = []corev1.Container{main}
 	pod.Spec.ActiveDeadlineSeconds = new(int64(backup.TimeLimit.Seconds()))

@@ -20,10 +20,11 @@ const ControllerPort = 10257
 const (
 	gatewayMetricsPort = 2382
 
-	filesDir  = "/etc/garboard"
 	volumeDir = "/var/lib/garboard"
 	// shutdownDelay is for every kube-proxy to learn that an API server's pod is going.
 	shutdownDelay = 5 * time.Second
+	// electionTimeout is etcd's own default, which outlasts a short stall of a network volume.
+	electionTimeout = time.Second
 )
 
 // Layout is a platform.Layout of pods.
@@ -39,11 +40,12 @@ func (l Layout) Site(plane *state.Plane, i state.Instance) component.Site {
 	switch i.Part {
 	case plan.Etcd:
 		site.Port, site.Hosts = MemberPort, []string{l.Of(i.Name), l.Of(SuffixEtcd), "127.0.0.1"}
-		site.DataDir = volumeDir + "/etcd"
+		site.DataDir, site.ElectionTimeout = volumeDir+"/etcd", electionTimeout
 		site.ClusterID, site.Join, site.Seed = "$(CLUSTER_ID)", "$(JOIN)", "$(SEED)"
 	case plan.APIServer:
 		site.Port, site.Hosts, site.Advertise = state.APIPort, l.apiHosts(plane), plane.Endpoint.ClusterIP
-		site.Etcd, site.ShutdownDelay, site.AuditLog = state.HTTPS("127.0.0.1", MemberPort), shutdownDelay, "-"
+		site.Etcd, site.Endpoint, site.AuditLog = state.HTTPS("127.0.0.1", MemberPort), plane.WantedURL(), "-"
+		site.ShutdownDelay = plane.SpecOf(i).APIServer.ShutdownDelay.Or(shutdownDelay)
 	default:
 		site.Port, site.Hosts = ControllerPort, []string{"localhost"}
 		site.API = state.HTTPS(plane.Endpoint.ClusterIP, state.APIPort)
@@ -51,7 +53,7 @@ func (l Layout) Site(plane *state.Plane, i state.Instance) component.Site {
 	return site
 }
 
-// Fingerprint covers a part's images, placement and resources.
+// Fingerprint covers a part's images, placement, resources and sidecars.
 func (l Layout) Fingerprint(s v1alpha1.ControlPlaneSpec, part plan.Part) string {
 	placement := s.Pods
 	placement.Resources = nil
@@ -59,8 +61,11 @@ func (l Layout) Fingerprint(s v1alpha1.ControlPlaneSpec, part plan.Part) string 
 	if part == plan.Etcd || part == plan.APIServer {
 		inputs = append(inputs, l.Image)
 	}
+	if part == plan.APIServer {
+		inputs = append(inputs, Digest(s.Pods.Resources[string(plan.Gateway)]))
+	}
 	if program := component.Of(part).Program; program != "" {
-		inputs = append(inputs, component.Image(s, program))
+		inputs = append(inputs, component.Image(s, program), Digest(component.Settings(&s, part)))
 	}
 	return Digest(inputs)
 }

@@ -22,6 +22,8 @@ const (
 	LabelPlane    = "garboard.dev/control-plane"
 	LabelPart     = "garboard.dev/part"
 	LabelInstance = "garboard.dev/instance"
+	// LabelRevision tells the old instances of a Kubernetes part from the new.
+	LabelRevision = "garboard.dev/revision"
 	// LabelVoter puts a member under the voters' PodDisruptionBudget.
 	LabelVoter = "garboard.dev/voter"
 	// LabelServing puts an API server into the Service, and under its PodDisruptionBudget.
@@ -33,7 +35,7 @@ const (
 // The annotations.
 const (
 	AnnotationRevision = "garboard.dev/revision"
-	// AnnotationHosts lists the names in an API server's certificate, other than the extra ones.
+	// AnnotationHosts lists the names in an API server's certificate.
 	AnnotationHosts = "garboard.dev/hosts"
 	// AnnotationTerm is the life of the certificates with which a pod was created.
 	AnnotationTerm = "garboard.dev/certificates"

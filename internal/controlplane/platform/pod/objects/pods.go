@@ -2,12 +2,15 @@ package objects
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/garboard/garboard/api/v1alpha1"
 	"github.com/garboard/garboard/internal/controlplane/component"
 	"github.com/garboard/garboard/internal/controlplane/plan"
 	"github.com/garboard/garboard/internal/controlplane/platform"
@@ -45,25 +48,24 @@ func (b Builder) PodMeta(i state.Instance) metav1.ObjectMeta {
 // Pod runs an instance. Its main container is named after the part, and its files are in a Secret of its own name.
 func (b Builder) Pod(i state.Instance, launch platform.Launch) *corev1.Pod {
 	pods := launch.Spec.Pods
-	pod := &corev1.Pod{ObjectMeta: b.PodMeta(i), Spec: podSpec(pods, b.Plane.Hosted.UserID, b.Of(i.Name))}
+	pod := newPod(b.PodMeta(i), pods, b.Plane.Hosted.UserID)
 	pod.Annotations[AnnotationRevision], pod.Annotations[AnnotationTerm] = launch.Revision, launch.Term.String()
-	pod.Spec.Affinity = b.affinity(i)
+	b.place(pod, i, pods)
 
-	main := container(i.Part, b.Image, launch.Args)
-	if resources, given := pods.Resources[string(i.Part)]; given {
-		main.Resources = resources
-	}
+	main := container(pods, string(i.Part), b.Image, launch.Args)
 	if row := component.Of(i.Part); row.Program != "" {
 		main.Image, main.Command = component.Image(launch.Spec, row.Program), []string{"/usr/local/bin/" + row.Program}
 		main.Args = component.Literal(launch.Args)
 		main.ReadinessProbe = probe(ControllerPort, row.ReadyPath, 2, 3)
 		main.LivenessProbe = livenessProbe(ControllerPort, "/healthz")
+		pod.Labels[LabelRevision] = i.Revision
+		extend(pod, &main, component.Settings(&launch.Spec, i.Part))
 	}
 	switch i.Part {
 	case plan.Etcd:
 		b.fitMember(pod, &main, i)
 	case plan.APIServer:
-		b.fitAPIServer(pod, &main)
+		b.fitAPIServer(pod, &main, launch.Spec)
 	}
 	pod.Spec.Containers = []corev1.Container{main}
 	return pod
@@ -85,8 +87,8 @@ func (b Builder) fitMember(pod *corev1.Pod, main *corev1.Container, member state
 }
 
 // fitAPIServer gives the server a gateway to etcd as a sidecar, which the kubelet stops last.
-func (b Builder) fitAPIServer(pod *corev1.Pod, main *corev1.Container) {
-	pod.Annotations[AnnotationHosts] = strings.Join(b.apiHosts(b.Plane), " ")
+func (b Builder) fitAPIServer(pod *corev1.Pod, main *corev1.Container, s v1alpha1.ControlPlaneSpec) {
+	pod.Annotations[AnnotationHosts] = strings.Join(slices.Concat(b.apiHosts(b.Plane), s.Endpoint.ExtraNames), " ")
 	main.StartupProbe = probe(state.APIPort, "/readyz", 1, 300)
 	main.ReadinessProbe = probe(state.APIPort, gateway.ReadyPath, 1, 3)
 	// A slow server stays in the Service. The operator takes out one that is silent while others answer.
@@ -96,7 +98,7 @@ func (b Builder) fitAPIServer(pod *corev1.Pod, main *corev1.Container) {
 	main.SecurityContext.Capabilities.Add = []corev1.Capability{"NET_BIND_SERVICE"}
 
 	authority, certificate, key := component.EtcdClientFiles()
-	sidecar := container(plan.Gateway, b.Image, []string{
+	sidecar := container(s.Pods, string(plan.Gateway), b.Image, []string{
 		"gateway", fmt.Sprint("--listen=", MemberPort), fmt.Sprint("--metrics-listen=:", gatewayMetricsPort),
 		"--backends-seed=" + b.MemberAddress(state.Instance{Name: SuffixEtcd}).Control(),
 		"--ca-file=" + authority, "--cert-file=" + certificate, "--key-file=" + key,
@@ -104,40 +106,8 @@ func (b Builder) fitAPIServer(pod *corev1.Pod, main *corev1.Container) {
 	sidecar.RestartPolicy = new(corev1.ContainerRestartPolicyAlways)
 	sidecar.LivenessProbe = probe(gatewayMetricsPort, "/livez", 5, 3)
 	sidecar.LivenessProbe.HTTPGet.Scheme = corev1.URISchemeHTTP
-	pod.Spec.InitContainers, pod.Spec.TerminationGracePeriodSeconds = []corev1.Container{sidecar}, new(int64(75))
-}
-
-// affinity spreads a part over zones and nodes. Members must not share a node, and the scheduler
-// counts a pod that is terminating, as it does a learner. A staged member may go anywhere.
-func (b Builder) affinity(i state.Instance) *corev1.Affinity {
-	apart := func(topology string) corev1.PodAffinityTerm {
-		selector := &metav1.LabelSelector{MatchLabels: b.Selector(i.Part)}
-		return corev1.PodAffinityTerm{TopologyKey: topology, LabelSelector: selector}
-	}
-	rules := &corev1.PodAntiAffinity{PreferredDuringSchedulingIgnoredDuringExecution: []corev1.WeightedPodAffinityTerm{
-		{Weight: 100, PodAffinityTerm: apart(corev1.LabelTopologyZone)},
-		{Weight: 50, PodAffinityTerm: apart(corev1.LabelHostname)},
-	}}
-	affinity := &corev1.Affinity{PodAntiAffinity: rules}
-	if i.Part != plan.Etcd || i.Role == plan.Staged {
-		return affinity
-	}
-	rules.RequiredDuringSchedulingIgnoredDuringExecution = []corev1.PodAffinityTerm{apart(corev1.LabelHostname)}
-	if i.Node != "" {
-		return affinity
-	}
-	// A member that is away may be able to return only to the node that it had.
-	var reserved []corev1.NodeSelectorRequirement
-	for _, other := range b.Plane.Of(plan.Etcd) {
-		if other.Node != "" && other.Role != plan.Staged {
-			reserved = append(reserved, corev1.NodeSelectorRequirement{
-				Key: metav1.ObjectNameField, Operator: corev1.NodeSelectorOpNotIn, Values: []string{other.Node},
-			})
-		}
-	}
-	if len(reserved) > 0 {
-		selector := &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchFields: reserved}}}
-		affinity.NodeAffinity = &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: selector}
-	}
-	return affinity
+	pod.Spec.InitContainers = slices.Insert(pod.Spec.InitContainers, 0, sidecar)
+	// After its delay, an API server gives its requests up to a minute.
+	grace := s.APIServer.ShutdownDelay.Or(shutdownDelay) + 70*time.Second
+	pod.Spec.TerminationGracePeriodSeconds = new(int64(grace.Seconds()))
 }

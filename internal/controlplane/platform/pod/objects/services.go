@@ -52,6 +52,12 @@ func (b Builder) APIService() *corev1.Service {
 	if service.Spec.Type != corev1.ServiceTypeClusterIP {
 		service.Spec.Ports[0].NodePort = cmp.Or(wanted.NodePort, b.Plane.Endpoint.NodePort)
 	}
+	if service.Spec.Type == corev1.ServiceTypeLoadBalancer {
+		service.Spec.LoadBalancerSourceRanges = wanted.LoadBalancerSourceRanges
+		if wanted.LoadBalancerClass != "" {
+			service.Spec.LoadBalancerClass = &wanted.LoadBalancerClass
+		}
+	}
 	return service
 }
 
