@@ -14,11 +14,13 @@ ROUNDS ?= 1
 # On two cores, a higher rate leaves the bed too little, and slows every start of an API server.
 RATE ?= 30
 CHURN ?= 100
+# How long the bed takes to supply a node, a volume or an image.
+LATENESS ?= 0s
 POLICY ?= single
 EVENTS ?= 200
 SEED ?= 1
 # The tests on the bed that fit into CI's time on two cores.
-E2E ?= Resizing|MovesAhead|PoweredOff|OlderOperator|Tenant|Uninstall|IsGuarded|EachBlocker|Cordons|NodeDrain|PileUp|LeakedAddr|Tracking|KindOfPool|Doctor|StateIsLost
+E2E ?= Resizing|MovesAhead|PoweredOff|OlderOperator|Tenant|Uninstall|IsGuarded|EachBlocker|Cordons|NodeDrain|PileUp|LeakedAddr|Tracking|KindOfPool|Doctor|StateIsLost|Sleeping|AutoscalerTaints|FullHost|Sidecars
 # The tests of local planes that make test runs. make test-long runs the others.
 QUICK := UpToDelete|Mistake|RoundOfChanges|Configuration|Restored|Format1|Foreground|Guard|MendedFiles|OperatorOfABudget
 UNIT := ./api/... ./cmd/... ./hack/... ./internal/...
@@ -55,8 +57,9 @@ race:
 
 e2e-full: E2E = .
 e2e-full: CHURN = 1000
+e2e-full: LATENESS = 3m
 e2e e2e-full: .tools/bin/whereabouts
-	$(with-newest) go test -tags e2e -count=1 -timeout 150m -v ./test/e2e -run '$(E2E)' -rounds $(ROUNDS) -rate $(RATE) -churn $(CHURN) -policy $(POLICY) -record '$(RECORD)'
+	$(with-newest) go test -tags e2e -count=1 -timeout 150m -v ./test/e2e -run '$(E2E)' -rounds $(ROUNDS) -rate $(RATE) -churn $(CHURN) -lateness $(LATENESS) -policy $(POLICY) -record '$(RECORD)'
 
 testbed: build
 	go build -o bin/testbed ./test/testbed/explore

@@ -25,7 +25,9 @@ func (c check) rules() []apiextensions.ValidationRule {
 	expand := strings.NewReplacer("$.", "self.spec."+c.field+".", "($)", "(self.spec."+c.field+")").Replace
 	valid := fmt.Sprintf("!self.?spec.%s.hasValue() || %s", c.field, expand(c.valid))
 	isStored := "self.?status.conditions.hasValue()"
-	isUnchanged := fmt.Sprintf("self.?spec.%[1]s == oldSelf.?spec.%[1]s", c.field)
+	// Comparing two optional values would count as unbounded cost.
+	isUnchanged := fmt.Sprintf(
+		"self.?spec.%[1]s.hasValue() && oldSelf.?spec.%[1]s.hasValue() && self.spec.%[1]s == oldSelf.spec.%[1]s", c.field)
 	var rules []apiextensions.ValidationRule
 	// The first rule is for a new object, to which no rule with oldSelf applies. The second is for a change.
 	for _, exempt := range []string{isStored, "!" + isStored + " || " + isUnchanged} {
@@ -48,7 +50,8 @@ func checks() []check {
 			message: "a schedule needs keep, which says how many backups are kept",
 		},
 		{
-			field: "backup.to", valid: "size($) == 0 || $.startsWith('s3://') && size($) > 5 && !$.startsWith('s3:///')",
+			field:   "backup.to",
+			valid:   "size($) == 0 || $.startsWith('s3://') && size($) > 5 && !$.startsWith('s3:///')",
 			message: "it is not in the form s3://BUCKET/PREFIX",
 		},
 		{
@@ -69,7 +72,8 @@ func checks() []check {
 	return all
 }
 
-// ownedCondition is CEL that is true if arg sets one of the flags. A regular expression of them all would cost too much.
+// ownedCondition is CEL that is true if arg sets one of the flags.
+// A regular expression of them all would cost too much.
 func ownedCondition(owned []string) string {
 	const name = "arg.find('^[^=]*').replace('_', '-')"
 	var whole, conditions []string

@@ -23,7 +23,8 @@ func newMember() *cobra.Command {
 	flags.StringVar(&config.Join, "join", "", "all members as NAME=PEER-URL, for its first start")
 	flags.StringVar((*string)(&config.Seed), "seed", "", "where a founder's data comes from")
 	flags.Int64Var(&config.Quota, "quota", 2<<30, "the size of database, in bytes, at which writes are refused")
-	flags.DurationVar(&config.Timing.Heartbeat, "heartbeat-interval", 50*time.Millisecond, "the time between heartbeats")
+	flags.DurationVar(&config.Timing.Heartbeat, "heartbeat-interval", 50*time.Millisecond,
+		"the time between heartbeats")
 	flags.DurationVar(&config.Timing.Election, "election-timeout", 500*time.Millisecond,
 		"how long it waits for a heartbeat before an election")
 	flags.StringVar(&config.CAFile, "ca-file", "", "the certificate of etcd's CA")

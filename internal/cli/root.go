@@ -91,7 +91,8 @@ func newRoot() *cobra.Command {
 		newBackup(), newRestore(), newRecover(), newList(), newDown(), newDelete(),
 		newDrain(), newReap(), newInstall(), newUninstall(), newImages(),
 		newDoctor(), newGather(), drill,
-		newOperator(), newGateway(), newMember(), newGuard(), newSupervise(), newVault(), newPlaceholder(), newVersion(),
+		newOperator(), newGateway(), newMember(), newGuard(), newSupervise(), newVault(), newPlaceholder(),
+		newVersion(),
 	)
 	return root
 }

@@ -36,7 +36,7 @@ type waitFlags struct {
 func addWaitFlags(cmd *cobra.Command) *waitFlags {
 	flags := &waitFlags{output: addOutputFlag(cmd), began: time.Now()}
 	cmd.Flags().BoolVar(&flags.wait, "wait", true, "wait until the change is complete")
-	cmd.Flags().DurationVar(&flags.timeout, "timeout", 15*time.Minute, "how long to wait; 0 waits without limit")
+	cmd.Flags().DurationVar(&flags.timeout, "timeout", 10*time.Minute, "how long to wait; 0 waits without limit")
 	return flags
 }
 

@@ -95,6 +95,10 @@ func (m *member) interceptStreams(end context.Context) grpc.StreamServerIntercep
 		if err := m.gate.pass(stream.Context()); err != nil {
 			return err
 		}
+		// A list cannot be resumed elsewhere, so it gets the time that a call does.
+		if info.FullMethod == pb.KV_RangeStream_FullMethodName {
+			return handle(service, stream)
+		}
 		ctx, cancel := context.WithCancel(stream.Context())
 		defer cancel()
 		defer context.AfterFunc(end, cancel)()

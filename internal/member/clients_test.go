@@ -36,7 +36,8 @@ func freeAddress(t *testing.T) control.Address {
 		return err == nil && listener.Close() == nil
 	}
 	for port := 9100; port < 9400; port += 3 {
-		if a := (control.Address{Host: "127.0.0.1", Port: port}); free(a.Client()) && free(a.PeerURL().Host) && free(a.Control()) {
+		if a := (control.Address{Host: "127.0.0.1", Port: port}); free(a.Client()) && free(a.PeerURL().Host) &&
+			free(a.Control()) {
 			return a
 		}
 	}
@@ -58,7 +59,8 @@ func runFounder(t *testing.T) (address control.Address, client *tls.Config, stop
 		return filepath.Join(dir, name)
 	}
 	config := Config{
-		Name: "etcd-1", DataDir: filepath.Join(dir, "data"), Bind: "127.0.0.1", Advertise: freeAddress(t), Timing: timing,
+		Name: "etcd-1", DataDir: filepath.Join(dir, "data"), Bind: "127.0.0.1", Advertise: freeAddress(t),
+		Timing: timing,
 		CAFile: file("ca", authority.Cert), CertFile: file("cert", pair.Cert), KeyFile: file("key", pair.Key),
 	}
 	ctx, stop := context.WithCancel(t.Context())

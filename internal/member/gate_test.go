@@ -30,9 +30,10 @@ func TestHowLongAHoldKeepsCallsBack(t *testing.T) {
 		afterAMoment func(*gate)
 		want         time.Duration
 	}{
-		"until the leader changes":    {(*gate).leaderChanged, moment},
-		"to its limit if none does":   {func(*gate) {}, timing.HoldLimit()},
-		"anew when it is asked again": {func(g *gate) { _ = g.hold(context.Background()) }, moment + timing.HoldLimit()},
+		"until the leader changes":  {(*gate).leaderChanged, moment},
+		"to its limit if none does": {func(*gate) {}, timing.HoldLimit()},
+		"anew when it is asked again": {func(g *gate) { _ = g.hold(context.Background()) },
+			moment + timing.HoldLimit()},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {

@@ -36,12 +36,17 @@ func TestHelmAndInstallGiveTheSameObjects(t *testing.T) {
 	harness.Run(t, exec.Command(helm, "lint", "../../internal/install/chart")).OK()
 	for flags, values := range map[string]install.Values{
 		"replicas=2": install.Defaults(),
-		"image=a.test/b:c,imagePullSecrets={d,e},replicas=1,alerts=true": {
+		"image=a.test/b:c,imagePullSecrets={d,e},replicas=1,alerts=true," +
+			"dashboard=true,backupIdentity=true,serviceAccountAnnotations.role=f": {
 			Image:            "a.test/b:c",
 			ImagePullSecrets: []string{"d", "e"},
 			Components:       install.Defaults().Components,
 			Replicas:         1,
 			Alerts:           true,
+			Dashboard:        true,
+			BackupIdentity:   true,
+
+			ServiceAccountAnnotations: map[string]string{"role": "f"},
 		},
 	} {
 		manifests, err := install.Render("elsewhere", values)
@@ -64,4 +69,29 @@ func TestHelmAndInstallGiveTheSameObjects(t *testing.T) {
 
 func TestAlertRules(t *testing.T) {
 	harness.Run(t, exec.Command(harness.Tool(t, "promtool"), "test", "rules", "testdata/alerts.yaml")).OK("SUCCESS")
+}
+
+func TestAHostWithNoAdmissionPoliciesRefusesPodExtensions(t *testing.T) {
+	for version, want := range map[string]string{"1.29.9": "--refuse-pod-extensions",
+		"1.30.0": "kind: ValidatingAdmissionPolicy"} {
+		template := exec.Command(harness.Tool(t, "helm"), "template", "../../internal/install/chart", "--kube-version",
+			version)
+		manifests := harness.Run(t, template).OK(want).Stdout
+		if strings.Contains(manifests, "--refuse-pod-extensions") == strings.Contains(manifests,
+			"kind: ValidatingAdmissionPolicy") {
+			t.Errorf("%s should have one of the two", version)
+		}
+	}
+}
+
+func TestEachAlertPointsToItsEntryInTheManual(t *testing.T) {
+	rules, manual := harness.Source(t, "internal/install/chart/files/alerts.yaml"),
+		harness.Source(t, "docs/failure-modes.md")
+	for _, rule := range strings.Split(rules, "- alert: ")[1:] {
+		name, _, _ := strings.Cut(rule, "\n")
+		if !strings.Contains(rule, "docs/failure-modes.md#"+strings.ToLower(name)+"\n") ||
+			!strings.Contains(manual, "\n### "+name+"\n") {
+			t.Errorf("%s has no link, or no entry", name)
+		}
+	}
 }

@@ -69,7 +69,8 @@ func standIns(t *testing.T, listed string) (images []imagefile.Image) {
 	delete(links, "/bin/busybox")
 	for name := range strings.FieldsSeq(listed) {
 		image := imagefile.Image{
-			Name: name, Architecture: runtime.GOARCH, Programs: map[string]string{"/bin/busybox": busybox}, Links: links,
+			Name: name, Architecture: runtime.GOARCH, Programs: map[string]string{"/bin/busybox": busybox},
+			Links: links,
 		}
 		switch program, _, _ := strings.Cut(path.Base(name), ":"); program {
 		case "agnhost":

@@ -42,13 +42,13 @@ func TestAPlaneWithNowhereToGoStaysAndThenLetsTheDrainPass(t *testing.T) {
 	p := shared(t, single)
 	t.Cleanup(p.uncordonAll)
 	before := p.status()
+	p.patch(`{"progressDeadline": "0s"}`).OK()
+	t.Cleanup(func() { p.patch(`{"progressDeadline": null}`).OK() })
 	// The member's own node goes last, or it would begin to move.
 	p.host.Kubectl("cordon", "-l", "kubernetes.io/hostname!="+before.Members[0].Node).OK()
 	p.host.Kubectl("cordon", before.Members[0].Node).OK()
 	p.awaitCondition(v1alpha1.Degraded, "NoRoom")
-	pod := "/api/v1/namespaces/" + namespace + "/pods/" + p.podOf(before.Members[0].InstanceStatus)
-	p.kubectl("create", "--raw", pod+"/eviction", "-f", p.eviction(before.Members[0])).
-		Exits(1, "disruption budget")
+	p.evict(p.podOf(before.Members[0].InstanceStatus)).Exits(1, "disruption budget")
 
 	// The minute for which the budget holds is also time to ask for more than there is room for.
 	p.garboard("set", "--availability=ha").Exits(1, "needs room for 2 more members", "3 cordoned", "still serves")
@@ -67,9 +67,10 @@ func TestAPlaneWithNowhereToGoStaysAndThenLetsTheDrainPass(t *testing.T) {
 	p.awaitSettled(single)
 }
 
-func (p plane) eviction(member v1alpha1.MemberStatus) string {
-	return harness.File(p.t, "eviction.json",
-		`{"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": "`+p.podOf(member.InstanceStatus)+`"}}`)
+func (p plane) evict(pod string) harness.Result {
+	eviction := harness.File(p.t, "eviction.json",
+		`{"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": "`+pod+`"}}`)
+	return p.kubectl("create", "--raw", "/api/v1/namespaces/"+namespace+"/pods/"+pod+"/eviction", "-f", eviction)
 }
 
 func TestAHighlyAvailablePlaneServesThroughEachDrain(t *testing.T) { testDrainOfEachNode(t, ha) }

@@ -4,6 +4,7 @@ package e2e_test
 
 import (
 	"fmt"
+	"net/url"
 	"strings"
 	"testing"
 
@@ -17,6 +18,7 @@ var tenantSpec = `
   deletionPolicy: Delete
   endpoint: {exposure: NodePort, extraNames: [api.tenant.test]}
   pods: {nodeSelector: {kubernetes.io/os: linux}}
+  kubelet: {maxPods: 77}
   addons:
     kubeProxy: {extraArgs: [` + strings.Join(testbed.KubeProxyArgs, ", ") + `]}
 `
@@ -33,7 +35,7 @@ func TestATenantFromUpToDelete(t *testing.T) {
 	p := newPlane(t, "tenant")
 	t.Log("A plane that cannot start says why, and starts once its spec is mended.")
 	p.apply(single, tenantSpec+"  storage: {className: absent}")
-	p.awaitCondition(v1alpha1.Degraded, "CannotStart")
+	p.awaitCondition(v1alpha1.Progressing, "Pending")
 	p.garboard("status").Exits(1, "PersistentVolumeClaims")
 	p.garboard("up", "-f", harness.File(t, "tenant.yaml",
 		p.manifest(single, tenantSpec))).OK("is up at https://10.200.0.1", " kubeconfig tenant --hosted")
@@ -52,6 +54,16 @@ func TestATenantFromUpToDelete(t *testing.T) {
 		return tenant.Kubectl("exec", "greeter", "--", "sh",
 			"-c", `echo | nc -w 2 kubernetes.default.svc 443; echo "exit $?"`).Err("exit 0")
 	})
+
+	tenant.Kubectl("get", "--raw", "/api/v1/nodes/"+worker.Name()+"/proxy/configz").OK(`"maxPods":77`)
+	wantExtensions(t, tenant, p.bed, worker)
+	t.Log("A pod can follow the issuer's discovery document to its keys.")
+	discovery := harness.Decode[map[string]any](tenant.Kubectl("get", "--raw",
+		"/.well-known/openid-configuration").OK())
+	keys, err := url.Parse(fmt.Sprint(discovery["jwks_uri"]))
+	harness.Must(t, err)
+	tenant.At(keys.Scheme+"://"+keys.Host).Kubectl("get", "--raw", keys.Path).OK(`"kid"`)
+	tenant.Kubectl("exec", "greeter", "--", "sh", "-c", "echo | nc -w 2 "+keys.Hostname()+" "+keys.Port()).OK()
 
 	t.Log("Keys and state that are deleted come back.")
 	p.kubectl("delete", "secret/tenant-keys", "secret/tenant-state").OK()
@@ -77,14 +89,20 @@ func TestATenantFromUpToDelete(t *testing.T) {
 
 	t.Log("It moves behind a load balancer, whose address the certificate then has.")
 	const balancer = "10.200.0.200"
-	p.patch(`{"apiServer": null, "endpoint": {"exposure": "LoadBalancer"}}`).OK()
+	p.patch(`{"apiServer": null, "endpoint": {"exposure": "LoadBalancer", "loadBalancerClass": "garboard.test/a", ` +
+		`"loadBalancerSourceRanges": ["10.0.0.0/8"]}}`).OK()
 	p.awaitCondition(v1alpha1.Available, "NoEndpoint")
+	p.kubectl("get", "service/tenant-api", "-o", "jsonpath={.spec}").OK("garboard.test/a", "10.0.0.0/8")
 	p.kubectl("patch", "service/tenant-api", "--subresource=status",
-		"-p", fmt.Sprintf(`{"status": {"loadBalancer": {"ingress": [{"ip": %q}]}}}`, balancer)).OK()
+		"-p", fmt.Sprintf(`{"status": {"loadBalancer": {"ingress": [{"ip": %q}, {"ip": "10.200.0.201"}]}}}`,
+			balancer)).OK()
 	if status := p.awaitSettled(single); status.Endpoint != "https://"+balancer+":6443" {
 		t.Errorf("the endpoint is %s", status.Endpoint)
 	}
 	p.cluster().Kubectl("get", "pod/greeter").OK()
+	for _, kind := range []string{"endpoints", "endpointslice"} {
+		p.cluster().Kubectl("get", kind, "kubernetes").OK(balancer, "10.200.0.201")
+	}
 
 	t.Log("Down keeps the data whatever the policy, and deleting the object follows it.")
 	p.garboard("down").OK()

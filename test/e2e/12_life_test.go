@@ -17,7 +17,7 @@ import (
 	"github.com/garboard/garboard/test/testbed"
 )
 
-var policy = flag.String("policy", "single", "the size of the plane in the test of upgrades")
+var policy = flag.String("policy", "single", "the size of the plane in the tests of upgrades and of sleep")
 
 // downShared has nothing to do if there is no shared plane.
 func downShared(t *testing.T) {
@@ -51,6 +51,7 @@ func TestAHostedUpgradeRotationAndDefragmentationFailNoRequest(t *testing.T) {
 	older := harness.Binaries(t, harness.OlderVersion)
 	p := ownPlane(t, "life")
 	harness.Must(t, p.bed.AddKubernetes(harness.OlderVersion, older))
+	harness.Must(t, p.bed.AddKubernetes(harness.Version, harness.Binaries(t, harness.Version)))
 	size, err := spec.ParsePolicy(*policy)
 	harness.Must(t, err)
 	p.apply(size, "  version: "+harness.OlderVersion+"\n  apiServer: {extraArgs: [--etcd-compaction-interval=5s]}")

@@ -54,14 +54,22 @@ func TestAPlaneKeepsItsAddressWhileItsNodePortIsTaken(t *testing.T) {
 	}
 }
 
-func TestAnInvalidHostIsRefusedOrCanBeCorrected(t *testing.T) {
+func TestAnInvalidHostIsRefusedAndAValidOneCanChange(t *testing.T) {
 	p := ownPlane(t, "misnamed")
 	p.apply(single, "  endpoint: {host: api..example.test}")
 	p.awaitCondition(v1alpha1.Degraded, "InvalidSpec")
 	p.patch(`{"endpoint": {"host": "not a host"}}`).Exits(1, "spec.endpoint.host")
 	p.patch(`{"endpoint": {"host": "api.example.test"}}`).OK()
 	p.awaitSettled(single)
-	p.patch(`{"endpoint": {"host": "other.example.test"}}`).Exits(1, "it is fixed once set")
+	p.patch(`{"endpoint": {"host": "other.example.test"}}`).OK()
+	status := p.awaitSettled(single)
+	if status.Endpoint != "https://other.example.test:6443" {
+		t.Errorf("the endpoint is %s", status.Endpoint)
+	}
+	server := p.cluster().At("https://" + status.APIServers[0].Address + ":6443")
+	for _, name := range []string{"api.example.test", "other.example.test"} {
+		server.Kubectl("get", "namespaces", "--tls-server-name", name).OK()
+	}
 }
 
 func TestLargeFilesFitTheStateOrAreRefused(t *testing.T) {

@@ -60,6 +60,7 @@ const releasedImage = testbed.Registry + "/garboard:released"
 // installReleased has the released operator look after the planes, and returns its command line.
 func (p plane) installReleased() harness.Runner {
 	program := harness.Released(p.t)
+	harness.Must(p.t, p.bed.AddKubernetes(harness.Version, harness.Binaries(p.t, harness.Version)))
 	harness.Must(p.t, p.bed.Distribute(releasedImage, program, p.bed.First(testbed.Nodes)...))
 	harness.Run(p.t, p.host.Command(program, "install", "--image", releasedImage)).OK()
 	p.t.Cleanup(func() { p.host.Garboard("install", "--image", testbed.GarboardImage).OK() })
@@ -109,12 +110,7 @@ func TestASingleReplicaPlaneOfTheReleasedOperatorIsTakenOver(t *testing.T) {
 	})
 	p.garboard("status").OK("Warning: backups to", "--backup-endpoints", "garboard.dev/backup-credentials=true")
 	p.allowBackupsTo(s3.URL)
-	harness.Eventually(t, func() error {
-		if warnings := p.status().Warnings; len(warnings) > 0 {
-			return fmt.Errorf("it is still warned: %q", warnings)
-		}
-		return nil
-	})
+	p.awaitNoWarning()
 
 	belongings.Diverge()
 	p.garboard("restore", "--from", backup, "--yes").OK()

@@ -65,9 +65,7 @@ func (c Cluster) Config() *rest.Config {
 func (c Cluster) Operator(image string) func() *exec.Cmd {
 	c.T.Helper()
 	token := c.Kubectl("create", "token", "garboard-operator", "-n", install.DefaultNamespace).OK().Stdout
-	c = c.withKubeconfig(func(config *clientcmdapi.Config) {
-		*config.AuthInfos[config.CurrentContext] = clientcmdapi.AuthInfo{Token: strings.TrimSpace(token)}
-	})
+	c = c.WithToken(strings.TrimSpace(token))
 	program := Build(c.T, "cmd/garboard")
 	return func() *exec.Cmd {
 		return c.Command(program, "operator", "--image", image, "--leader-elect=false", "--metrics-listen=0")
@@ -98,4 +96,34 @@ func (c Cluster) Await(phrase string, args ...string) {
 func (c Cluster) StartGarboard(args ...string) *Started {
 	c.T.Helper()
 	return Start(c.T, c.Command(Build(c.T, "cmd/garboard"), args...))
+}
+
+// At returns the cluster as it is reached at another URL.
+func (c Cluster) At(server string) Cluster {
+	return c.withKubeconfig(func(config *clientcmdapi.Config) { config.Clusters[config.CurrentContext].Server = server })
+}
+
+// WithToken returns the cluster as the holder of a token sees it.
+func (c Cluster) WithToken(token string) Cluster {
+	return c.withKubeconfig(func(config *clientcmdapi.Config) {
+		*config.AuthInfos[config.CurrentContext] = clientcmdapi.AuthInfo{Token: token}
+	})
+}
+
+// Anonymous returns the cluster as a stranger sees it. kubectl wants some credentials, and the server ignores these.
+func (c Cluster) Anonymous() Cluster {
+	return c.withKubeconfig(func(config *clientcmdapi.Config) {
+		*config.AuthInfos[config.CurrentContext] = clientcmdapi.AuthInfo{Username: "nobody", Password: "none"}
+	})
+}
+
+// withKubeconfig returns the cluster with an edited copy of its kubeconfig.
+func (c Cluster) withKubeconfig(edit func(*clientcmdapi.Config)) Cluster {
+	c.T.Helper()
+	config, err := clientcmd.LoadFromFile(c.Kubeconfig)
+	Must(c.T, err)
+	edit(config)
+	c.Kubeconfig = File(c.T, "kubeconfig", "")
+	Must(c.T, clientcmd.WriteToFile(*config, c.Kubeconfig))
+	return c
 }

@@ -15,8 +15,6 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/cache"
-	"k8s.io/client-go/tools/clientcmd"
-	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/garboard/garboard/api/v1alpha1"
@@ -50,7 +48,8 @@ func (m *Machine) Run(verb string, args ...string) Result {
 // UpgradeBothWays takes a plane to the next minor version under emulation, back, and there for good.
 func (c Cluster) UpgradeBothWays(run Runner, from, to string) {
 	c.T.Helper()
-	older, newer := kubeversion.MinorVersion(kubeversion.MinorOf(from)), kubeversion.MinorVersion(kubeversion.MinorOf(to))
+	older, newer := kubeversion.MinorVersion(kubeversion.MinorOf(from)),
+		kubeversion.MinorVersion(kubeversion.MinorOf(to))
 	for _, change := range []struct{ version, emulate, minor, proxy string }{
 		{to, older, older, from}, {from, "", older, from}, {to, "", newer, to},
 	} {
@@ -157,9 +156,7 @@ func (b Belongings) WantBack() {
 // WantAt checks a restored plane at any endpoint, with the old credentials.
 func (b Belongings) WantAt(server string) {
 	b.T.Helper()
-	b.Cluster = b.withKubeconfig(func(config *clientcmdapi.Config) {
-		config.Clusters[config.CurrentContext].Server = server
-	})
+	b.Cluster = b.At(server)
 	b.WantKept()
 	var namespaces corev1.NamespaceList
 	Must(b.T, b.Client().List(b.T.Context(), &namespaces))
@@ -178,19 +175,5 @@ func (b Belongings) WantKept() {
 		}
 	}
 	b.Kubectl("get", "secret", "belonging", "-o", "go-template={{.data.a | base64decode}}").OK("open sesame")
-	withToken := b.withKubeconfig(func(config *clientcmdapi.Config) {
-		*config.AuthInfos[config.CurrentContext] = clientcmdapi.AuthInfo{Token: b.token}
-	})
-	withToken.Kubectl("auth", "whoami").OK("system:serviceaccount:default:belonging")
-}
-
-// withKubeconfig returns the cluster with an edited copy of its kubeconfig.
-func (c Cluster) withKubeconfig(edit func(*clientcmdapi.Config)) Cluster {
-	c.T.Helper()
-	config, err := clientcmd.LoadFromFile(c.Kubeconfig)
-	Must(c.T, err)
-	edit(config)
-	c.Kubeconfig = File(c.T, "kubeconfig", "")
-	Must(c.T, clientcmd.WriteToFile(*config, c.Kubeconfig))
-	return c
+	b.WithToken(b.token).Kubectl("auth", "whoami").OK("system:serviceaccount:default:belonging")
 }

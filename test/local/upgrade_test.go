@@ -34,7 +34,8 @@ func brokenBinaries(t *testing.T) string {
 }
 
 func TestAnUpgradeAndItsRollbackFailNoRequest(t *testing.T) {
-	m := up(t, "--version", harness.OlderVersion, "--binaries", harness.Binaries(t, harness.OlderVersion), "--availability", *policy)
+	m := up(t, "--version", harness.OlderVersion, "--binaries", harness.Binaries(t, harness.OlderVersion),
+		"--availability", *policy)
 	cluster := m.Cluster()
 	remove := cluster.Node("old", "v1.30.4")
 	m.Garboard("set", "--version", harness.Version).Refuses("the node old has v1.30.4")

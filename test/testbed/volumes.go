@@ -3,7 +3,6 @@ package testbed
 import (
 	"fmt"
 	"os"
-	"strings"
 )
 
 // A volume serves one claim and is then kept, so a node has enough for a long run.
@@ -24,9 +23,9 @@ apiVersion: v1
 kind: PersistentVolume
 metadata: {name: %s}
 spec:
-  capacity: {storage: 100Gi}
+  capacity: {storage: %s}
   accessModes: [ReadWriteOnce]
-  storageClassName: local
+  storageClassName: %s
   local: {path: %q}
   nodeAffinity:
     required:
@@ -38,16 +37,32 @@ spec:
 func (n Node) VolumeDir(name string) string { return n.path("volumes", name) }
 
 func (n Node) addVolumes() error {
-	var manifest strings.Builder
-	manifest.WriteString(storageClass)
+	manifest := storageClass
 	for number := range volumesPerNode {
-		name := fmt.Sprintf("%s-%d", n.Name(), number)
-		if err := os.Mkdir(n.VolumeDir(name), 0o755); err != nil {
+		volume, err := n.makeVolume(fmt.Sprintf("%s-%d", n.Name(), number), "local", "100Gi")
+		if err != nil {
 			return err
 		}
-		fmt.Fprintf(&manifest, volume, name, n.VolumeDir(name), n.Name())
+		manifest += volume
 	}
-	_, err := n.bed.client(manifest.String(), "kubectl", "apply", "--server-side", "--validate=false", "-f", "-")
+	return n.bed.apply(manifest)
+}
+
+// AddVolume gives the node one more PersistentVolume, of any class and size.
+func (n Node) AddVolume(name, class, size string) error {
+	manifest, err := n.makeVolume(name, class, size)
+	if err != nil {
+		return err
+	}
+	return n.bed.apply(manifest)
+}
+
+func (n Node) makeVolume(name, class, size string) (manifest string, _ error) {
+	return fmt.Sprintf(volume, name, size, class, n.VolumeDir(name), n.Name()), os.Mkdir(n.VolumeDir(name), 0o755)
+}
+
+func (b Bed) apply(manifest string) error {
+	_, err := b.client(manifest, "kubectl", "apply", "--server-side", "--validate=false", "-f", "-")
 	return err
 }
 

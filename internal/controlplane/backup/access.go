@@ -32,13 +32,16 @@ func OwnAccess(keysFile string) (Access, error) {
 	return withOwnRoots(keys)
 }
 
+// A cloud sets one of these in a pod that has an identity.
+var identityVariables = []string{
+	"AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_CONTAINER_CREDENTIALS_FULL_URI", "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI",
+}
+
 // PodIdentityAccess has the keys that a cloud gives this pod, by web identity or by a container credentials service.
 func PodIdentityAccess() (Access, error) {
 	isSet := func(name string) bool { return os.Getenv(name) != "" }
 	// With none of these, the client would ask the metadata service for the node's own identity.
-	if !slices.ContainsFunc([]string{
-		"AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_CONTAINER_CREDENTIALS_FULL_URI", "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI",
-	}, isSet) {
+	if !slices.ContainsFunc(identityVariables, isSet) {
 		return Access{}, errors.New("the operator's pod has no cloud identity; " +
 			"give its ServiceAccount garboard-operator a role, and restart the operator")
 	}

@@ -4,8 +4,12 @@ import (
 	"encoding/pem"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -100,5 +104,57 @@ func TestABackupIsTakenAgainWhileTheStoreIsUnavailable(t *testing.T) {
 		if err := saveTo(t, server, nil); (err == nil) != (uploads == 1) || bucket.completed.Load() != uploads {
 			t.Errorf("after %d refusals: got %v, and %d uploads", refusals, err, bucket.completed.Load())
 		}
+	}
+}
+
+func TestABackupIsSignedWithThePodsCloudIdentity(t *testing.T) {
+	token := filepath.Join(t.TempDir(), "token")
+	if err := os.WriteFile(token, []byte("of-the-pod"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	bucket := &lockedBucket{}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case r.URL.Path == "/" && r.FormValue("WebIdentityToken") == "of-the-pod":
+			fmt.Fprint(w, `<AssumeRoleWithWebIdentityResponse xmlns="https://sts.amazonaws.com/doc/2011-06-15/">`+
+				`<AssumeRoleWithWebIdentityResult><Credentials><AccessKeyId>lent</AccessKeyId><SecretAccessKey>s</SecretAccessKey>`+
+				`<SessionToken>t</SessionToken><Expiration>2999-01-01T00:00:00Z</Expiration></Credentials>`+
+				`</AssumeRoleWithWebIdentityResult></AssumeRoleWithWebIdentityResponse>`)
+		case r.URL.Path == "/container" && r.Header.Get("Authorization") == "of-the-pod":
+			fmt.Fprint(w, `{"AccessKeyId": "lent", "SecretAccessKey": "s", "Token": "t", "Expiration": "2999-01-01T00:00:00Z"}`)
+		case strings.Contains(r.Header.Get("Authorization"), "Credential=lent/"):
+			bucket.ServeHTTP(w, r)
+		default:
+			w.WriteHeader(http.StatusForbidden)
+		}
+	}))
+	defer server.Close()
+	for name, env := range map[string]map[string]string{
+		"none": nil,
+		"web identity": {"AWS_WEB_IDENTITY_TOKEN_FILE": token, "AWS_ROLE_ARN": "role",
+			"AWS_ENDPOINT_URL_STS": server.URL},
+		"container credentials": {
+			"AWS_CONTAINER_CREDENTIALS_FULL_URI":     server.URL + "/container",
+			"AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE": token,
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			for _, variable := range slices.Concat(identityVariables, slices.Collect(maps.Keys(env))) {
+				t.Setenv(variable, env[variable])
+			}
+			access, err := PodIdentityAccess()
+			if (err == nil) != (env != nil) {
+				t.Fatalf("got %v", err)
+			} else if err != nil {
+				return
+			}
+			store, err := OpenS3("s3://bucket", v1alpha1.S3{Endpoint: server.URL, Region: "here"}, access)
+			if err == nil {
+				_, err = source(t, snapshotText).Save(t.Context(), store, "a.tar")
+			}
+			if err != nil {
+				t.Error(err)
+			}
+		})
 	}
 }

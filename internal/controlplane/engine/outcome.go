@@ -59,7 +59,8 @@ func summarize(document *v1alpha1.ControlPlane, now time.Time) {
 	sleeps := progress.Reason == string(plan.Sleeping)
 	reason, message := progress.Reason, progress.Message
 	set := func(name string, holds bool) {
-		setCondition(document, metav1.Condition{Type: name, Status: statusOf(holds), Reason: reason, Message: message}, now)
+		setCondition(document, metav1.Condition{Type: name, Status: statusOf(holds), Reason: reason, Message: message},
+			now)
 	}
 	set(v1alpha1.Ready, sleeps || serves && (outcome == Complete || paused))
 	set(v1alpha1.Reconciling, outcome == Changing || outcome == Failing)

@@ -31,7 +31,8 @@ func New(registry prometheus.Registerer) *Gauges {
 	}
 	g.condition = gauge("condition", "Whether a condition is True.", "type")
 	g.sleeping = gauge("sleeping", "Whether the plane is set to sleep.")
-	g.misplaced = gauge("misplaced_instances", "Members and API servers that should be in another zone, on another node or on a larger volume.")
+	g.misplaced = gauge("misplaced_instances",
+		"Members and API servers that should be in another zone, on another node or on a larger volume.")
 	g.voters = gauge("voters", "Voters in etcd's membership.")
 	g.readyVoters = gauge("ready_voters", "Voters that take clients.")
 	g.databaseBytes = gauge("database_size_bytes", "Size of the largest member's database.")

@@ -126,7 +126,8 @@ func (r Release) CheckSupported(allowUntested bool) error {
 	}
 	emulated, lowest := MinorOf(r.Emulated), max(oldestMinor(), minor-emulationRange)
 	if r.Emulated != MinorVersion(emulated) || emulated < lowest || emulated > minor {
-		return fmt.Errorf("%s cannot emulate %q: use an earlier minor version, from 1.%d on", r.Version, r.Emulated, lowest)
+		return fmt.Errorf("%s cannot emulate %q: use an earlier minor version, from 1.%d on", r.Version, r.Emulated,
+			lowest)
 	}
 	return nil
 }

@@ -48,7 +48,8 @@ func validateHostedBackup(b v1alpha1.Backup) error {
 }
 
 func validatePodMetadata(pods v1alpha1.Pods) error {
-	for _, key := range slices.Concat(slices.Sorted(maps.Keys(pods.Labels)), slices.Sorted(maps.Keys(pods.Annotations))) {
+	for _, key := range slices.Concat(slices.Sorted(maps.Keys(pods.Labels)),
+		slices.Sorted(maps.Keys(pods.Annotations))) {
 		if strings.HasPrefix(key, v1alpha1.GroupVersion.Group+"/") {
 			return fmt.Errorf("spec.pods: Garboard owns the label or annotation %s, so remove it", key)
 		}

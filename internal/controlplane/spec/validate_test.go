@@ -21,13 +21,24 @@ func TestValidate(t *testing.T) {
 	for name, c := range map[string]struct{ fields, want string }{
 		"defaults":                     {``, ""},
 		"oldest version":               {`version: 1.32.0`, ""},
-		"version too old":              {`version: 1.31.9`, "use a release of 1.32 to 1.34"},
-		"version too new":              {`version: 1.35.0`, "unknown Kubernetes version"},
-		"emulation":                    {`emulatedVersion: "1.33"`, ""},
+		"version too old":              {`version: 1.31.9`, "use a release of 1.32 to 1.37"},
+		"version too new":              {`version: 1.99.0`, "--allow-untested-version"},
+		"untested version":             {`version: 1.99.0, allowUntestedVersion: true`, ""},
+		"emulation four back":          {`version: 1.36.0, emulatedVersion: "1.32"`, "from 1.33 on"},
+		"the storage's version":        {`apiServer: {extraArgs: [--min-compatibility-version=1.36]}`, "Garboard owns"},
+		"a heartbeat alone":            {`etcd: {heartbeatInterval: 200ms}`, ""},
+		"a slow heartbeat alone":       {`etcd: {heartbeatInterval: 1s}`, "would be 10s"},
+		"too few heartbeats":           {`etcd: {heartbeatInterval: 300ms, electionTimeout: 1s}`, "a fifth"},
+		"no shutdown delay":            {`apiServer: {shutdownDelay: 0s}`, "from 1s to 5m"},
+		"a kubelet of another kind":    {`kubelet: {kind: Pod}`, "KubeletConfiguration"},
+		"a large range in 1.33":        {`version: 1.33.4, networking: {serviceCIDR: 10.0.0.0/9}`, "at most a /12"},
+		"a large range in 1.34":        {`version: 1.34.3, networking: {serviceCIDR: 10.0.0.0/9}`, ""},
+		"a host of the other family":   {`endpoint: {host: "2001:db8::1"}`, "other IP family"},
+		"emulation":                    {`emulatedVersion: "1.34"`, ""},
 		"emulation of a newer version": {`version: 1.33.4, emulatedVersion: "1.34"`, "cannot emulate"},
 		"emulation of a patch":         {`emulatedVersion: 1.33.4`, "cannot emulate"},
 		"emulation of 1":               {`emulatedVersion: "1"`, "cannot emulate"},
-		"emulation too old":            {`emulatedVersion: "1.31"`, "from 1.32 on"},
+		"emulation too old":            {`version: 1.33.4, emulatedVersion: "1.31"`, "from 1.32 on"},
 		"schedule": {
 			`backup: {schedule: "@every 6h", keep: 4, to: "s3://b/p", s3: {endpoint: "http://s3:9000"}}`, "",
 		},
@@ -67,7 +78,7 @@ func TestValidate(t *testing.T) {
 
 		"owned flag": {`scheduler: {extraArgs: [--leader-elect=false]}`, "Garboard owns --leader-elect"},
 	} {
-		t.Run(name, func(t *testing.T) { wantError(t, Validate(withDefaults(t, c.fields)), c.want) })
+		t.Run(name, func(t *testing.T) { wantError(t, ValidateNew(withDefaults(t, c.fields)), c.want) })
 	}
 }
 
@@ -86,7 +97,7 @@ func TestValidateChangeRefusesOnlyWhatIsFixedAtCreation(t *testing.T) {
 		t.Run(fields, func(t *testing.T) { wantError(t, ValidateChange(Defaults, withDefaults(t, fields)), want) })
 	}
 	wantError(t, ValidateChange(withDefaults(t, `endpoint: {host: a.example}`),
-		withDefaults(t, `endpoint: {host: b.example}`)), "spec.endpoint.host is fixed")
+		withDefaults(t, `endpoint: {host: b.example}`)), "")
 }
 
 func TestANameIsSafeAsAFolder(t *testing.T) {
@@ -98,5 +109,21 @@ func TestANameIsSafeAsAFolder(t *testing.T) {
 		if err := ValidateName(name); (err == nil) != valid {
 			t.Errorf("%q: got %v, want valid=%t", name, err, valid)
 		}
+	}
+}
+
+func TestValidateHosted(t *testing.T) {
+	for fields, want := range map[string]string{
+		`pods: {labels: {team: a}, annotations: {note: "any text"}}`: "",
+		`backup: {to: "s3://a", s3: {operatorIdentity: true}}`:       "",
+
+		`pods: {labels: {garboard.dev/voter: "true"}}`:                       "Garboard owns",
+		`pods: {labels: {team: "a b"}}`:                                      "spec.pods.labels",
+		`endpoint: {loadBalancerSourceRanges: [192.0.2.1]}`:                  "is not a range",
+		`apiServer: {sidecars: [{name: gateway}]}`:                           "is Garboard's",
+		`scheduler: {volumes: [{name: files}]}`:                              "is Garboard's",
+		`scheduler: {volumeMounts: [{name: a, mountPath: /etc/garboard/a}]}`: "mount a elsewhere",
+	} {
+		t.Run(fields, func(t *testing.T) { wantError(t, ValidateHosted(withDefaults(t, fields)), want) })
 	}
 }

@@ -178,7 +178,8 @@ func TestASwitchChangesDataKeysAndIdentityTogether(t *testing.T) {
 		t.Errorf("what is set aside is %+v", aside)
 	}
 	plane.SwitchToRestore()
-	if plane.Keyring.Active() != 2 || plane.ClusterID != "" || plane.UID == uid || !reflect.DeepEqual(plane.Endpoint, endpoint) {
+	if plane.Keyring.Active() != 2 || plane.ClusterID != "" || plane.UID == uid ||
+		!reflect.DeepEqual(plane.Endpoint, endpoint) {
 		t.Errorf("the plane has become %+v", plane)
 	}
 	founders := plane.Where(func(i state.Instance) bool { return i.Part == plan.Etcd && i.Role != plan.Removed })

@@ -40,7 +40,8 @@ func (p *Plane) Logs(ctx context.Context, query client.LogQuery, show func(insta
 	for _, pod := range pods.Items {
 		for _, container := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
 			name := pod.Labels[objects.LabelInstance]
-			if container.Name != pod.Labels[objects.LabelPart] && len(pod.Spec.InitContainers)+len(pod.Spec.Containers) > 1 {
+			if container.Name != pod.Labels[objects.LabelPart] &&
+				len(pod.Spec.InitContainers)+len(pod.Spec.Containers) > 1 {
 				name += "-" + container.Name
 			}
 			known = append(known, name)

@@ -39,6 +39,15 @@ func TestBackupsNeedALabelOnTheCredentialsAndAListedEndpoint(t *testing.T) {
 	}
 }
 
+func TestTheOperatorsIdentityNeedsItsInstallersConsent(t *testing.T) {
+	for _, allowed := range []bool{false, true} {
+		err := Options{BackupIdentity: allowed}.checkOptIn(v1alpha1.S3{OperatorIdentity: true}, &metav1.ObjectMeta{})
+		if (err == nil) != allowed {
+			t.Errorf("with --backup-identity=%t: got %v", allowed, err)
+		}
+	}
+}
+
 func TestWithoutConsentANewControlPlaneChangesNothingThatGivesAccess(t *testing.T) {
 	for fields, harmless := range map[string]bool{
 		`{availabilityPolicy: HighlyAvailable, paused: true, requests: {restart: a}}`: true,

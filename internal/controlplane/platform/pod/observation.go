@@ -199,7 +199,8 @@ func (o podObservation) describeUnstarted(run *platform.Run) {
 			"mounted; see the pod's Events"
 	case waited > unschedulableGrace:
 		run.Pending = o.withinDeadline()
-		run.Problem = "its pod on " + o.pod.Spec.NodeName + " is still getting its volumes or its images; see the pod's Events"
+		run.Problem = "its pod on " + o.pod.Spec.NodeName +
+			" is still getting its volumes or its images; see the pod's Events"
 	}
 }
 

@@ -60,7 +60,18 @@ func TestWhatAPodSaysOfItsInstance(t *testing.T) {
 		"its node just went":    {`{spec: {nodeName: down}}`, "", time.Second, "running node-down"},
 		"its node is long gone": {`{spec: {nodeName: down}}`, "", time.Minute, "running node-down node-lost"},
 		"briefly unschedulable": {unschedulable, "", time.Second, "running: its pod has no node: no volume."},
-		"never had a node":      {unschedulable, "", time.Hour, "running blocked: its pod has no node: no volume."},
+		"waiting for a node": {unschedulable, "", 3 * time.Minute,
+			"running blocked pending: its pod has no node: no volume."},
+		"pulling slowly": {
+			`{spec: {nodeName: up}, status: {conditions: [{type: PodScheduled, status: "True", lastTransitionTime: EPOCH}]}}`,
+			"", 3 * time.Minute,
+			"running pending: its pod on up is still getting its volumes or its images; see the pod's Events",
+		},
+		"its sidecar fails": {
+			`{spec: {nodeName: up}, status: {initContainerStatuses: [{name: s, restartCount: 2, state: {terminated: {exitCode: 1, message: bad}}}]}}`,
+			"", 0, "running blocked: its sidecar s keeps exiting: bad",
+		},
+		"never had a node": {unschedulable, "", time.Hour, "running blocked: its pod has no node: no volume."},
 		"cannot return to a node": {
 			unschedulable, "cordoned", time.Hour, "running blocked stuck: its pod has no node: no volume.",
 		},
@@ -90,14 +101,14 @@ func TestWhatAPodSaysOfItsInstance(t *testing.T) {
 		},
 		"no image": {
 			containers + `[{name: etcd, image: a/b, state: {waiting: {reason: ImagePullBackOff}}}]}}`,
-			"", 0, "running blocked: the image a/b cannot be pulled; see the pod's Events, and spec.imageRegistry",
+			"", 0, "running blocked pending: the image a/b cannot be pulled; see the pod's Events, and spec.imageRegistry",
 		},
 	} {
 		pod := parse[corev1.Pod](t, c.pod)
 		pod.CreationTimestamp = metav1.NewTime(epoch)
 		observation := podObservation{
 			Instance: state.Instance{Part: plan.Etcd, Node: c.lastNode}, pod: &pod, container: "etcd",
-			nodes: parse[Nodes](t, someNodes), now: epoch.Add(c.after),
+			nodes: parse[Nodes](t, someNodes), now: epoch.Add(c.after), deadline: defaultProgressDeadline,
 		}
 		if got := inWords(observation.run()); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
@@ -108,7 +119,7 @@ func TestWhatAPodSaysOfItsInstance(t *testing.T) {
 func inWords(run platform.Run) string {
 	flags := map[string]bool{
 		"ready": run.Ready, "cordoned": run.Cordoned, "blocked": run.Blocked, "stuck": run.StuckOnNode,
-		"node-down": run.NodeDown, "node-lost": run.NodeLost, "data-lost": run.DataLost,
+		"pending": run.Pending, "node-down": run.NodeDown, "node-lost": run.NodeLost, "data-lost": run.DataLost,
 		"crashed": run.LastExit.Crashed, "disk-full": run.LastExit.DiskFull,
 	}
 	maps.DeleteFunc(flags, func(_ string, set bool) bool { return !set })

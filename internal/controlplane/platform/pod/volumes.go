@@ -42,7 +42,8 @@ func (p *Platform) expandClaims(ctx context.Context, plane *state.Plane) (notice
 	size := plane.Spec.Storage.Size
 	for _, member := range plane.Of(plan.Etcd) {
 		claim := p.smallClaims[member.Name]
-		if claim == nil || size == nil || plane.Spec.Paused || time.Since(p.unexpandable[member.Name].at) < expansionPause {
+		if claim == nil || size == nil || plane.Spec.Paused ||
+			time.Since(p.unexpandable[member.Name].at) < expansionPause {
 			continue
 		}
 		switch err := p.expand(ctx, claim, *size); {

@@ -78,7 +78,7 @@ func (w *world) inspect(m *machine) platform.Run {
 	run.Ready = w.ready(m)
 	run.Protected = run.Ready
 	if p.stopping {
-		run.Phase = plan.Stopping
+		run.Phase, run.Since = plan.Stopping, p.stoppingSince
 	}
 	return run
 }
@@ -159,6 +159,9 @@ func (w *world) stop(m *machine) {
 	if m.process == nil {
 		m.pod = ""
 		return
+	}
+	if !m.process.stopping {
+		m.process.stoppingSince = w.now
 	}
 	m.process.stopping, m.process.traffic = true, control.Draining
 }

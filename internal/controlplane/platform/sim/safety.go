@@ -213,7 +213,10 @@ func (s *Simulator) checkStatus(plane *state.Plane) {
 	if meta.FindStatusCondition(conditions, v1alpha1.Degraded).Reason != engine.ReasonHealthy {
 		return
 	}
-	lost := s.all(func(m *machine) bool { return m.data != nil && m.data.wiped && s.belongs(m) })
+	// A learner that has never answered may have had no data yet, for all that the engine can know.
+	lost := s.all(func(m *machine) bool {
+		return m.data != nil && m.data.wiped && s.belongs(m) && plane.Find(m.name).HasData
+	})
 	s.harmIf(len(lost) > 0, "the status says Healthy of a plane with a member that has lost its data")
 	if outcome, _ := engine.OutcomeOf(s.Document); outcome != engine.Complete {
 		return

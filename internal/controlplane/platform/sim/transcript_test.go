@@ -58,7 +58,7 @@ func TestTranscripts(t *testing.T) {
 				}
 			}
 			if block.HasArg("status") {
-				for _, c := range s.Document.Status.Conditions {
+				for _, c := range engine.OwnConditions(s.Document.Status) {
 					fmt.Fprintf(&out, "%s=%s %s: %s\n", c.Type, c.Status, c.Reason, c.Message)
 				}
 			}

@@ -71,6 +71,7 @@ type process struct {
 	started  time.Time
 	// warm is true from one tick after the start.
 	warm, stopping bool
+	stoppingSince  time.Time
 	// frozenAt is when it began to hang.
 	frozenAt time.Time
 	// starved means that it is too slow to answer.

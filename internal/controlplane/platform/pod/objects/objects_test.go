@@ -95,7 +95,10 @@ func TestANewMemberKeepsOffTheNodesOfTheOthers(t *testing.T) {
 	away.Node = "node-1"
 	b := builderWith(away, next)
 	affinity := b.podOf(next).Spec.Affinity
-	reserved := affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms[0].MatchFields
+	if required := affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution; required != nil {
+		t.Errorf("Karpenter would add no node for %+v", required)
+	}
+	reserved := affinity.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution[0].Preference.MatchFields
 	required := affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution
 	if len(required) != 1 || reserved[0].Values[0] != "node-1" {
 		t.Errorf("got %+v", affinity)
@@ -145,9 +148,12 @@ func TestAFingerprintChangesOnlyForThePartsConcerned(t *testing.T) {
 		"Garboard's image": {func(b *Builder) { b.Image = "next" }, []plan.Part{plan.Etcd, plan.APIServer}},
 		"the registry":     {func(b *Builder) { b.Plane.Spec.ImageRegistry = "mirror" }, plan.KubernetesParts},
 		"placement":        {func(b *Builder) { b.Plane.Spec.Pods.PriorityClassName = "high" }, allParts},
+		"one part's environment": {
+			func(b *Builder) { b.Plane.Spec.Scheduler.Env = []corev1.EnvVar{{Name: "A"}} }, []plan.Part{plan.Scheduler},
+		},
 		"one part's resources": {func(b *Builder) {
 			b.Plane.Spec.Pods.Resources = map[string]corev1.ResourceRequirements{
-				"scheduler": container(plan.Etcd, "", nil).Resources,
+				"scheduler": container(v1alpha1.Pods{}, "etcd", "", nil).Resources,
 			}
 		}, []plan.Part{plan.Scheduler}},
 	} {
@@ -186,5 +192,42 @@ func TestTheServiceLeavesOutAWithheldAPIServer(t *testing.T) {
 	b.IgnoreServingLabel = true
 	if !selects(b.Selector(plan.APIServer)) {
 		t.Error("an API server of an earlier release has left the Service")
+	}
+}
+
+func TestEveryPodHasTheLabelsAndAnnotations(t *testing.T) {
+	b := builderWith()
+	b.Plane.Spec.Pods = v1alpha1.Pods{
+		Labels: labels.Set{"team": "a"}, Annotations: labels.Set{"linkerd.io/inject": "enabled"},
+	}
+	pods := []*corev1.Pod{b.PlaceholderPod("p"), BackupServerPod("b", "", b.Plane.Spec.Pods, b.BackupClaim())}
+	for _, part := range allParts {
+		pods = append(pods, b.podOf(state.Instance{Name: string(part), Part: part}))
+	}
+	for _, pod := range pods {
+		got := []string{
+			pod.Labels["team"], pod.Labels["sidecar.istio.io/inject"], pod.Annotations["linkerd.io/inject"],
+			pod.Annotations["cluster-autoscaler.kubernetes.io/safe-to-evict"],
+		}
+		if !slices.Equal(got, []string{"a", "false", "enabled", "true"}) {
+			t.Errorf("%s has %q", pod.Name, got)
+		}
+	}
+}
+
+func TestASuccessorGoesToTheEmptyZoneWithinTheUsersAffinity(t *testing.T) {
+	leaving, next := member("etcd-1", plan.Voter), member("etcd-4", plan.Learner)
+	leaving.EverReady, leaving.Relocating = true, &plan.Relocation{Key: "zone", Values: []string{"c"}}
+	b := builderWith(leaving, next)
+	users := &corev1.NodeSelector{NodeSelectorTerms: make([]corev1.NodeSelectorTerm, 2)}
+	b.Plane.Spec.Pods.Affinity = &corev1.Affinity{
+		NodeAffinity: &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: users},
+	}
+	for want, i := range []state.Instance{leaving, next} {
+		for _, term := range b.podOf(i).Spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms {
+			if len(term.MatchExpressions) != want || len(users.NodeSelectorTerms[0].MatchExpressions) > 0 {
+				t.Errorf("%s requires %+v, and the spec %+v", i.Name, term, users)
+			}
+		}
 	}
 }
