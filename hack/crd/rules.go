@@ -27,7 +27,7 @@ func (c check) rules() []apiextensions.ValidationRule {
 	isStored := "self.?status.conditions.hasValue()"
 	// Comparing two optional values would count as unbounded cost.
 	isUnchanged := fmt.Sprintf(
-		"self.?spec.%[1]s.hasValue() && oldSelf.?spec.%[1]s.hasValue() && self.spec.%[1]s == oldSelf.spec.%[1]s", c.field)
+		"self.?%[1]s.hasValue() && oldSelf.?%[1]s.hasValue() && self.%[1]s == oldSelf.%[1]s", "spec."+c.field)
 	var rules []apiextensions.ValidationRule
 	// The first rule is for a new object, to which no rule with oldSelf applies. The second is for a change.
 	for _, exempt := range []string{isStored, "!" + isStored + " || " + isUnchanged} {

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/garboard/garboard/internal/install"
+	"github.com/garboard/garboard/internal/kubeclient"
 )
 
 // installFlags are those that install and uninstall share.
@@ -48,7 +49,7 @@ func (f *installFlags) run(
 	if err != nil {
 		return err
 	}
-	if values.HostMinor, err = install.HostMinor(config); err != nil {
+	if values.HostMinor, err = kubeclient.MinorVersion(config); err != nil {
 		return err
 	}
 	if manifests, err = install.Render(namespace, values); err != nil {

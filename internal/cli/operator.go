@@ -21,7 +21,7 @@ func newOperator() *cobra.Command {
 	flags.StringVar(&options.Image, "image", "", "Garboard's image, for the pods that it creates")
 	addBackupFlags(cmd, (*[]string)(&options.BackupEndpoints), &options.BackupIdentity)
 	flags.BoolVar(&options.RefusePodExtensions, "refuse-pod-extensions", false,
-		"refuse sidecars, volumes and env in a ControlPlane; for a host with no ValidatingAdmissionPolicy")
+		"refuse sidecars, volumes, env, labels and annotations for planes' pods; for a host with no admission policy")
 	flags.BoolVar(&options.LeaderElect, "leader-elect", true, "act only while holding a Lease in the namespace")
 	flags.StringVar(&options.MetricsListen, "metrics-listen", "127.0.0.1:8080",
 		"HOST:PORT for /metrics in plain HTTP; 0 is none")

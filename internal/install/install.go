@@ -8,7 +8,6 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -39,21 +38,6 @@ type Installer struct {
 func New(config *rest.Config, manifests Manifests, done, waiting func(string)) (*Installer, error) {
 	c, err := kubeclient.New(config)
 	return &Installer{client: c, manifests: manifests, done: done, waiting: waiting}, err
-}
-
-// HostMinor asks a cluster for its minor version.
-func HostMinor(config *rest.Config) (string, error) {
-	config = rest.CopyConfig(config)
-	config.Timeout = cmp.Or(config.Timeout, 30*time.Second)
-	server, err := discovery.NewDiscoveryClientForConfig(config)
-	if err != nil {
-		return "", err
-	}
-	version, err := server.ServerVersion()
-	if err != nil {
-		return "", err
-	}
-	return version.Minor, nil
 }
 
 func (i *Installer) namespace() string { return i.manifests[0].GetName() }

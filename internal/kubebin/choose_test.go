@@ -22,10 +22,12 @@ func TestANewPlaneGetsTheNewestVersionThatItsSourceHas(t *testing.T) {
 		"the download":               {latest: wanted, cached: other, want: wanted, asksMirror: true},
 		"the cache, with no request": {latest: wanted, cached: "1.34.9", want: "1.34.9"},
 		"PATH, with no request":      {latest: wanted, onPath: wanted, cached: other, want: wanted},
-		"conda-forge, with no download": {latest: "1.37.2", cached: other, conda: search, want: wanted,
-			asksMirror: true},
-		"the cache, with no network": {latest: "1.37.2", cached: other, conda: "exit 1", want: other,
-			asksMirror: true},
+		"conda-forge, with no download": {
+			latest: "1.37.2", cached: other, conda: search, want: wanted, asksMirror: true,
+		},
+		"the cache, with no network": {
+			latest: "1.37.2", cached: other, conda: "exit 1", want: other, asksMirror: true,
+		},
 		"nothing that is supported": {latest: "1.37.2", onPath: "1.99.0", want: "1.37.2", asksMirror: true},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -2,7 +2,11 @@
 package kubeclient
 
 import (
+	"cmp"
+	"time"
+
 	"errors"
+	"k8s.io/client-go/discovery"
 
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -27,4 +31,19 @@ func New(config *rest.Config) (client.WithWatch, error) {
 	log.SetLogger(logr.Discard())
 	config.QPS = -1
 	return client.NewWithWatch(config, client.Options{Scheme: Scheme()})
+}
+
+// MinorVersion asks a cluster for its minor version, which it gives as 29 or as 29+.
+func MinorVersion(config *rest.Config) (string, error) {
+	config = rest.CopyConfig(config)
+	config.Timeout = cmp.Or(config.Timeout, 30*time.Second)
+	server, err := discovery.NewDiscoveryClientForConfig(config)
+	if err != nil {
+		return "", err
+	}
+	version, err := server.ServerVersion()
+	if err != nil {
+		return "", err
+	}
+	return version.Minor, nil
 }

@@ -32,8 +32,9 @@ func TestHowLongAHoldKeepsCallsBack(t *testing.T) {
 	}{
 		"until the leader changes":  {(*gate).leaderChanged, moment},
 		"to its limit if none does": {func(*gate) {}, timing.HoldLimit()},
-		"anew when it is asked again": {func(g *gate) { _ = g.hold(context.Background()) },
-			moment + timing.HoldLimit()},
+		"anew when it is asked again": {
+			func(g *gate) { _ = g.hold(context.Background()) }, moment + timing.HoldLimit(),
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {

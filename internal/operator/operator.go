@@ -109,6 +109,12 @@ func Run(ctx context.Context, config *rest.Config, options Options, log slog.Han
 	if err != nil {
 		return err
 	}
+	minor, err := kubeclient.MinorVersion(config)
+	if err != nil {
+		return err
+	}
+	// Manifests that were printed with no cluster at hand lack the flag.
+	options.RefusePodExtensions = options.RefusePodExtensions || strings.HasPrefix(minor, "29")
 	register := map[string]func() error{
 		ControlPlanes: func() error { return reconciler.Register(ctx, m, options.forPlanes()) },
 		Guard:         func() error { return guard.Register(m, live, options.Image) },

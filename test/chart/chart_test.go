@@ -72,8 +72,9 @@ func TestAlertRules(t *testing.T) {
 }
 
 func TestAHostWithNoAdmissionPoliciesRefusesPodExtensions(t *testing.T) {
-	for version, want := range map[string]string{"1.29.9": "--refuse-pod-extensions",
-		"1.30.0": "kind: ValidatingAdmissionPolicy"} {
+	for version, want := range map[string]string{
+		"1.29.9": "--refuse-pod-extensions", "1.30.0": "kind: ValidatingAdmissionPolicy",
+	} {
 		template := exec.Command(harness.Tool(t, "helm"), "template", "../../internal/install/chart", "--kube-version",
 			version)
 		manifests := harness.Run(t, template).OK(want).Stdout

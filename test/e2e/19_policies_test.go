@@ -151,7 +151,8 @@ func TestALargerSizeExpandsAClaimOrReplacesItsMember(t *testing.T) {
 	const class = "small"
 	p := ownPlane(t, "growing")
 	p.host.Apply("{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: " + class + "}, " +
-		"provisioner: kubernetes.io/no-provisioner, volumeBindingMode: WaitForFirstConsumer, allowVolumeExpansion: true}").OK()
+		"provisioner: kubernetes.io/no-provisioner, volumeBindingMode: WaitForFirstConsumer, " +
+		"allowVolumeExpansion: true}").OK()
 	harness.Must(t, p.bed.Node(1).AddVolume("small", class, "1Gi"))
 	p.apply(single, "  storage: {className: "+class+", size: 1Gi}\n  progressDeadline: 0s")
 	first := p.awaitSettled(single).Members[0]

@@ -27,7 +27,8 @@ func main() {
 	http.HandleFunc("POST /refuse", refuse)
 	http.HandleFunc("GET "+api, func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
-		fmt.Fprint(w, `{"apiVersion": "v1", "kind": "APIResourceList", "groupVersion": "greetings.test/v1", "resources": []}`)
+		fmt.Fprint(w, `{"apiVersion": "v1", "kind": "APIResourceList", `+
+			`"groupVersion": "greetings.test/v1", "resources": []}`)
 	})
 	http.HandleFunc("GET "+api+"/hello", func(w http.ResponseWriter, r *http.Request) {
 		if len(r.TLS.VerifiedChains) == 0 {

@@ -100,7 +100,9 @@ func (c Cluster) StartGarboard(args ...string) *Started {
 
 // At returns the cluster as it is reached at another URL.
 func (c Cluster) At(server string) Cluster {
-	return c.withKubeconfig(func(config *clientcmdapi.Config) { config.Clusters[config.CurrentContext].Server = server })
+	return c.withKubeconfig(func(config *clientcmdapi.Config) {
+		config.Clusters[config.CurrentContext].Server = server
+	})
 }
 
 // WithToken returns the cluster as the holder of a token sees it.

@@ -25,7 +25,8 @@ func TestAdmissionRefusesMistakesAndKeepsStoredObjectsEditable(t *testing.T) {
 	const owned = "scheduler: {extraArgs: [--v=2, --leader_elect=false]}"
 	const reported = `{"status": {"conditions": [{"type": "Degraded", "status": "True", "reason": "%s", ` +
 		`"message": "", "lastTransitionTime": "2026-01-01T00:00:00Z"}]}}`
-	c.Apply(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: controlplanes.garboard.dev},
+	c.Apply(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition,
+	  metadata: {name: controlplanes.garboard.dev},
 	  spec: {group: garboard.dev, scope: Namespaced, names: {kind: ControlPlane, plural: controlplanes}, versions: [
 	    {name: v1alpha1, served: true, storage: true, subresources: {status: {}},
 	     schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}`).OK()
@@ -70,6 +71,7 @@ func TestAdmissionRefusesMistakesAndKeepsStoredObjectsEditable(t *testing.T) {
 	harness.Eventually(t, func() error {
 		return c.Apply(controlPlane("thief", mounting), "--as=author", "--dry-run=server").Ended(1, "may create pods")
 	})
+	c.Apply(controlPlane("thief", "pods: {labels: {app: other}}"), "--as=author").Exits(1, "may create pods")
 	c.Apply(controlPlane("plain", ""), "--as=author").OK()
 	c.Apply(controlPlane("furnished", mounting)).OK()
 	patch("furnished", `{"spec": {"paused": true}}`, "--as=author").OK()

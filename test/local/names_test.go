@@ -25,8 +25,9 @@ func TestANewHostAndIssuerKeepOldNamesAndTokensWorking(t *testing.T) {
 
 	m.Garboard("up", "-f", harness.SpecFile(t, `
   endpoint: {host: localhost}
-  apiServer: {extraArgs: [--service-account-issuer=https://new.test],
-	publicIssuerDiscovery: true}`)).OK("https://localhost:")
+  apiServer:
+    extraArgs: [--service-account-issuer=https://new.test]
+    publicIssuerDiscovery: true`)).OK("https://localhost:")
 	for _, holder := range []harness.Cluster{old, token()} {
 		holder.Kubectl("auth", "whoami", "--tls-server-name=old.test").OK("system:serviceaccount:default:default")
 	}

@@ -117,11 +117,13 @@ func TestABackupIsSignedWithThePodsCloudIdentity(t *testing.T) {
 		switch {
 		case r.URL.Path == "/" && r.FormValue("WebIdentityToken") == "of-the-pod":
 			fmt.Fprint(w, `<AssumeRoleWithWebIdentityResponse xmlns="https://sts.amazonaws.com/doc/2011-06-15/">`+
-				`<AssumeRoleWithWebIdentityResult><Credentials><AccessKeyId>lent</AccessKeyId><SecretAccessKey>s</SecretAccessKey>`+
-				`<SessionToken>t</SessionToken><Expiration>2999-01-01T00:00:00Z</Expiration></Credentials>`+
+				`<AssumeRoleWithWebIdentityResult><Credentials><AccessKeyId>lent</AccessKeyId>`+
+				`<SecretAccessKey>s</SecretAccessKey><SessionToken>t</SessionToken>`+
+				`<Expiration>2999-01-01T00:00:00Z</Expiration></Credentials>`+
 				`</AssumeRoleWithWebIdentityResult></AssumeRoleWithWebIdentityResponse>`)
 		case r.URL.Path == "/container" && r.Header.Get("Authorization") == "of-the-pod":
-			fmt.Fprint(w, `{"AccessKeyId": "lent", "SecretAccessKey": "s", "Token": "t", "Expiration": "2999-01-01T00:00:00Z"}`)
+			fmt.Fprint(w, `{"AccessKeyId": "lent", "SecretAccessKey": "s", "Token": "t", `+
+				`"Expiration": "2999-01-01T00:00:00Z"}`)
 		case strings.Contains(r.Header.Get("Authorization"), "Credential=lent/"):
 			bucket.ServeHTTP(w, r)
 		default:
@@ -131,8 +133,9 @@ func TestABackupIsSignedWithThePodsCloudIdentity(t *testing.T) {
 	defer server.Close()
 	for name, env := range map[string]map[string]string{
 		"none": nil,
-		"web identity": {"AWS_WEB_IDENTITY_TOKEN_FILE": token, "AWS_ROLE_ARN": "role",
-			"AWS_ENDPOINT_URL_STS": server.URL},
+		"web identity": {
+			"AWS_WEB_IDENTITY_TOKEN_FILE": token, "AWS_ROLE_ARN": "role", "AWS_ENDPOINT_URL_STS": server.URL,
+		},
 		"container credentials": {
 			"AWS_CONTAINER_CREDENTIALS_FULL_URI":     server.URL + "/container",
 			"AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE": token,

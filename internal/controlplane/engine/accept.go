@@ -13,6 +13,9 @@ import (
 	"github.com/garboard/garboard/internal/controlplane/state"
 )
 
+// errNoAPIServer puts off a change that cannot be checked yet, as while a plane wakes.
+var errNoAPIServer = errors.New("no API server is ready")
+
 // accept makes a submitted spec the plane's, or says why the last one stays. A paused plane keeps its own.
 func (p *pass) accept(ctx context.Context, submitted v1alpha1.ControlPlaneSpec) error {
 	wanted := spec.Inherit(submitted, p.plane.Spec)
@@ -26,9 +29,12 @@ func (p *pass) accept(ctx context.Context, submitted v1alpha1.ControlPlaneSpec) 
 		return nil
 	}
 	kubelets := func() (map[string]string, error) {
+		if len(p.observed.Servers) > 0 && !p.observed.AnyReady(plan.APIServer) {
+			return nil, errNoAPIServer
+		}
 		server := p.readyServer()
 		if server == "" {
-			return nil, errors.New("no API server is ready")
+			return nil, errNoAPIServer
 		}
 		return p.active.Kubelets(ctx, server)
 	}

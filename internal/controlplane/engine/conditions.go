@@ -60,7 +60,7 @@ func (f findings) failure() (verdict, bool) {
 	switch {
 	case isNotice:
 		return verdict{reason: notice.Reason, message: notice.Message}, true
-	case f.refusal != nil:
+	case f.refusal != nil && !errors.Is(f.refusal, errNoAPIServer):
 		message := f.refusal.Error() + "; the plane keeps its last valid spec"
 		return verdict{reason: ReasonInvalidSpec, message: message}, true
 	case f.exposeErr != nil:
@@ -96,6 +96,9 @@ func (f findings) progress() verdict {
 		if notice, found := f.notice(effect); found && step.Reason == plan.AsSpecified {
 			return verdict{true, notice.Reason, notice.Message}
 		}
+	}
+	if f.refusal != nil && step.Action == plan.Done {
+		return verdict{true, string(plan.ChangingVersion), f.refusal.Error()}
 	}
 	if f.changesWait && step.Action == plan.Done {
 		return verdict{

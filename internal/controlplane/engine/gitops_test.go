@@ -59,18 +59,26 @@ func TestFluxAndArgoCDSeeHowAPlaneStands(t *testing.T) {
 		flux                            status.Status
 		argo                            string
 	}{
-		"starting": {progressing: true, reason: plan.Starting, flux: status.InProgressStatus,
-			argo: "Progressing"},
-		"rolling": {available: true, progressing: true, reason: plan.Rolling,
-			flux: status.InProgressStatus, argo: "Progressing"},
-		"settled": {available: true, reason: plan.AsSpecified, flux: status.CurrentStatus,
-			argo: "Healthy"},
-		"with a change unseen": {available: true, changed: true, reason: plan.AsSpecified,
-			flux: status.InProgressStatus, argo: "Progressing"},
-		"halted": {available: true, reason: plan.CannotStart, flux: status.FailedStatus,
-			argo: "Degraded"},
-		"retrying a step": {available: true, reason: ReasonStepFailed, flux: status.InProgressStatus,
-			argo: "Progressing"},
+		"starting": {
+			progressing: true, reason: plan.Starting, flux: status.InProgressStatus, argo: "Progressing",
+		},
+		"rolling": {
+			available: true, progressing: true, reason: plan.Rolling,
+			flux: status.InProgressStatus, argo: "Progressing",
+		},
+		"settled": {
+			available: true, reason: plan.AsSpecified, flux: status.CurrentStatus, argo: "Healthy",
+		},
+		"with a change unseen": {
+			available: true, changed: true, reason: plan.AsSpecified,
+			flux: status.InProgressStatus, argo: "Progressing",
+		},
+		"halted": {
+			available: true, reason: plan.CannotStart, flux: status.FailedStatus, argo: "Degraded",
+		},
+		"retrying a step": {
+			available: true, reason: ReasonStepFailed, flux: status.InProgressStatus, argo: "Progressing",
+		},
 		"paused":   {available: true, reason: plan.Paused, flux: status.CurrentStatus, argo: "Suspended"},
 		"sleeping": {reason: plan.Sleeping, flux: status.CurrentStatus, argo: "Suspended"},
 	} {

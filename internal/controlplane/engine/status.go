@@ -35,7 +35,7 @@ func (p *pass) report(document *v1alpha1.ControlPlane, found findings) {
 	status.Schedulers = instanceStatuses(o, plan.Scheduler)
 	status.Gateways = instanceStatuses(o, plan.Gateway)
 
-	found.sleeping = p.desired.Sleeping
+	found.sleeping = p.desired.Sleeps(o)
 	status.Warnings = p.warnings()
 	for _, notice := range found.notices {
 		if notice.Effect == platform.Warns {

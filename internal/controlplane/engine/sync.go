@@ -27,8 +27,7 @@ func (p *pass) sync(ctx context.Context, step plan.Step, stored bool) ([]platfor
 		Render:             func(i state.Instance) (component.Rendered, error) { return p.render(ctx, i) },
 		Room:               p.roomWanted(),
 		KubeconfigRevision: p.kubeconfigRevision(),
-		Kubeconfig: func() ([]byte,
-			error) {
+		Kubeconfig: func() ([]byte, error) {
 			return Kubeconfig(p.Ref, p.plane, p.active.parsed, pki.Admin, p.now)
 		},
 	}

@@ -51,7 +51,7 @@ type forecast struct {
 }
 
 func (f *forecast) create(part Part, name string) {
-	instance := Instance{Name: name, Part: part, Revision: f.desired.Parts[part].Revision}
+	instance := Instance{Name: name, Since: f.now, Part: part, Revision: f.desired.Parts[part].Revision}
 	if part != Etcd {
 		instance.Release, instance.Withheld = f.desired.Release, f.WithholdsNew(part)
 		f.Servers = append(f.Servers, instance)

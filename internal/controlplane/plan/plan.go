@@ -15,7 +15,7 @@ func Next(d Desired, o Observed, now time.Time) Step {
 	if restore.Acts() || p.Restore.Offline || p.Restore.Needed {
 		return restore
 	}
-	if d.Sleeping && p.maySleep() {
+	if d.Sleeps(o) {
 		if step := p.sleep(); step != asleep || restore == done {
 			return step
 		}
@@ -60,8 +60,7 @@ func (p planner) change() Step {
 	if !p.Quorum() || etcd.Acts() {
 		return etcd
 	}
-	heldUp := etcd.Action == Halt || etcd.Reason == WaitingForNode
-	if etcd.Action == Wait && !heldUp {
+	if etcd.Action == Wait && !etcd.heldUp() {
 		return p.overlap(etcd, p.kubernetes())
 	}
 	if (etcd.Reason == NoRoom || etcd.Reason == WaitingForNode) && len(p.WithRole(Voter)) == 1 {
@@ -69,7 +68,7 @@ func (p planner) change() Step {
 	}
 	// etcd still serves while its change is held up, so the other parts go on.
 	kubernetes := p.kubernetes()
-	if heldUp && !kubernetes.Acts() {
+	if etcd.heldUp() && !kubernetes.Acts() {
 		return etcd
 	}
 	return kubernetes

@@ -58,6 +58,13 @@ func (p planner) withoutQuorum() Step {
 		return wait(NoLeader, "waiting for etcd to elect a leader")
 	}
 
+	// When a plane wakes, its members may all wait for nodes. They have lost no quorum, since they have had none yet.
+	pending := where(gone, func(m Member) bool { return m.Pending && !m.DataLost && !m.LogDamaged })
+	hadQuorum := slices.ContainsFunc(voters, func(m Member) bool { return !m.LastInSync.IsZero() })
+	if !hadQuorum && !p.Recover && len(voters)-len(gone)+len(pending) >= needed {
+		return p.awaitReady(pending[0].Instance, Starting, "ready")
+	}
+
 	step, advice := p.recovery()
 	if step != done {
 		return step

@@ -55,11 +55,20 @@ func (p planner) cancelRelocation() Step {
 		if part == Etcd && p.FreeSlots == 0 && len(all) <= p.Parts[Etcd].Replicas {
 			return all[at].step(CancelRelocation, Rolling, "there is no room for its successor")
 		}
-		for _, i := range where(all, func(i Instance) bool { return !i.EverReady && i.Failures >= MaxStartFailures }) {
-			if !i.Pending || p.now.Sub(i.Since) > readyLimit {
-				return all[at].step(CancelRelocation, Rolling, withProblem("its successor "+i.Name+" cannot start", i))
-			}
+		if failed := where(all, p.failsToArrive); len(failed) > 0 {
+			why := withProblem("its successor "+failed[0].Name+" cannot start", failed[0])
+			return all[at].step(CancelRelocation, Rolling, why)
 		}
 	}
 	return done
+}
+
+// failsToArrive does not count the time that a new instance takes to copy data or to fill its caches.
+func (p planner) failsToArrive(i Instance) bool {
+	if i.EverReady {
+		return false
+	}
+	m, _ := p.Member(i.Name)
+	loading := i.Passing || m.Joined && i.Failures == 0
+	return i.Failures >= MaxStartFailures && !i.Pending || !loading && p.now.Sub(i.Since) > readyLimit
 }

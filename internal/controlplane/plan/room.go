@@ -16,7 +16,7 @@ type Room struct {
 
 // RoomWanted returns the room that the change under way needs.
 func RoomWanted(d Desired, o Observed, now time.Time) Room {
-	if !o.Formed || !o.Quorum() || d.Paused || d.Sleeping || o.Restore.Pending {
+	if !o.Formed || !o.Quorum() || d.Paused || d.Sleeps(o) || o.Restore.Pending {
 		return Room{}
 	}
 	p := planner{Desired: d, Observed: o, now: now}

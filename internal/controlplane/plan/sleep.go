@@ -7,9 +7,11 @@ var sleepOrder = [][]Part{{ControllerManager, Scheduler}, {APIServer}, {Gateway}
 
 var asleep = Step{Action: Done, Reason: Sleeping, Message: "the control plane is sleeping"}
 
-// maySleep is false while a member's data is only in its process. That member is replaced first.
-func (p planner) maySleep() bool {
-	return !slices.ContainsFunc(p.WithRole(Voter), func(m Member) bool { return m.DataLost && m.Phase == Running })
+// Sleeps says whether a plane is to sleep now. It stays awake while a member's data is only in that
+// member's process, until the member has been replaced.
+func (d Desired) Sleeps(o Observed) bool {
+	onlyInProcess := func(m Member) bool { return m.DataLost && m.Phase == Running }
+	return d.Sleeping && !slices.ContainsFunc(o.WithRole(Voter), onlyInProcess)
 }
 
 // sleep stops every instance and keeps its record, so that the plane wakes as it was.

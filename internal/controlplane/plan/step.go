@@ -125,6 +125,11 @@ type Step struct {
 // Acts says whether the engine has anything to do.
 func (s Step) Acts() bool { return s.Action != Done && s.Action != Wait && s.Action != Halt }
 
+// heldUp is true of a step that depends on someone else, and so may take long or never end.
+func (s Step) heldUp() bool {
+	return s.Action == Halt || s.Reason == WaitingForNode || s.Reason == Pending
+}
+
 // Task is the action and its object, such as "promote etcd-2".
 func (s Step) Task() string {
 	object := cmp.Or(s.Name, string(s.Part))

@@ -31,7 +31,8 @@ func TestThePublishedObjectsFollowTheSpec(t *testing.T) {
 		},
 		"the kubelet's settings, merged": {
 			func(c *Cluster) {
-				c.Spec.Kubelet = &runtime.RawExtension{Raw: []byte(`{"staticPodPath": null, "authentication": {"webhook": {"cacheTTL": "1s"}}}`)}
+				const patch = `{"staticPodPath": null, "authentication": {"webhook": {"cacheTTL": "1s"}}}`
+				c.Spec.Kubelet = &runtime.RawExtension{Raw: []byte(patch)}
 			},
 			"join.yaml", "cacheTTL: 1s\n    enabled: true", "staticPodPath",
 		},

@@ -74,8 +74,9 @@ func (a *API) Close() { a.transport.CloseIdleConnections() }
 func (a *API) config(server string, timeout time.Duration) *rest.Config {
 	transport := limited.Transport{Next: a.transport, Bytes: answerLimit}
 	// Writing Endpoints gets a warning, and pods that call the API may still read them.
-	return &rest.Config{Host: server, Transport: transport, QPS: -1, Timeout: timeout,
-		WarningHandler: rest.NoWarnings{}}
+	return &rest.Config{
+		Host: server, Transport: transport, QPS: -1, Timeout: timeout, WarningHandler: rest.NoWarnings{},
+	}
 }
 
 func apply(ctx context.Context, client dynamic.ResourceInterface, object *unstructured.Unstructured) error {

@@ -90,8 +90,11 @@ func validateExtensions(section component.Section) error {
 	return nil
 }
 
-// ExtendsPods says whether a spec has sidecars, volumes or environment variables.
+// ExtendsPods says whether a spec puts anything in its pods with which they could reach beyond the plane.
 func ExtendsPods(s v1alpha1.ControlPlaneSpec) bool {
+	if len(s.Pods.Labels)+len(s.Pods.Annotations) > 0 {
+		return true
+	}
 	return slices.ContainsFunc(component.Sections(s), func(section component.Section) bool {
 		return len(section.Settings.Sidecars)+len(section.Settings.Volumes)+len(section.Settings.Env) > 0
 	})

@@ -2,7 +2,6 @@ package pod
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
@@ -164,16 +163,6 @@ func (p *Platform) Admit(plane *state.Plane, wanted v1alpha1.ControlPlaneSpec) e
 		return p.checkExtensions(wanted)
 	}
 	return p.adoptionNotice()
-}
-
-// checkExtensions keeps a ControlPlane's author from reading Secrets through the operator. Other hosts
-// have a ValidatingAdmissionPolicy for that.
-func (p *Platform) checkExtensions(s v1alpha1.ControlPlaneSpec) error {
-	if p.options.RefusePodExtensions && spec.ExtendsPods(s) {
-		return errors.New("sidecars, volumes and env need a host with Kubernetes 1.30 or later; " +
-			"after upgrading the host, install the operator again")
-	}
-	return nil
 }
 
 func (p *Platform) adoptionNotice() platform.Notice {

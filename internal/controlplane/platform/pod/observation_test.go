@@ -52,7 +52,8 @@ func TestWhatAPodSaysOfItsInstance(t *testing.T) {
 		after         time.Duration
 		want          string
 	}{
-		"ready":              {`{spec: {nodeName: up}, ` + ready, "", 0, "running ready"},
+		"ready": {
+			`{spec: {nodeName: up}, ` + ready, "", 0, "running ready"},
 		"on a cordoned node": {`{spec: {nodeName: cordoned}, ` + ready, "", 0, "running cordoned ready"},
 		"tolerating a cordon": {
 			`{spec: {nodeName: cordoned, tolerations: [{operator: Exists}]}, ` + ready, "", 0, "running ready",
@@ -60,15 +61,18 @@ func TestWhatAPodSaysOfItsInstance(t *testing.T) {
 		"its node just went":    {`{spec: {nodeName: down}}`, "", time.Second, "running node-down"},
 		"its node is long gone": {`{spec: {nodeName: down}}`, "", time.Minute, "running node-down node-lost"},
 		"briefly unschedulable": {unschedulable, "", time.Second, "running: its pod has no node: no volume."},
-		"waiting for a node": {unschedulable, "", 3 * time.Minute,
-			"running blocked pending: its pod has no node: no volume."},
+		"waiting for a node": {
+			unschedulable, "", 3 * time.Minute, "running blocked pending: its pod has no node: no volume.",
+		},
 		"pulling slowly": {
-			`{spec: {nodeName: up}, status: {conditions: [{type: PodScheduled, status: "True", lastTransitionTime: EPOCH}]}}`,
+			`{spec: {nodeName: up}, status: {conditions: [` +
+				`{type: PodScheduled, status: "True", lastTransitionTime: EPOCH}]}}`,
 			"", 3 * time.Minute,
 			"running pending: its pod on up is still getting its volumes or its images; see the pod's Events",
 		},
 		"its sidecar fails": {
-			`{spec: {nodeName: up}, status: {initContainerStatuses: [{name: s, restartCount: 2, state: {terminated: {exitCode: 1, message: bad}}}]}}`,
+			`{spec: {nodeName: up}, status: {initContainerStatuses: [{name: s, restartCount: 2, ` +
+				`state: {terminated: {exitCode: 1, message: bad}}}]}}`,
 			"", 0, "running blocked: its sidecar s keeps exiting: bad",
 		},
 		"never had a node": {unschedulable, "", time.Hour, "running blocked: its pod has no node: no volume."},
@@ -101,7 +105,8 @@ func TestWhatAPodSaysOfItsInstance(t *testing.T) {
 		},
 		"no image": {
 			containers + `[{name: etcd, image: a/b, state: {waiting: {reason: ImagePullBackOff}}}]}}`,
-			"", 0, "running blocked pending: the image a/b cannot be pulled; see the pod's Events, and spec.imageRegistry",
+			"", 0,
+			"running blocked pending: the image a/b cannot be pulled; see the pod's Events, and spec.imageRegistry",
 		},
 	} {
 		pod := parse[corev1.Pod](t, c.pod)

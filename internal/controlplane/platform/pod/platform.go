@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -129,6 +128,10 @@ func (p *Platform) Inspect(ctx context.Context, plane *state.Plane) (map[string]
 				Instance: i, pod: pod, container: string(i.Part), nodes: p.nodes, now: now,
 				deadline: plane.Spec.ProgressDeadline.Or(defaultProgressDeadline),
 			}.run()
+			if isTiedInVain(plane, pod) {
+				// Starting it again makes a pod that is not tied.
+				run.Phase, run.Blocked, run.Pending = plan.Stopped, false, false
+			}
 		} else if refused := p.refusals[i.Name]; now.Sub(refused.at) < refusedPause {
 			// A quota or a policy that refuses one pod must not hold up the steps for the others.
 			run.Phase, run.Since, run.Blocked, run.Problem = plan.Running, now, true, refused.why
@@ -144,23 +147,6 @@ func (p *Platform) Inspect(ctx context.Context, plane *state.Plane) (map[string]
 		runs[i.Name] = run
 	}
 	return runs, nil
-}
-
-// crowding judges an instance's place once its part has all its replicas, and no more.
-func (p *Platform) crowding(plane *state.Plane, i state.Instance, now time.Time) *plan.Relocation {
-	peers := plane.Of(i.Part)
-	if !slices.Contains(plan.Relocatable, i.Part) || len(peers) != component.Of(i.Part).Replicas {
-		return nil
-	}
-	s := spread{nodes: p.nodes, pods: plane.Spec.Pods, placed: map[string]*corev1.Node{}, now: now}
-	for _, peer := range peers {
-		pod := p.pods[peer.Name]
-		if pod == nil || p.nodes.find(pod.Spec.NodeName) == nil {
-			return nil
-		}
-		s.placed[peer.Name] = p.nodes.find(pod.Spec.NodeName)
-	}
-	return s.crowding(i.Name)
 }
 
 func (p *Platform) readCache(ctx context.Context) error {

@@ -11,7 +11,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/garboard/garboard/api/v1alpha1"
+	"github.com/garboard/garboard/internal/controlplane/component"
 	"github.com/garboard/garboard/internal/controlplane/plan"
+	"github.com/garboard/garboard/internal/controlplane/platform/pod/objects"
+	"github.com/garboard/garboard/internal/controlplane/state"
 )
 
 // settledAfter is how long a node must have been ready before a healthy instance is moved to it.
@@ -79,4 +82,31 @@ func (s spread) crowdingIn(d domain, instance string) *plan.Relocation {
 			strings.Join(names[:min(len(names), 3)], " or "))
 	}
 	return move
+}
+
+// crowding judges an instance's place once its part has all its replicas, and no more.
+func (p *Platform) crowding(plane *state.Plane, i state.Instance, now time.Time) *plan.Relocation {
+	peers := plane.Of(i.Part)
+	if !slices.Contains(plan.Relocatable, i.Part) || len(peers) != component.Of(i.Part).Replicas {
+		return nil
+	}
+	s := spread{nodes: p.nodes, pods: plane.Spec.Pods, placed: map[string]*corev1.Node{}, now: now}
+	for _, peer := range peers {
+		pod := p.pods[peer.Name]
+		if pod == nil || p.nodes.find(pod.Spec.NodeName) == nil {
+			return nil
+		}
+		s.placed[peer.Name] = p.nodes.find(pod.Spec.NodeName)
+	}
+	return s.crowding(i.Name)
+}
+
+// isTiedInVain is true of a pod that still waits for the destination of a relocation that has ended.
+func isTiedInVain(plane *state.Plane, pod *corev1.Pod) bool {
+	name, tied := pod.Annotations[objects.AnnotationSucceeds]
+	if !tied || pod.Spec.NodeName != "" || pod.DeletionTimestamp != nil {
+		return false
+	}
+	predecessor := plane.Find(name)
+	return predecessor == nil || predecessor.Relocating == nil
 }

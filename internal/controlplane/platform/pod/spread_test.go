@@ -28,18 +28,22 @@ func TestWhenAnInstanceShouldMove(t *testing.T) {
 		justReady   bool
 		want        string
 	}{
-		"a zone is free": {nodes: twoZones + node("c1", "c", ""), placed: apart,
-			want: "it shares the zone a with 1 [c]"},
+		"a zone is free": {
+			nodes: twoZones + node("c1", "c", ""), placed: apart, want: "it shares the zone a with 1 [c]",
+		},
 		"there are only two": {nodes: twoZones, placed: apart},
-		"its node is new": {nodes: twoZones + node("c1", "c", ""), placed: apart, justReady: true,
-			want: "it shares the zone a with 1 [], blocked"},
+		"its node is new": {
+			nodes: twoZones + node("c1", "c", ""), placed: apart, justReady: true,
+			want: "it shares the zone a with 1 [], blocked",
+		},
 		"the zone is drained": {
 			nodes:  twoZones + node("c1", "c", "taints: [{key: karpenter.sh/disrupted, effect: NoSchedule}]"),
 			placed: apart,
 			want:   "it shares the zone a with 1 [], blocked",
 		},
-		"the zone is for others": {nodes: twoZones + node("c1", "c", "taints: [{key: gpu, effect: NoSchedule}]"),
-			placed: apart},
+		"the zone is for others": {
+			nodes: twoZones + node("c1", "c", "taints: [{key: gpu, effect: NoSchedule}]"), placed: apart,
+		},
 		"the zone is not selected": {
 			nodes: twoZones + node("c1", "c", ""), placed: apart,
 			pods: `affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [

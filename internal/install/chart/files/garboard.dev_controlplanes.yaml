@@ -6582,8 +6582,9 @@ spec:
             +)?(@(yearly|annually|monthly|weekly|daily|midnight|hourly|every ([0-9.]+[a-z]+)+)|\s*([*?]|(0*[0-5]?[0-9])(-(0*[0-5]?[0-9]))?)(/[0-9]+)?(,([*?]|(0*[0-5]?[0-9])(-(0*[0-5]?[0-9]))?)(/[0-9]+)?)*\s+([*?]|(0*(1?[0-9]|2[0-3]))(-(0*(1?[0-9]|2[0-3])))?)(/[0-9]+)?(,([*?]|(0*(1?[0-9]|2[0-3]))(-(0*(1?[0-9]|2[0-3])))?)(/[0-9]+)?)*\s+([*?]|(0*([1-9]|[12][0-9]|3[01]))(-(0*([1-9]|[12][0-9]|3[01])))?)(/[0-9]+)?(,([*?]|(0*([1-9]|[12][0-9]|3[01]))(-(0*([1-9]|[12][0-9]|3[01])))?)(/[0-9]+)?)*\s+([*?]|(0*([1-9]|1[0-2])|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec))(-(0*([1-9]|1[0-2])|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)))?)(/[0-9]+)?(,([*?]|(0*([1-9]|1[0-2])|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec))(-(0*([1-9]|1[0-2])|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)))?)(/[0-9]+)?)*\s+([*?]|(0*[0-6]|(?i:sun|mon|tue|wed|thu|fri|sat))(-(0*[0-6]|(?i:sun|mon|tue|wed|thu|fri|sat)))?)(/[0-9]+)?(,([*?]|(0*[0-6]|(?i:sun|mon|tue|wed|thu|fri|sat))(-(0*[0-6]|(?i:sun|mon|tue|wed|thu|fri|sat)))?)(/[0-9]+)?)*\s*)$')
         - fieldPath: .spec.backup.schedule
           message: it is not a schedule such as "0 3 * * *" or "@every 6h"
-          rule: '!self.?status.conditions.hasValue() || self.?spec.backup.schedule
-            == oldSelf.?spec.backup.schedule || !self.?spec.backup.schedule.hasValue()
+          rule: '!self.?status.conditions.hasValue() || self.?spec.backup.schedule.hasValue()
+            && oldSelf.?spec.backup.schedule.hasValue() && self.spec.backup.schedule
+            == oldSelf.spec.backup.schedule || !self.?spec.backup.schedule.hasValue()
             || size(self.spec.backup.schedule) == 0 || self.spec.backup.schedule.matches(r''^((CRON_)?TZ=\S+
             +)?(@(yearly|annually|monthly|weekly|daily|midnight|hourly|every ([0-9.]+[a-z]+)+)|\s*([*?]|(0*[0-5]?[0-9])(-(0*[0-5]?[0-9]))?)(/[0-9]+)?(,([*?]|(0*[0-5]?[0-9])(-(0*[0-5]?[0-9]))?)(/[0-9]+)?)*\s+([*?]|(0*(1?[0-9]|2[0-3]))(-(0*(1?[0-9]|2[0-3])))?)(/[0-9]+)?(,([*?]|(0*(1?[0-9]|2[0-3]))(-(0*(1?[0-9]|2[0-3])))?)(/[0-9]+)?)*\s+([*?]|(0*([1-9]|[12][0-9]|3[01]))(-(0*([1-9]|[12][0-9]|3[01])))?)(/[0-9]+)?(,([*?]|(0*([1-9]|[12][0-9]|3[01]))(-(0*([1-9]|[12][0-9]|3[01])))?)(/[0-9]+)?)*\s+([*?]|(0*([1-9]|1[0-2])|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec))(-(0*([1-9]|1[0-2])|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)))?)(/[0-9]+)?(,([*?]|(0*([1-9]|1[0-2])|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec))(-(0*([1-9]|1[0-2])|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)))?)(/[0-9]+)?)*\s+([*?]|(0*[0-6]|(?i:sun|mon|tue|wed|thu|fri|sat))(-(0*[0-6]|(?i:sun|mon|tue|wed|thu|fri|sat)))?)(/[0-9]+)?(,([*?]|(0*[0-6]|(?i:sun|mon|tue|wed|thu|fri|sat))(-(0*[0-6]|(?i:sun|mon|tue|wed|thu|fri|sat)))?)(/[0-9]+)?)*\s*)$'')'
         - fieldPath: .spec.backup
@@ -6592,7 +6593,8 @@ spec:
             || self.spec.backup.?schedule.orValue('') == '' || has(self.spec.backup.keep)
         - fieldPath: .spec.backup
           message: a schedule needs keep, which says how many backups are kept
-          rule: '!self.?status.conditions.hasValue() || self.?spec.backup == oldSelf.?spec.backup
+          rule: '!self.?status.conditions.hasValue() || self.?spec.backup.hasValue()
+            && oldSelf.?spec.backup.hasValue() && self.spec.backup == oldSelf.spec.backup
             || !self.?spec.backup.hasValue() || self.spec.backup.?schedule.orValue('''')
             == '''' || has(self.spec.backup.keep)'
         - fieldPath: .spec.backup.to
@@ -6602,7 +6604,8 @@ spec:
             && size(self.spec.backup.to) > 5 && !self.spec.backup.to.startsWith('s3:///')
         - fieldPath: .spec.backup.to
           message: it is not in the form s3://BUCKET/PREFIX
-          rule: '!self.?status.conditions.hasValue() || self.?spec.backup.to == oldSelf.?spec.backup.to
+          rule: '!self.?status.conditions.hasValue() || self.?spec.backup.to.hasValue()
+            && oldSelf.?spec.backup.to.hasValue() && self.spec.backup.to == oldSelf.spec.backup.to
             || !self.?spec.backup.to.hasValue() || size(self.spec.backup.to) == 0
             || self.spec.backup.to.startsWith(''s3://'') && size(self.spec.backup.to)
             > 5 && !self.spec.backup.to.startsWith(''s3:///'')'
@@ -6613,7 +6616,8 @@ spec:
             != '') != self.spec.backup.?s3.operatorIdentity.orValue(false)
         - fieldPath: .spec.backup
           message: backups to S3 need either s3.credentialsSecret or s3.operatorIdentity
-          rule: '!self.?status.conditions.hasValue() || self.?spec.backup == oldSelf.?spec.backup
+          rule: '!self.?status.conditions.hasValue() || self.?spec.backup.hasValue()
+            && oldSelf.?spec.backup.hasValue() && self.spec.backup == oldSelf.spec.backup
             || !self.?spec.backup.hasValue() || self.spec.backup.?to.orValue('''')
             == '''' || (self.spec.backup.?s3.credentialsSecret.orValue('''') != '''')
             != self.spec.backup.?s3.operatorIdentity.orValue(false)'
@@ -6657,8 +6661,9 @@ spec:
             ''--etcd-cafile'', ''--etcd-certfile'', ''--etcd-keyfile'', ''--etcd-prefix'',
             ''--kubelet-client-certificate'', ''--kubelet-client-key'', ''--service-account-key-file'',
             ''--service-cluster-ip-range'', ''--storage-backend''])[0]])'
-          rule: '!self.?status.conditions.hasValue() || self.?spec.apiServer.extraArgs
-            == oldSelf.?spec.apiServer.extraArgs || !self.?spec.apiServer.extraArgs.hasValue()
+          rule: '!self.?status.conditions.hasValue() || self.?spec.apiServer.extraArgs.hasValue()
+            && oldSelf.?spec.apiServer.extraArgs.hasValue() && self.spec.apiServer.extraArgs
+            == oldSelf.spec.apiServer.extraArgs || !self.?spec.apiServer.extraArgs.hasValue()
             || !self.spec.apiServer.extraArgs.exists(arg, arg.startsWith(''--etcd-servers'')
             || arg.startsWith(''--oidc-'') || arg.startsWith(''--proxy-client-'')
             || arg.startsWith(''--requestheader-'') || arg.startsWith(''--service-account-signing-'')
@@ -6699,8 +6704,9 @@ spec:
             ''--cluster-signing-cert-file'', ''--cluster-signing-key-file'', ''--root-ca-file'',
             ''--service-account-private-key-file'', ''--service-cluster-ip-range'',
             ''--use-service-account-credentials''])[0]])'
-          rule: '!self.?status.conditions.hasValue() || self.?spec.controllerManager.extraArgs
-            == oldSelf.?spec.controllerManager.extraArgs || !self.?spec.controllerManager.extraArgs.hasValue()
+          rule: '!self.?status.conditions.hasValue() || self.?spec.controllerManager.extraArgs.hasValue()
+            && oldSelf.?spec.controllerManager.extraArgs.hasValue() && self.spec.controllerManager.extraArgs
+            == oldSelf.spec.controllerManager.extraArgs || !self.?spec.controllerManager.extraArgs.hasValue()
             || !self.spec.controllerManager.extraArgs.exists(arg, arg.find(''^[^=]*'').replace(''_'',
             ''-'') in [''--bind-address'', ''--secure-port'', ''--tls-cert-file'',
             ''--tls-private-key-file'', ''--emulated-version'', ''--min-compatibility-version'',
@@ -6727,8 +6733,9 @@ spec:
             ''--tls-cert-file'', ''--tls-private-key-file'', ''--emulated-version'',
             ''--min-compatibility-version'', ''--authentication-kubeconfig'', ''--authorization-kubeconfig'',
             ''--kubeconfig'', ''--leader-elect'', ''--master''])[0]])'
-          rule: '!self.?status.conditions.hasValue() || self.?spec.scheduler.extraArgs
-            == oldSelf.?spec.scheduler.extraArgs || !self.?spec.scheduler.extraArgs.hasValue()
+          rule: '!self.?status.conditions.hasValue() || self.?spec.scheduler.extraArgs.hasValue()
+            && oldSelf.?spec.scheduler.extraArgs.hasValue() && self.spec.scheduler.extraArgs
+            == oldSelf.spec.scheduler.extraArgs || !self.?spec.scheduler.extraArgs.hasValue()
             || !self.spec.scheduler.extraArgs.exists(arg, arg.find(''^[^=]*'').replace(''_'',
             ''-'') in [''--bind-address'', ''--secure-port'', ''--tls-cert-file'',
             ''--tls-private-key-file'', ''--emulated-version'', ''--min-compatibility-version'',
@@ -6748,8 +6755,9 @@ spec:
           messageExpression: '''Garboard owns this flag, so remove it: %s''.format([self.spec.addons.kubeProxy.extraArgs.filter(arg,
             arg.find(''^[^=]*'').replace(''_'', ''-'') in [''--cluster-cidr'', ''--config'',
             ''--hostname-override'', ''--kubeconfig'', ''--master''])[0]])'
-          rule: '!self.?status.conditions.hasValue() || self.?spec.addons.kubeProxy.extraArgs
-            == oldSelf.?spec.addons.kubeProxy.extraArgs || !self.?spec.addons.kubeProxy.extraArgs.hasValue()
+          rule: '!self.?status.conditions.hasValue() || self.?spec.addons.kubeProxy.extraArgs.hasValue()
+            && oldSelf.?spec.addons.kubeProxy.extraArgs.hasValue() && self.spec.addons.kubeProxy.extraArgs
+            == oldSelf.spec.addons.kubeProxy.extraArgs || !self.?spec.addons.kubeProxy.extraArgs.hasValue()
             || !self.spec.addons.kubeProxy.extraArgs.exists(arg, arg.find(''^[^=]*'').replace(''_'',
             ''-'') in [''--cluster-cidr'', ''--config'', ''--hostname-override'',
             ''--kubeconfig'', ''--master''])'

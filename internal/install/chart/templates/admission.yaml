@@ -1,5 +1,6 @@
 {{- if and (has "controlplane" .Values.components) (not (hasPrefix "29" .Capabilities.KubeVersion.Minor)) }}
-# Sidecars, volumes and env can read any Secret in the namespace. So can a pod, and so they need the right to create one.
+# Sidecars, volumes and env can read any Secret in the namespace, and labels and annotations can give a pod
+# another's traffic or cloud role. So they need the right to create a pod, which gives the same.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -12,13 +13,17 @@ spec:
   variables:
     - name: stored
       expression: "oldObject == null ? dyn({}) : dyn(oldObject.spec)"
+    - name: guarded
+      expression: >-
+        {'apiServer': ['sidecars', 'volumes', 'env'], 'controllerManager': ['sidecars', 'volumes', 'env'],
+         'scheduler': ['sidecars', 'volumes', 'env'], 'pods': ['labels', 'annotations']}
     - name: extends
       expression: >-
-        ['apiServer', 'controllerManager', 'scheduler'].exists(part, ['sidecars', 'volumes', 'env'].exists(field,
+        variables.guarded.exists(part, variables.guarded[part].exists(field,
           dyn(object.spec)[?part][?field].hasValue() && dyn(object.spec)[?part][?field] != variables.stored[?part][?field]))
   validations:
     - expression: "!variables.extends || authorizer.group('').resource('pods').namespace(request.namespace).check('create').allowed()"
-      message: only a user who may create pods in this namespace may set sidecars, volumes or env
+      message: only a user who may create pods in this namespace may set sidecars, volumes, env, or the labels and annotations of pods
       reason: Forbidden
 ---
 apiVersion: admissionregistration.k8s.io/v1

@@ -78,8 +78,9 @@ func container(pods v1alpha1.Pods, name, image string, args []string) corev1.Con
 	}
 	return corev1.Container{
 		Name: name, Image: image, Args: args, WorkingDir: spec.FilesDir, Resources: resources,
-		VolumeMounts: []corev1.VolumeMount{{Name: spec.FilesVolume, MountPath: spec.FilesDir,
-			ReadOnly: true}},
+		VolumeMounts: []corev1.VolumeMount{
+			{Name: spec.FilesVolume, MountPath: spec.FilesDir, ReadOnly: true},
+		},
 		TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
 		SecurityContext:          restricted(),
 	}

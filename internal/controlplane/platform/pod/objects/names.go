@@ -39,6 +39,8 @@ const (
 	AnnotationHosts = "garboard.dev/hosts"
 	// AnnotationTerm is the life of the certificates with which a pod was created.
 	AnnotationTerm = "garboard.dev/certificates"
+	// AnnotationSucceeds names the instance for whose relocation a pod is tied to some nodes.
+	AnnotationSucceeds = "garboard.dev/succeeds"
 
 	// A member reads these at each start of its container, so they can change under a running pod.
 	annotationClusterID = "garboard.dev/cluster-id"

@@ -224,7 +224,8 @@ func TestASuccessorGoesToTheEmptyZoneWithinTheUsersAffinity(t *testing.T) {
 		NodeAffinity: &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: users},
 	}
 	for want, i := range []state.Instance{leaving, next} {
-		for _, term := range b.podOf(i).Spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms {
+		required := b.podOf(i).Spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution
+		for _, term := range required.NodeSelectorTerms {
 			if len(term.MatchExpressions) != want || len(users.NodeSelectorTerms[0].MatchExpressions) > 0 {
 				t.Errorf("%s requires %+v, and the spec %+v", i.Name, term, users)
 			}

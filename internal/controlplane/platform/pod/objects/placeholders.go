@@ -33,6 +33,5 @@ func (b Builder) PlaceholderPod(name string) *corev1.Pod {
 	}
 	spread(pod, pods, peers)
 	requireOwnNode(pod, peers)
-	b.avoidMembersNodes(pod, name)
 	return pod
 }

@@ -30,6 +30,7 @@ func (b Builder) place(pod *corev1.Pod, i state.Instance, pods v1alpha1.Pods) {
 	}
 	for _, peer := range b.Plane.Of(i.Part) {
 		if move := peer.Relocating; move != nil && move.Key != "" && !i.EverReady {
+			pod.Annotations[AnnotationSucceeds] = peer.Name
 			requireNodes(pod, corev1.NodeSelectorRequirement{
 				Key: move.Key, Operator: corev1.NodeSelectorOpIn, Values: move.Values,
 			})
