@@ -182,8 +182,8 @@ type Etcd struct {
 // Component configures one Kubernetes program.
 type Component struct {
 	// ExtraArgs are flags in the form --name=value. Those that Garboard owns are refused.
-	// +kubebuilder:validation:MaxItems=256
-	// +kubebuilder:validation:items:MaxLength=16384
+	// +kubebuilder:validation:MaxItems=200
+	// +kubebuilder:validation:items:MaxLength=8192
 	// +kubebuilder:validation:items:Pattern=`^--[a-z]`
 	ExtraArgs []string `json:"extraArgs,omitempty"`
 	// Files are put in the program's working folder, so that a flag can give just a file's name.
@@ -250,8 +250,8 @@ type Addon struct {
 type KubeProxy struct {
 	Addon `json:",inline"`
 	// ExtraArgs are flags in the form --name=value.
-	// +kubebuilder:validation:MaxItems=256
-	// +kubebuilder:validation:items:MaxLength=16384
+	// +kubebuilder:validation:MaxItems=200
+	// +kubebuilder:validation:items:MaxLength=8192
 	// +kubebuilder:validation:items:Pattern=`^--[a-z]`
 	ExtraArgs []string `json:"extraArgs,omitempty"`
 }

@@ -57,7 +57,7 @@ spec:
       expression: >-
         [JSONPatch{op: "add", path: "/spec/containers/0", value: Object.spec.containers{
           name: "aaa", image: "` + testbed.ToolboxImage + `",
-	command: ["sh", "-c", "trap exit TERM; while sleep 1; do :; done"],
+          command: ["sh", "-c", "trap exit TERM; while sleep 1; do :; done"],
           resources: Object.spec.containers.resources{limits: {"memory": "16Mi"}},
           securityContext: Object.spec.containers.securityContext{allowPrivilegeEscalation: false,
             capabilities: Object.spec.containers.securityContext.capabilities{drop: ["ALL"]}}}}]

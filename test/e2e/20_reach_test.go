@@ -94,11 +94,11 @@ func TestARollBehindASlowBalancerNeedsALongerShutdownDelay(t *testing.T) {
 			p.awaitSettled(single)
 		}
 	}
-	if report, _ := balanced.Drill(roll(`"extraArgs": ["--v=1"]`), "--settle=1m"); report.Failed == 0 {
+	// The roll that sets the delay stops a server that still has the default.
+	if report, _ := balanced.Drill(roll(delay), "--settle=1m"); report.Failed == 0 {
 		t.Error("no request failed with the default delay, so this test shows nothing")
 	}
-	// The first roll with the field stops a server that still has the default.
-	balanced.Undisturbed(roll(delay))
+	time.Sleep(lag)
 	balanced.Undisturbed(roll(`"extraArgs": ["--v=2"]`))
 }
 

@@ -142,7 +142,8 @@ func (p plane) resize(policy v1alpha1.AvailabilityPolicy) {
 func (p plane) status() v1alpha1.ControlPlaneStatus {
 	p.t.Helper()
 	var found v1alpha1.ControlPlane
-	harness.Must(p.t, p.client.Get(p.t.Context(), client.ObjectKey{Namespace: namespace, Name: p.name}, &found))
+	err := p.client.Get(p.t.Context(), client.ObjectKey{Namespace: namespace, Name: p.name}, &found)
+	harness.Must(p.t, client.IgnoreNotFound(err))
 	if found.Status.ObservedGeneration != found.Generation {
 		return v1alpha1.ControlPlaneStatus{}
 	}

@@ -96,10 +96,10 @@ spec:
                       extraArgs:
                         description: ExtraArgs are flags in the form --name=value.
                         items:
-                          maxLength: 16384
+                          maxLength: 8192
                           pattern: ^--[a-z]
                           type: string
-                        maxItems: 256
+                        maxItems: 200
                         type: array
                     type: object
                 type: object
@@ -208,10 +208,10 @@ spec:
                     description: ExtraArgs are flags in the form --name=value. Those
                       that Garboard owns are refused.
                     items:
-                      maxLength: 16384
+                      maxLength: 8192
                       pattern: ^--[a-z]
                       type: string
-                    maxItems: 256
+                    maxItems: 200
                     type: array
                   files:
                     description: Files are put in the program's working folder, so
@@ -2006,10 +2006,10 @@ spec:
                     description: ExtraArgs are flags in the form --name=value. Those
                       that Garboard owns are refused.
                     items:
-                      maxLength: 16384
+                      maxLength: 8192
                       pattern: ^--[a-z]
                       type: string
-                    maxItems: 256
+                    maxItems: 200
                     type: array
                   files:
                     description: Files are put in the program's working folder, so
@@ -4548,10 +4548,10 @@ spec:
                     description: ExtraArgs are flags in the form --name=value. Those
                       that Garboard owns are refused.
                     items:
-                      maxLength: 16384
+                      maxLength: 8192
                       pattern: ^--[a-z]
                       type: string
-                    maxItems: 256
+                    maxItems: 200
                     type: array
                   files:
                     description: Files are put in the program's working folder, so
