@@ -60,6 +60,15 @@ func checks() []check {
 				"($.?s3.credentialsSecret.orValue('') != '') != $.?s3.operatorIdentity.orValue(false)",
 			message: "backups to S3 need either s3.credentialsSecret or s3.operatorIdentity",
 		},
+		{
+			field: "etcd.quota", message: "it must be from 16Mi to 8Gi",
+			valid: "!quantity(string($)).isLessThan(quantity('16Mi')) && !quantity(string($)).isGreaterThan(quantity('8Gi'))",
+		},
+		durationCheck("etcd.electionTimeout", "100ms", "5s"),
+		durationCheck("etcd.heartbeatInterval", "10ms", "1s"),
+		durationCheck("apiServer.shutdownDelay", "1s", "5m"),
+		rangesCheck("networking.serviceCIDR"),
+		rangesCheck("networking.podCIDR"),
 	}
 	for _, section := range component.Sections(v1alpha1.ControlPlaneSpec{}) {
 		isOwned := ownedCondition(section.Owned)
@@ -70,6 +79,22 @@ func checks() []check {
 		})
 	}
 	return all
+}
+
+func durationCheck(field, least, most string) check {
+	return check{
+		field: field, message: fmt.Sprintf("it must be from %s to %s", least, most),
+		valid: fmt.Sprintf("duration($) >= duration('%s') && duration($) <= duration('%s')", least, most),
+	}
+}
+
+// rangesCheck sees only the form, since CEL on Kubernetes 1.29 cannot read a CIDR.
+func rangesCheck(field string) check {
+	const cidr = `[0-9A-Fa-f.:]+/[0-9]+`
+	return check{
+		field: field, message: "it is not a range such as 10.96.0.0/12, or two with a comma between them",
+		valid: "$.matches('^(" + cidr + "(," + cidr + ")?)?$')",
+	}
 }
 
 // ownedCondition is CEL that is true if arg sets one of the flags.

@@ -36,8 +36,10 @@ revoked, so prefer a short --ttl. For a hosted plane, these flags need the right
 		switch {
 		case flags.Changed("ttl") && (*ttl < time.Minute || *ttl > pki.Validity):
 			return errors.New("--ttl must be from 1m to 8760h")
-		case *user == "" && (len(*groups) > 0 || flags.Changed("for-user")):
-			return errors.New("give --for-user a name; the admin's groups cannot be changed")
+		case *user == "" && flags.Changed("for-user"):
+			return errors.New("--for-user needs a name")
+		case *user == "" && len(*groups) > 0:
+			return errors.New("--group needs --for-user")
 		case *user == "" && *ttl == 0:
 			content, err = plane.Kubeconfig(cmd.Context())
 		default:

@@ -27,7 +27,7 @@ func requestCommand(
 	waiting := addWaitFlags(cmd)
 	return planeCommand(cmd, func(cmd *cobra.Command, plane client.Plane) error {
 		if report, err := plane.Status(cmd.Context()); err == nil && report.Plane.Spec.Sleeping {
-			return fmt.Errorf("%s is sleeping; `%s` wakes it", plane.Ref().Name, plane.Ref().Command("up"))
+			return client.SleepingError(plane.Ref())
 		}
 		token := newToken()
 		ask := func(s *v1alpha1.ControlPlaneSpec) { *request(&s.Requests) = token }

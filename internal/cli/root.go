@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -52,7 +53,12 @@ func Main(args []string) int {
 }
 
 func printError(out io.Writer, err error) {
-	fmt.Fprintln(out, "garboard:", plaintext.Line(err.Error()))
+	message := plaintext.Line(err.Error())
+	if isPlugin() {
+		// The user may have no command named garboard.
+		message = strings.ReplaceAll(message, "`garboard ", "`"+pluginCommand+" ")
+	}
+	fmt.Fprintln(out, "garboard:", message)
 }
 
 const (

@@ -75,7 +75,8 @@ while it emulates the old version. To finish the upgrade, which cannot be undone
 func describePlane(document v1alpha1.ControlPlane) string {
 	if document.Spec.Sleeping {
 		ref := plan.Ref{Namespace: document.Namespace, Name: document.Name}
-		return fmt.Sprintf("Control plane %s is sleeping. `%s` wakes it.\n", document.Name, ref.Command("up"))
+		return fmt.Sprintf("Control plane %s is sleeping. `%s` wakes it, and carries out any other change.\n",
+			document.Name, ref.Command("up"))
 	}
 	return fmt.Sprintf("Control plane %s is %s, with Kubernetes %s.\n",
 		document.Name, document.Spec.AvailabilityPolicy, releases(document))
@@ -129,7 +130,9 @@ func printForecast(cmd *cobra.Command, format outputFormat, forecast []plan.Step
 	for at, step := range steps {
 		fmt.Fprintf(cmd.OutOrStdout(), "%2d. %s\n", at+1, plaintext.Line(step.String()))
 	}
-	if len(steps) == 0 && halted == nil {
+	if len(steps) == 0 && end.Reason == plan.Sleeping {
+		fmt.Fprintln(cmd.OutOrStdout(), "Nothing to do until the plane wakes.")
+	} else if len(steps) == 0 && halted == nil {
 		fmt.Fprintln(cmd.OutOrStdout(), "Nothing to do:", end)
 	}
 	return halted

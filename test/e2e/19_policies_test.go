@@ -24,6 +24,7 @@ func TestASleepingPlaneHasNoPodAndWakesWithItsData(t *testing.T) {
 	p.kubectl("get", "pods").OK("No resources found")
 	p.host.Garboard("list", "--hosted", "-n", namespace).OK("Sleeping")
 	p.garboard("restart").Refuses("is sleeping")
+	p.garboard("backup", "--to", t.TempDir()).Refuses("is sleeping")
 	if found := p.host.Garboard("doctor", "-n", namespace); strings.Contains(found.Stdout, "The control plane") {
 		t.Errorf("doctor takes sleep for a fault: %s", found)
 	}
@@ -99,11 +100,12 @@ func TestAPlaneWithSidecarsRunsUnderAQuotaAndAMesh(t *testing.T) {
 	p := ownPlane(t, "furnished")
 	p.host.Apply(injector).OK()
 	p.kubectl("create", "quota", "limits", "--hard=limits.memory=16Gi").OK()
-	p.kubectl("create", "secret", "generic", "tokens", "--from-literal=tokens.csv=from-a-secret,robot,1").OK()
 	t.Cleanup(func() {
 		p.kubectl("delete", "quota/limits", "secret/tokens", "mutatingadmissionpolicybinding/mesh").OK()
 	})
 	p.apply(single, furnishedSpec)
+	harness.Eventually(t, func() error { return p.garboard("status").Ended(1, "needs the Secret tokens") })
+	p.kubectl("create", "secret", "generic", "tokens", "--from-literal=tokens.csv=from-a-secret,robot,1").OK()
 	status := p.awaitSettled(single)
 	for _, pod := range p.pods() {
 		if pod.Labels["team"] != "a" || pod.Annotations["note"] != "b" || p.node(pod.Spec.NodeName).Zone() != "zone-a" {
@@ -114,7 +116,7 @@ func TestAPlaneWithSidecarsRunsUnderAQuotaAndAMesh(t *testing.T) {
 	harness.Eventually(t, func() error {
 		return p.garboard("logs", "-c", status.APIServers[0].Name+"-shipper").Err(`"username":"robot"`)
 	})
-	p.host.Await("pvc://", "get", "controlplane", p.name, "-n", namespace, "-o",
+	p.host.Await("claim://", "get", "controlplane", p.name, "-n", namespace, "-o",
 		"jsonpath={.status.lastBackup.location}")
 
 	t.Log("Every replica of the operator relays each part's metrics.")

@@ -46,6 +46,9 @@ func TestAdmissionRefusesMistakesAndKeepsStoredObjectsEditable(t *testing.T) {
 		"backup: {to: /backups}":                                     "s3://BUCKET/PREFIX",
 		"backup: {to: 's3://a'}":                                     "either s3.credentialsSecret",
 		"endpoint: {loadBalancerClass: a}":                           "need the exposure LoadBalancer",
+		"etcd: {electionTimeout: 10s}":                               "from 100ms to 5s",
+		"etcd: {quota: 1Mi}":                                         "from 16Mi to 8Gi",
+		"networking: {podCIDR: banana}":                              "it is not a range",
 		"etcd: {electionTimeout: soon}":                              "spec.etcd.electionTimeout",
 	} {
 		harness.Eventually(t, func() error {
@@ -53,7 +56,8 @@ func TestAdmissionRefusesMistakesAndKeepsStoredObjectsEditable(t *testing.T) {
 		})
 	}
 	fresh := harness.Decode[*unstructured.Unstructured](c.Apply(controlPlane("new",
-		"scheduler: {extraArgs: [--leader-elect-lease-duration=20s]}, backup: {schedule: '0 3 * * sun', keep: 1}"),
+		"scheduler: {extraArgs: [--leader-elect-lease-duration=20s]}, backup: {schedule: '0 3 * * sun', keep: 1}, "+
+			"etcd: {quota: 4294967296, electionTimeout: 2s}, networking: {podCIDR: '10.1.0.0/16,fd00::/56'}"),
 		"-o", "json").OK())
 	if result, err := status.Compute(fresh); err != nil || result.Status != status.InProgressStatus {
 		t.Errorf("before the operator has seen a plane, Flux takes it for %+v (%v)", result, err)

@@ -53,9 +53,12 @@ func TestALocalPlaneSleepsWithNoProcessAndGivesOutKubeconfigs(t *testing.T) {
 	m.Garboard("set", "--sleeping").OK("is sleeping")
 	wantAllReplaced(m, harness.Instances(before))
 	m.Garboard("list").OK("Sleeping")
-	m.Garboard("set", "--sleeping=false", "--dry-run").OK("1. start")
+	if steps := m.Garboard("set", "--sleeping=false", "--dry-run").OK("1. start"); strings.Contains(steps.Stdout, "hand over") {
+		t.Errorf("waking needs no hand-over: %s", steps)
+	}
+	m.Garboard("backup", "--to", t.TempDir()).Refuses("is sleeping")
 
-	m.Garboard("kubeconfig", "--group=a").Refuses("--for-user")
+	m.Garboard("kubeconfig", "--group=a").Refuses("needs --for-user")
 	m.Garboard("kubeconfig", "--ttl=1s").Refuses("from 1m")
 	issued := m.Garboard("kubeconfig", "--for-user=jane", "--group=a,b", "--group=c", "--ttl=2h").OK().Stdout
 	jane := harness.Cluster{T: t, Kubeconfig: harness.File(t, "kubeconfig", issued)}

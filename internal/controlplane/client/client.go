@@ -4,6 +4,7 @@ package client
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/garboard/garboard/api/v1alpha1"
@@ -60,4 +61,9 @@ type StatusReport struct {
 type Event struct {
 	At   time.Time `json:"at"`
 	Text string    `json:"text"`
+}
+
+// SleepingError refuses a command that needs a plane's instances.
+func SleepingError(ref plan.Ref) error {
+	return fmt.Errorf("%s is sleeping; `%s` wakes it", ref.Name, ref.Command("up"))
 }

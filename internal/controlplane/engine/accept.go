@@ -16,6 +16,8 @@ import (
 // errNoAPIServer puts off a change that cannot be checked yet, as while a plane wakes.
 var errNoAPIServer = errors.New("no API server is ready")
 
+var errAsleep = errors.New("wake the plane before you change its minor version, so that its kubelets can be checked")
+
 // accept makes a submitted spec the plane's, or says why the last one stays. A paused plane keeps its own.
 func (p *pass) accept(ctx context.Context, submitted v1alpha1.ControlPlaneSpec) error {
 	wanted := spec.Inherit(submitted, p.plane.Spec)
@@ -75,10 +77,12 @@ func CheckChange(ref plan.Ref, plane *state.Plane, to v1alpha1.ControlPlaneSpec,
 		return err
 	}
 	if plane.Spec.Sleeping {
-		kubelets = func() (map[string]string, error) { return nil, errors.New("it is sleeping; wake it first") }
+		kubelets = func() (map[string]string, error) { return nil, errAsleep }
 	}
 	err := plane.Ledger.Versions().CheckChange(kubeversion.Of(plane.Spec), kubeversion.Of(to), kubelets)
 	switch backup := plane.Ledger.PreUpgradeBackup; {
+	case errors.Is(err, errAsleep):
+		return errAsleep
 	case !errors.As(err, &kubeversion.TooOldError{}):
 		return err
 	case backup == "":

@@ -54,6 +54,8 @@ type verdict struct {
 	reason, message string
 }
 
+var healthy = verdict{false, ReasonHealthy, "no part has failed"}
+
 // failure is why the engine cannot do what the spec asks, if that is so.
 func (f findings) failure() (verdict, bool) {
 	notice, isNotice := errors.AsType[platform.Notice](f.refusal)
@@ -168,7 +170,7 @@ func (p *pass) degradation(f findings) verdict {
 	case o.Formed && !o.Quorum() && !p.startingAfresh():
 		return verdict{true, string(plan.NoLeader), "etcd has no quorum"}
 	}
-	return verdict{false, ReasonHealthy, "no part has failed"}
+	return healthy
 }
 
 // startingAfresh says whether every voter has only just been started, as when the plane wakes.
@@ -253,6 +255,7 @@ func ReportDown(document *v1alpha1.ControlPlane, ref plan.Ref, now time.Time) {
 // ReportSleeping is ReportDown for a local plane whose supervisor has ended because the plane sleeps.
 func ReportSleeping(document *v1alpha1.ControlPlane, ref plan.Ref, now time.Time) {
 	reportStopped(document, string(plan.Sleeping), "the plane is sleeping; `"+ref.Command("up")+"` wakes it", now)
+	healthy.set(document, v1alpha1.Degraded, now)
 }
 
 func reportStopped(document *v1alpha1.ControlPlane, reason, message string, now time.Time) {

@@ -113,7 +113,11 @@ var versionPattern = regexp.MustCompile(`^1\.[1-9]\d?\.(0|[1-9]\d{0,2})$`)
 // CheckSupported says why a plane may not be set to the release.
 func (r Release) CheckSupported(allowUntested bool) error {
 	minor := MinorOf(r.Version)
-	if !versionPattern.MatchString(r.Version) || minor < oldestMinor() {
+	if versionPattern.MatchString(r.Version) && minor < oldestMinor() {
+		return fmt.Errorf("the Kubernetes version %s is too old: use a release of 1.%d to 1.%d",
+			r.Version, oldestMinor(), newestMinor())
+	}
+	if !versionPattern.MatchString(r.Version) {
 		return fmt.Errorf("unknown Kubernetes version %q: use a release of 1.%d to 1.%d in full, such as %s",
 			r.Version, oldestMinor(), newestMinor(), Default)
 	}

@@ -96,8 +96,10 @@ func (f *forecast) assumePhase(i *Instance, action Action) {
 	switch action {
 	case CancelRelocation:
 		i.Relocating = nil
-	case HandOver:
-		i.Revision = f.desired.Parts[Gateway].Revision
+	case HandOver, Start:
+		if i.Part == Gateway {
+			i.Revision = f.desired.Parts[Gateway].Revision
+		}
 	case Admit:
 		i.Withheld, i.Ready, i.EverReady = false, true, true
 	case Withhold:

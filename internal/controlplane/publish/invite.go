@@ -75,5 +75,5 @@ func Invite(ctx context.Context, kubeconfig []byte, validity time.Duration) (Inv
 // OnLoopback says whether an endpoint's URL can be reached only from its own machine, so that no node can join.
 func OnLoopback(endpoint string) bool {
 	parsed, err := url.Parse(endpoint)
-	return err == nil && net.ParseIP(parsed.Hostname()).IsLoopback()
+	return err == nil && (net.ParseIP(parsed.Hostname()).IsLoopback() || parsed.Hostname() == "localhost")
 }

@@ -102,16 +102,16 @@ func explainType(err error) error {
 
 func describeType(goType string) string {
 	switch {
+	case goType == "string" || strings.HasSuffix(goType, "Policy"):
+		return "text"
 	case goType == "bool":
 		return "true or false"
 	case strings.HasPrefix(goType, "int"):
 		return "a whole number"
 	case strings.HasPrefix(goType, "[]"):
 		return "a list"
-	case strings.HasPrefix(goType, "map["):
+	case strings.HasPrefix(goType, "map[") || strings.HasPrefix(goType, "v1alpha1."):
 		return "a map"
-	case goType == "string":
-		return "text"
 	}
 	return "of the type " + goType[strings.LastIndex(goType, ".")+1:]
 }

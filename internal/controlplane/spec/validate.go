@@ -119,10 +119,12 @@ func validateTiming(s v1alpha1.ControlPlaneSpec) error {
 	timing := component.Timing(s.Etcd, time.Second)
 	const shortest, longest = 100 * time.Millisecond, 5 * time.Second
 	delay := s.APIServer.ShutdownDelay.Or(time.Second)
-	switch {
-	case timing.Election < shortest || timing.Election > longest:
-		return fmt.Errorf("spec.etcd.electionTimeout must be from %s to %s, and would be %s",
-			shortest, longest, timing.Election)
+	switch outOfRange := timing.Election < shortest || timing.Election > longest; {
+	case outOfRange && s.Etcd.ElectionTimeout == nil:
+		return fmt.Errorf("spec.etcd.heartbeatInterval must be from %s to %s, unless electionTimeout is set too",
+			shortest/10, longest/10)
+	case outOfRange:
+		return fmt.Errorf("spec.etcd.electionTimeout must be from %s to %s", shortest, longest)
 	case timing.Heartbeat < shortest/10 || timing.Heartbeat > timing.Election/5:
 		return errors.New("spec.etcd.heartbeatInterval must be from 10ms to a fifth of the election timeout")
 	case delay < time.Second || delay > 5*time.Minute:

@@ -50,6 +50,9 @@ func (p *Plane) BackupSource(ctx context.Context) (backup.Source, error) {
 	if err != nil {
 		return backup.Source{}, err
 	}
+	if plane.Spec.Sleeping {
+		return backup.Source{}, client.SleepingError(p.Ref())
+	}
 	bundle, err := p.ReadKeys(ctx, plane.Keyring.Active())
 	if err != nil {
 		return backup.Source{}, err

@@ -104,6 +104,9 @@ func (p *Plane) isDown() bool { return p.supervisor.Other() == nil && len(p.fold
 
 func (p *Plane) loadIfUp() (*state.Plane, error) {
 	plane, err := p.folder.Load()
+	if err == nil && plane.Spec.Sleeping {
+		return nil, client.SleepingError(p.Ref())
+	}
 	if err == nil && p.isDown() {
 		return nil, fmt.Errorf("%s is down; `%s` starts it", p.folder.Name, p.Ref().Command("up"))
 	}

@@ -191,17 +191,12 @@ func (o podObservation) describeScheduled(run *platform.Run) {
 // describeUnstarted is for a pod that has a node, and whose program has never run.
 func (o podObservation) describeUnstarted(run *platform.Run) {
 	scheduled := podCondition(o.pod, corev1.PodScheduled)
-	switch waited := o.now.Sub(scheduled.LastTransitionTime.Time); {
-	case scheduled.Status != corev1.ConditionTrue:
-	case waited > max(creatingLimit, o.deadline):
-		run.StuckOnNode = o.HasData
-		run.Problem = "its pod on " + o.pod.Spec.NodeName + " does not start, perhaps because its volume cannot be " +
-			"mounted; see the pod's Events"
-	case waited > unschedulableGrace:
-		run.Pending = o.withinDeadline()
-		run.Problem = "its pod on " + o.pod.Spec.NodeName +
-			" is still getting its volumes or its images; see the pod's Events"
+	if scheduled.Status != corev1.ConditionTrue || o.now.Sub(o.pod.CreationTimestamp.Time) <= unschedulableGrace {
+		return
 	}
+	run.Pending, run.Blocked = o.withinDeadline(), !o.withinDeadline()
+	run.StuckOnNode = o.HasData && o.now.Sub(scheduled.LastTransitionTime.Time) > max(creatingLimit, o.deadline)
+	run.Problem = "its pod on " + o.pod.Spec.NodeName + " does not have its volumes or its images yet; see the pod's Events"
 }
 
 func (o podObservation) withinDeadline() bool {

@@ -68,7 +68,19 @@ func TestWhatAPodSaysOfItsInstance(t *testing.T) {
 			`{spec: {nodeName: up}, status: {conditions: [` +
 				`{type: PodScheduled, status: "True", lastTransitionTime: EPOCH}]}}`,
 			"", 3 * time.Minute,
-			"running pending: its pod on up is still getting its volumes or its images; see the pod's Events",
+			"running pending: its pod on up does not have its volumes or its images yet; see the pod's Events",
+		},
+		"just scheduled, after a long wait": {
+			`{spec: {nodeName: up}, status: {conditions: [` +
+				`{type: PodScheduled, status: "True", lastTransitionTime: "2026-01-01T00:03:00Z"}]}}`,
+			"", 3 * time.Minute,
+			"running pending: its pod on up does not have its volumes or its images yet; see the pod's Events",
+		},
+		"never mounted": {
+			`{spec: {nodeName: up}, status: {conditions: [` +
+				`{type: PodScheduled, status: "True", lastTransitionTime: EPOCH}]}}`,
+			"", time.Hour,
+			"running blocked: its pod on up does not have its volumes or its images yet; see the pod's Events",
 		},
 		"its sidecar fails": {
 			`{spec: {nodeName: up}, status: {initContainerStatuses: [{name: s, restartCount: 2, ` +

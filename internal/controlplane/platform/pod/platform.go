@@ -128,6 +128,9 @@ func (p *Platform) Inspect(ctx context.Context, plane *state.Plane) (map[string]
 				Instance: i, pod: pod, container: string(i.Part), nodes: p.nodes, now: now,
 				deadline: plane.Spec.ProgressDeadline.Or(defaultProgressDeadline),
 			}.run()
+			if run.Pending || run.Blocked {
+				run.Problem = cmp.Or(p.missingSecret(ctx, pod), run.Problem)
+			}
 			if isTiedInVain(plane, pod) {
 				// Starting it again makes a pod that is not tied.
 				run.Phase, run.Blocked, run.Pending = plan.Stopped, false, false

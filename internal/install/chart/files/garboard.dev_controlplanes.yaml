@@ -6621,6 +6621,77 @@ spec:
             || !self.?spec.backup.hasValue() || self.spec.backup.?to.orValue('''')
             == '''' || (self.spec.backup.?s3.credentialsSecret.orValue('''') != '''')
             != self.spec.backup.?s3.operatorIdentity.orValue(false)'
+        - fieldPath: .spec.etcd.quota
+          message: it must be from 16Mi to 8Gi
+          rule: self.?status.conditions.hasValue() || !self.?spec.etcd.quota.hasValue()
+            || !quantity(string(self.spec.etcd.quota)).isLessThan(quantity('16Mi'))
+            && !quantity(string(self.spec.etcd.quota)).isGreaterThan(quantity('8Gi'))
+        - fieldPath: .spec.etcd.quota
+          message: it must be from 16Mi to 8Gi
+          rule: '!self.?status.conditions.hasValue() || self.?spec.etcd.quota.hasValue()
+            && oldSelf.?spec.etcd.quota.hasValue() && self.spec.etcd.quota == oldSelf.spec.etcd.quota
+            || !self.?spec.etcd.quota.hasValue() || !quantity(string(self.spec.etcd.quota)).isLessThan(quantity(''16Mi''))
+            && !quantity(string(self.spec.etcd.quota)).isGreaterThan(quantity(''8Gi''))'
+        - fieldPath: .spec.etcd.electionTimeout
+          message: it must be from 100ms to 5s
+          rule: self.?status.conditions.hasValue() || !self.?spec.etcd.electionTimeout.hasValue()
+            || duration(self.spec.etcd.electionTimeout) >= duration('100ms') && duration(self.spec.etcd.electionTimeout)
+            <= duration('5s')
+        - fieldPath: .spec.etcd.electionTimeout
+          message: it must be from 100ms to 5s
+          rule: '!self.?status.conditions.hasValue() || self.?spec.etcd.electionTimeout.hasValue()
+            && oldSelf.?spec.etcd.electionTimeout.hasValue() && self.spec.etcd.electionTimeout
+            == oldSelf.spec.etcd.electionTimeout || !self.?spec.etcd.electionTimeout.hasValue()
+            || duration(self.spec.etcd.electionTimeout) >= duration(''100ms'') &&
+            duration(self.spec.etcd.electionTimeout) <= duration(''5s'')'
+        - fieldPath: .spec.etcd.heartbeatInterval
+          message: it must be from 10ms to 1s
+          rule: self.?status.conditions.hasValue() || !self.?spec.etcd.heartbeatInterval.hasValue()
+            || duration(self.spec.etcd.heartbeatInterval) >= duration('10ms') && duration(self.spec.etcd.heartbeatInterval)
+            <= duration('1s')
+        - fieldPath: .spec.etcd.heartbeatInterval
+          message: it must be from 10ms to 1s
+          rule: '!self.?status.conditions.hasValue() || self.?spec.etcd.heartbeatInterval.hasValue()
+            && oldSelf.?spec.etcd.heartbeatInterval.hasValue() && self.spec.etcd.heartbeatInterval
+            == oldSelf.spec.etcd.heartbeatInterval || !self.?spec.etcd.heartbeatInterval.hasValue()
+            || duration(self.spec.etcd.heartbeatInterval) >= duration(''10ms'') &&
+            duration(self.spec.etcd.heartbeatInterval) <= duration(''1s'')'
+        - fieldPath: .spec.apiServer.shutdownDelay
+          message: it must be from 1s to 5m
+          rule: self.?status.conditions.hasValue() || !self.?spec.apiServer.shutdownDelay.hasValue()
+            || duration(self.spec.apiServer.shutdownDelay) >= duration('1s') && duration(self.spec.apiServer.shutdownDelay)
+            <= duration('5m')
+        - fieldPath: .spec.apiServer.shutdownDelay
+          message: it must be from 1s to 5m
+          rule: '!self.?status.conditions.hasValue() || self.?spec.apiServer.shutdownDelay.hasValue()
+            && oldSelf.?spec.apiServer.shutdownDelay.hasValue() && self.spec.apiServer.shutdownDelay
+            == oldSelf.spec.apiServer.shutdownDelay || !self.?spec.apiServer.shutdownDelay.hasValue()
+            || duration(self.spec.apiServer.shutdownDelay) >= duration(''1s'') &&
+            duration(self.spec.apiServer.shutdownDelay) <= duration(''5m'')'
+        - fieldPath: .spec.networking.serviceCIDR
+          message: it is not a range such as 10.96.0.0/12, or two with a comma between
+            them
+          rule: self.?status.conditions.hasValue() || !self.?spec.networking.serviceCIDR.hasValue()
+            || self.spec.networking.serviceCIDR.matches('^([0-9A-Fa-f.:]+/[0-9]+(,[0-9A-Fa-f.:]+/[0-9]+)?)?$')
+        - fieldPath: .spec.networking.serviceCIDR
+          message: it is not a range such as 10.96.0.0/12, or two with a comma between
+            them
+          rule: '!self.?status.conditions.hasValue() || self.?spec.networking.serviceCIDR.hasValue()
+            && oldSelf.?spec.networking.serviceCIDR.hasValue() && self.spec.networking.serviceCIDR
+            == oldSelf.spec.networking.serviceCIDR || !self.?spec.networking.serviceCIDR.hasValue()
+            || self.spec.networking.serviceCIDR.matches(''^([0-9A-Fa-f.:]+/[0-9]+(,[0-9A-Fa-f.:]+/[0-9]+)?)?$'')'
+        - fieldPath: .spec.networking.podCIDR
+          message: it is not a range such as 10.96.0.0/12, or two with a comma between
+            them
+          rule: self.?status.conditions.hasValue() || !self.?spec.networking.podCIDR.hasValue()
+            || self.spec.networking.podCIDR.matches('^([0-9A-Fa-f.:]+/[0-9]+(,[0-9A-Fa-f.:]+/[0-9]+)?)?$')
+        - fieldPath: .spec.networking.podCIDR
+          message: it is not a range such as 10.96.0.0/12, or two with a comma between
+            them
+          rule: '!self.?status.conditions.hasValue() || self.?spec.networking.podCIDR.hasValue()
+            && oldSelf.?spec.networking.podCIDR.hasValue() && self.spec.networking.podCIDR
+            == oldSelf.spec.networking.podCIDR || !self.?spec.networking.podCIDR.hasValue()
+            || self.spec.networking.podCIDR.matches(''^([0-9A-Fa-f.:]+/[0-9]+(,[0-9A-Fa-f.:]+/[0-9]+)?)?$'')'
         - fieldPath: .spec.apiServer.extraArgs
           message: Garboard owns one of these flags
           messageExpression: '''Garboard owns this flag, so remove it: %s''.format([self.spec.apiServer.extraArgs.filter(arg,
