@@ -75,7 +75,8 @@ func checks() []check {
 		all = append(all, check{
 			field: section.Field + ".extraArgs", valid: "!$.exists(arg, " + isOwned + ")",
 			message: "Garboard owns one of these flags",
-			detail:  "'Garboard owns this flag, so remove it: %s'.format([$.filter(arg, " + isOwned + ")[0]])",
+			// Kubernetes 1.29 has no format function.
+			detail: "$.map(arg, " + isOwned + ", 'Garboard owns this flag, so remove it: ' + arg)[0]",
 		})
 	}
 	return all

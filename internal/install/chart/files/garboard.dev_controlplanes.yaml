@@ -6694,8 +6694,8 @@ spec:
             || self.spec.networking.podCIDR.matches(''^([0-9A-Fa-f.:]+/[0-9]+(,[0-9A-Fa-f.:]+/[0-9]+)?)?$'')'
         - fieldPath: .spec.apiServer.extraArgs
           message: Garboard owns one of these flags
-          messageExpression: '''Garboard owns this flag, so remove it: %s''.format([self.spec.apiServer.extraArgs.filter(arg,
-            arg.startsWith(''--etcd-servers'') || arg.startsWith(''--oidc-'') || arg.startsWith(''--proxy-client-'')
+          messageExpression: 'self.spec.apiServer.extraArgs.map(arg, arg.startsWith(''--etcd-servers'')
+            || arg.startsWith(''--oidc-'') || arg.startsWith(''--proxy-client-'')
             || arg.startsWith(''--requestheader-'') || arg.startsWith(''--service-account-signing-'')
             || arg.startsWith(''--shutdown-'') || arg.find(''^[^=]*'').replace(''_'',
             ''-'') in [''--bind-address'', ''--secure-port'', ''--tls-cert-file'',
@@ -6705,7 +6705,8 @@ spec:
             ''--client-ca-file'', ''--encryption-provider-config'', ''--endpoint-reconciler-type'',
             ''--etcd-cafile'', ''--etcd-certfile'', ''--etcd-keyfile'', ''--etcd-prefix'',
             ''--kubelet-client-certificate'', ''--kubelet-client-key'', ''--service-account-key-file'',
-            ''--service-cluster-ip-range'', ''--storage-backend''])[0]])'
+            ''--service-cluster-ip-range'', ''--storage-backend''], ''Garboard owns
+            this flag, so remove it: '' + arg)[0]'
           rule: self.?status.conditions.hasValue() || !self.?spec.apiServer.extraArgs.hasValue()
             || !self.spec.apiServer.extraArgs.exists(arg, arg.startsWith('--etcd-servers')
             || arg.startsWith('--oidc-') || arg.startsWith('--proxy-client-') || arg.startsWith('--requestheader-')
@@ -6720,8 +6721,8 @@ spec:
             '--storage-backend'])
         - fieldPath: .spec.apiServer.extraArgs
           message: Garboard owns one of these flags
-          messageExpression: '''Garboard owns this flag, so remove it: %s''.format([self.spec.apiServer.extraArgs.filter(arg,
-            arg.startsWith(''--etcd-servers'') || arg.startsWith(''--oidc-'') || arg.startsWith(''--proxy-client-'')
+          messageExpression: 'self.spec.apiServer.extraArgs.map(arg, arg.startsWith(''--etcd-servers'')
+            || arg.startsWith(''--oidc-'') || arg.startsWith(''--proxy-client-'')
             || arg.startsWith(''--requestheader-'') || arg.startsWith(''--service-account-signing-'')
             || arg.startsWith(''--shutdown-'') || arg.find(''^[^=]*'').replace(''_'',
             ''-'') in [''--bind-address'', ''--secure-port'', ''--tls-cert-file'',
@@ -6731,7 +6732,8 @@ spec:
             ''--client-ca-file'', ''--encryption-provider-config'', ''--endpoint-reconciler-type'',
             ''--etcd-cafile'', ''--etcd-certfile'', ''--etcd-keyfile'', ''--etcd-prefix'',
             ''--kubelet-client-certificate'', ''--kubelet-client-key'', ''--service-account-key-file'',
-            ''--service-cluster-ip-range'', ''--storage-backend''])[0]])'
+            ''--service-cluster-ip-range'', ''--storage-backend''], ''Garboard owns
+            this flag, so remove it: '' + arg)[0]'
           rule: '!self.?status.conditions.hasValue() || self.?spec.apiServer.extraArgs.hasValue()
             && oldSelf.?spec.apiServer.extraArgs.hasValue() && self.spec.apiServer.extraArgs
             == oldSelf.spec.apiServer.extraArgs || !self.?spec.apiServer.extraArgs.hasValue()
@@ -6749,14 +6751,14 @@ spec:
             ''--service-cluster-ip-range'', ''--storage-backend''])'
         - fieldPath: .spec.controllerManager.extraArgs
           message: Garboard owns one of these flags
-          messageExpression: '''Garboard owns this flag, so remove it: %s''.format([self.spec.controllerManager.extraArgs.filter(arg,
-            arg.find(''^[^=]*'').replace(''_'', ''-'') in [''--bind-address'', ''--secure-port'',
-            ''--tls-cert-file'', ''--tls-private-key-file'', ''--emulated-version'',
-            ''--min-compatibility-version'', ''--authentication-kubeconfig'', ''--authorization-kubeconfig'',
-            ''--kubeconfig'', ''--leader-elect'', ''--master'', ''--cluster-cidr'',
-            ''--cluster-signing-cert-file'', ''--cluster-signing-key-file'', ''--root-ca-file'',
-            ''--service-account-private-key-file'', ''--service-cluster-ip-range'',
-            ''--use-service-account-credentials''])[0]])'
+          messageExpression: 'self.spec.controllerManager.extraArgs.map(arg, arg.find(''^[^=]*'').replace(''_'',
+            ''-'') in [''--bind-address'', ''--secure-port'', ''--tls-cert-file'',
+            ''--tls-private-key-file'', ''--emulated-version'', ''--min-compatibility-version'',
+            ''--authentication-kubeconfig'', ''--authorization-kubeconfig'', ''--kubeconfig'',
+            ''--leader-elect'', ''--master'', ''--cluster-cidr'', ''--cluster-signing-cert-file'',
+            ''--cluster-signing-key-file'', ''--root-ca-file'', ''--service-account-private-key-file'',
+            ''--service-cluster-ip-range'', ''--use-service-account-credentials''],
+            ''Garboard owns this flag, so remove it: '' + arg)[0]'
           rule: self.?status.conditions.hasValue() || !self.?spec.controllerManager.extraArgs.hasValue()
             || !self.spec.controllerManager.extraArgs.exists(arg, arg.find('^[^=]*').replace('_',
             '-') in ['--bind-address', '--secure-port', '--tls-cert-file', '--tls-private-key-file',
@@ -6767,14 +6769,14 @@ spec:
             '--use-service-account-credentials'])
         - fieldPath: .spec.controllerManager.extraArgs
           message: Garboard owns one of these flags
-          messageExpression: '''Garboard owns this flag, so remove it: %s''.format([self.spec.controllerManager.extraArgs.filter(arg,
-            arg.find(''^[^=]*'').replace(''_'', ''-'') in [''--bind-address'', ''--secure-port'',
-            ''--tls-cert-file'', ''--tls-private-key-file'', ''--emulated-version'',
-            ''--min-compatibility-version'', ''--authentication-kubeconfig'', ''--authorization-kubeconfig'',
-            ''--kubeconfig'', ''--leader-elect'', ''--master'', ''--cluster-cidr'',
-            ''--cluster-signing-cert-file'', ''--cluster-signing-key-file'', ''--root-ca-file'',
-            ''--service-account-private-key-file'', ''--service-cluster-ip-range'',
-            ''--use-service-account-credentials''])[0]])'
+          messageExpression: 'self.spec.controllerManager.extraArgs.map(arg, arg.find(''^[^=]*'').replace(''_'',
+            ''-'') in [''--bind-address'', ''--secure-port'', ''--tls-cert-file'',
+            ''--tls-private-key-file'', ''--emulated-version'', ''--min-compatibility-version'',
+            ''--authentication-kubeconfig'', ''--authorization-kubeconfig'', ''--kubeconfig'',
+            ''--leader-elect'', ''--master'', ''--cluster-cidr'', ''--cluster-signing-cert-file'',
+            ''--cluster-signing-key-file'', ''--root-ca-file'', ''--service-account-private-key-file'',
+            ''--service-cluster-ip-range'', ''--use-service-account-credentials''],
+            ''Garboard owns this flag, so remove it: '' + arg)[0]'
           rule: '!self.?status.conditions.hasValue() || self.?spec.controllerManager.extraArgs.hasValue()
             && oldSelf.?spec.controllerManager.extraArgs.hasValue() && self.spec.controllerManager.extraArgs
             == oldSelf.spec.controllerManager.extraArgs || !self.?spec.controllerManager.extraArgs.hasValue()
@@ -6787,11 +6789,12 @@ spec:
             ''--service-cluster-ip-range'', ''--use-service-account-credentials''])'
         - fieldPath: .spec.scheduler.extraArgs
           message: Garboard owns one of these flags
-          messageExpression: '''Garboard owns this flag, so remove it: %s''.format([self.spec.scheduler.extraArgs.filter(arg,
-            arg.find(''^[^=]*'').replace(''_'', ''-'') in [''--bind-address'', ''--secure-port'',
-            ''--tls-cert-file'', ''--tls-private-key-file'', ''--emulated-version'',
-            ''--min-compatibility-version'', ''--authentication-kubeconfig'', ''--authorization-kubeconfig'',
-            ''--kubeconfig'', ''--leader-elect'', ''--master''])[0]])'
+          messageExpression: 'self.spec.scheduler.extraArgs.map(arg, arg.find(''^[^=]*'').replace(''_'',
+            ''-'') in [''--bind-address'', ''--secure-port'', ''--tls-cert-file'',
+            ''--tls-private-key-file'', ''--emulated-version'', ''--min-compatibility-version'',
+            ''--authentication-kubeconfig'', ''--authorization-kubeconfig'', ''--kubeconfig'',
+            ''--leader-elect'', ''--master''], ''Garboard owns this flag, so remove
+            it: '' + arg)[0]'
           rule: self.?status.conditions.hasValue() || !self.?spec.scheduler.extraArgs.hasValue()
             || !self.spec.scheduler.extraArgs.exists(arg, arg.find('^[^=]*').replace('_',
             '-') in ['--bind-address', '--secure-port', '--tls-cert-file', '--tls-private-key-file',
@@ -6799,11 +6802,12 @@ spec:
             '--authorization-kubeconfig', '--kubeconfig', '--leader-elect', '--master'])
         - fieldPath: .spec.scheduler.extraArgs
           message: Garboard owns one of these flags
-          messageExpression: '''Garboard owns this flag, so remove it: %s''.format([self.spec.scheduler.extraArgs.filter(arg,
-            arg.find(''^[^=]*'').replace(''_'', ''-'') in [''--bind-address'', ''--secure-port'',
-            ''--tls-cert-file'', ''--tls-private-key-file'', ''--emulated-version'',
-            ''--min-compatibility-version'', ''--authentication-kubeconfig'', ''--authorization-kubeconfig'',
-            ''--kubeconfig'', ''--leader-elect'', ''--master''])[0]])'
+          messageExpression: 'self.spec.scheduler.extraArgs.map(arg, arg.find(''^[^=]*'').replace(''_'',
+            ''-'') in [''--bind-address'', ''--secure-port'', ''--tls-cert-file'',
+            ''--tls-private-key-file'', ''--emulated-version'', ''--min-compatibility-version'',
+            ''--authentication-kubeconfig'', ''--authorization-kubeconfig'', ''--kubeconfig'',
+            ''--leader-elect'', ''--master''], ''Garboard owns this flag, so remove
+            it: '' + arg)[0]'
           rule: '!self.?status.conditions.hasValue() || self.?spec.scheduler.extraArgs.hasValue()
             && oldSelf.?spec.scheduler.extraArgs.hasValue() && self.spec.scheduler.extraArgs
             == oldSelf.spec.scheduler.extraArgs || !self.?spec.scheduler.extraArgs.hasValue()
@@ -6814,18 +6818,20 @@ spec:
             ''--leader-elect'', ''--master''])'
         - fieldPath: .spec.addons.kubeProxy.extraArgs
           message: Garboard owns one of these flags
-          messageExpression: '''Garboard owns this flag, so remove it: %s''.format([self.spec.addons.kubeProxy.extraArgs.filter(arg,
-            arg.find(''^[^=]*'').replace(''_'', ''-'') in [''--cluster-cidr'', ''--config'',
-            ''--hostname-override'', ''--kubeconfig'', ''--master''])[0]])'
+          messageExpression: 'self.spec.addons.kubeProxy.extraArgs.map(arg, arg.find(''^[^=]*'').replace(''_'',
+            ''-'') in [''--cluster-cidr'', ''--config'', ''--hostname-override'',
+            ''--kubeconfig'', ''--master''], ''Garboard owns this flag, so remove
+            it: '' + arg)[0]'
           rule: self.?status.conditions.hasValue() || !self.?spec.addons.kubeProxy.extraArgs.hasValue()
             || !self.spec.addons.kubeProxy.extraArgs.exists(arg, arg.find('^[^=]*').replace('_',
             '-') in ['--cluster-cidr', '--config', '--hostname-override', '--kubeconfig',
             '--master'])
         - fieldPath: .spec.addons.kubeProxy.extraArgs
           message: Garboard owns one of these flags
-          messageExpression: '''Garboard owns this flag, so remove it: %s''.format([self.spec.addons.kubeProxy.extraArgs.filter(arg,
-            arg.find(''^[^=]*'').replace(''_'', ''-'') in [''--cluster-cidr'', ''--config'',
-            ''--hostname-override'', ''--kubeconfig'', ''--master''])[0]])'
+          messageExpression: 'self.spec.addons.kubeProxy.extraArgs.map(arg, arg.find(''^[^=]*'').replace(''_'',
+            ''-'') in [''--cluster-cidr'', ''--config'', ''--hostname-override'',
+            ''--kubeconfig'', ''--master''], ''Garboard owns this flag, so remove
+            it: '' + arg)[0]'
           rule: '!self.?status.conditions.hasValue() || self.?spec.addons.kubeProxy.extraArgs.hasValue()
             && oldSelf.?spec.addons.kubeProxy.extraArgs.hasValue() && self.spec.addons.kubeProxy.extraArgs
             == oldSelf.spec.addons.kubeProxy.extraArgs || !self.?spec.addons.kubeProxy.extraArgs.hasValue()
