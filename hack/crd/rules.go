@@ -62,7 +62,8 @@ func checks() []check {
 		},
 		{
 			field: "etcd.quota", message: "it must be from 16Mi to 8Gi",
-			valid: "!quantity(string($)).isLessThan(quantity('16Mi')) && !quantity(string($)).isGreaterThan(quantity('8Gi'))",
+			valid: "!quantity(string($)).isLessThan(quantity('16Mi')) && " +
+				"!quantity(string($)).isGreaterThan(quantity('8Gi'))",
 		},
 		durationCheck("etcd.electionTimeout", "100ms", "5s"),
 		durationCheck("etcd.heartbeatInterval", "10ms", "1s"),

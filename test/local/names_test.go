@@ -53,7 +53,8 @@ func TestALocalPlaneSleepsWithNoProcessAndGivesOutKubeconfigs(t *testing.T) {
 	m.Garboard("set", "--sleeping").OK("is sleeping")
 	wantAllReplaced(m, harness.Instances(before))
 	m.Garboard("list").OK("Sleeping")
-	if steps := m.Garboard("set", "--sleeping=false", "--dry-run").OK("1. start"); strings.Contains(steps.Stdout, "hand over") {
+	steps := m.Garboard("set", "--sleeping=false", "--dry-run").OK("1. start")
+	if strings.Contains(steps.Stdout, "hand over") {
 		t.Errorf("waking needs no hand-over: %s", steps)
 	}
 	m.Garboard("backup", "--to", t.TempDir()).Refuses("is sleeping")

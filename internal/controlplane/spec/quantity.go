@@ -41,7 +41,8 @@ func checkQuantities(document []byte) error {
 		}
 	}
 	durations := map[string]json.RawMessage{
-		"spec.etcd.heartbeatInterval": raw.Spec.Etcd.HeartbeatInterval, "spec.progressDeadline": raw.Spec.ProgressDeadline,
+		"spec.etcd.heartbeatInterval":  raw.Spec.Etcd.HeartbeatInterval,
+		"spec.progressDeadline":        raw.Spec.ProgressDeadline,
 		"spec.etcd.electionTimeout":    raw.Spec.Etcd.ElectionTimeout,
 		"spec.apiServer.shutdownDelay": raw.Spec.APIServer.ShutdownDelay,
 	}

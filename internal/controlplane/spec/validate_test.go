@@ -27,7 +27,7 @@ func TestValidate(t *testing.T) {
 		"emulation four back":          {`version: 1.36.0, emulatedVersion: "1.32"`, "from 1.33 on"},
 		"the storage's version":        {`apiServer: {extraArgs: [--min-compatibility-version=1.36]}`, "Garboard owns"},
 		"a heartbeat alone":            {`etcd: {heartbeatInterval: 200ms}`, ""},
-		"a slow heartbeat alone":       {`etcd: {heartbeatInterval: 1s}`, "heartbeatInterval must be from 10ms to 500ms"},
+		"a slow heartbeat alone":       {`etcd: {heartbeatInterval: 1s}`, "from 10ms to 500ms"},
 		"too few heartbeats":           {`etcd: {heartbeatInterval: 300ms, electionTimeout: 1s}`, "a fifth"},
 		"no shutdown delay":            {`apiServer: {shutdownDelay: 0s}`, "from 1s to 5m"},
 		"a kubelet of another kind":    {`kubelet: {kind: Pod}`, "KubeletConfiguration"},

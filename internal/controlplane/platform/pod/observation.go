@@ -196,7 +196,8 @@ func (o podObservation) describeUnstarted(run *platform.Run) {
 	}
 	run.Pending, run.Blocked = o.withinDeadline(), !o.withinDeadline()
 	run.StuckOnNode = o.HasData && o.now.Sub(scheduled.LastTransitionTime.Time) > max(creatingLimit, o.deadline)
-	run.Problem = "its pod on " + o.pod.Spec.NodeName + " does not have its volumes or its images yet; see the pod's Events"
+	run.Problem = "its pod on " + o.pod.Spec.NodeName + " does not have its volumes or its images yet; " +
+		"see the pod's Events"
 }
 
 func (o podObservation) withinDeadline() bool {
