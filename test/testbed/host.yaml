@@ -9,5 +9,9 @@ spec:
   addons:
     kubeProxy: {extraArgs: [$KUBE_PROXY_ARGS]}
   controllerManager:
-    # Half the default, so that tests of lost nodes wait less.
-    extraArgs: [--node-monitor-grace-period=25s, --enable-garbage-collector=$COLLECT]
+    extraArgs:
+      # Half the default, so that tests of lost nodes wait less.
+      - --node-monitor-grace-period=25s
+      - --enable-garbage-collector=$COLLECT
+      # The migrator refuses to start without the garbage collector.
+      - --controllers=*,bootstrapsigner,tokencleaner,-storage-version-migrator-controller
