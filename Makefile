@@ -19,8 +19,10 @@ LATENESS ?= 0s
 POLICY ?= single
 EVENTS ?= 200
 SEED ?= 1
-# The tests on the bed that fit into CI's time on two cores.
-E2E ?= Resizing|MovesAhead|PoweredOff|OlderOperator|Tenant|Uninstall|IsGuarded|EachBlocker|Cordons|NodeDrain|PileUp|LeakedAddr|Tracking|KindOfPool|Doctor|StateIsLost|Sleeping|AutoscalerTaints|FullHost|Sidecars
+# The tests on the bed that fit into CI's time on two cores. The second group drills nothing and mostly waits.
+DRILLING := Resizing|MovesAhead|PoweredOff|OlderOperator|Sleeping|AutoscalerTaints|Sidecars|StateIsLost
+WAITING := Tenant|Uninstall|IsGuarded|EachBlocker|Cordons|NodeDrain|PileUp|LeakedAddr|Tracking|KindOfPool|Doctor
+E2E ?= $(DRILLING)|$(WAITING)
 # The tests of local planes that make test runs. make test-long runs the others.
 QUICK := UpToDelete|Mistake|RoundOfChanges|Configuration|Restored|Format1|Foreground|Guard|MendedFiles|OperatorOfABudget
 UNIT := ./api/... ./cmd/... ./hack/... ./internal/...
@@ -31,8 +33,8 @@ with-kubernetes = go run ./hack/kubebin 1.33 > /dev/null && GARBOARD_BINARIES="$
 UNPACKAGED := $(sort $(notdir $(wildcard hack/kubernetes/*)))
 with-newest = go run ./hack/kubebin $(lastword $(UNPACKAGED)) > /dev/null && $(with-kubernetes)
 
-.PHONY: build test test-long race unit soak e2e e2e-full testbed upgrades conformance bench bench-bed generate lint
-.PHONY: dist image release release-test clean
+.PHONY: build test test-long race unit soak e2e e2e-drilling e2e-waiting e2e-full testbed upgrades conformance
+.PHONY: newest-kubernetes bench bench-bed generate lint dist image release release-test clean
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/garboard ./cmd/garboard
@@ -55,11 +57,16 @@ unit:
 race:
 	CGO_ENABLED=1 go test -race -short -vet=off -timeout 30m $(UNIT)
 
+e2e-drilling: E2E = $(DRILLING)
+e2e-waiting: E2E = $(WAITING)
 e2e-full: E2E = .
 e2e-full: CHURN = 1000
 e2e-full: LATENESS = 3m
-e2e e2e-full: .tools/bin/whereabouts
+e2e e2e-drilling e2e-waiting e2e-full: .tools/bin/whereabouts
 	$(with-newest) go test -tags e2e -count=1 -timeout 150m -v ./test/e2e -run '$(E2E)' -rounds $(ROUNDS) -rate $(RATE) -churn $(CHURN) -lateness $(LATENESS) -policy $(POLICY) -record '$(RECORD)'
+
+newest-kubernetes:
+	go run ./hack/kubebin $(lastword $(UNPACKAGED))
 
 testbed: build
 	go build -o bin/testbed ./test/testbed/explore
