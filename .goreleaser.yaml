@@ -10,6 +10,7 @@ builds:
     goos: [linux, darwin]
     goarch: [amd64, arm64]
     flags: [-trimpath, -buildvcs=false, -gcflags=all=-dwarf=false]
+    mod_timestamp: "{{ .CommitTimestamp }}"
     ldflags:
       - -s -w
       - -X github.com/garboard/garboard/internal/cli.release={{ .Env.VERSION }}

@@ -10,7 +10,9 @@ import (
 	"os/exec"
 	"path"
 	"path/filepath"
+	"regexp"
 	"runtime"
+	"slices"
 	"testing"
 
 	"sigs.k8s.io/yaml"
@@ -62,6 +64,15 @@ func TestTheChecksumsAndTheKrewManifestMatchTheFiles(t *testing.T) {
 		if fmt.Sprintf("%x", sha256.Sum256(archive)) != platform.SHA256 || platform.Bin != "garboard" {
 			t.Errorf("%+v does not match its archive", platform)
 		}
+	}
+}
+
+func TestNoFileInAnArchiveHasTheTimeOfTheBuild(t *testing.T) {
+	archive := artifact(t, "*_linux_amd64.tar.gz")
+	listed := harness.Run(t, exec.Command("tar", "--full-time", "-tvf", archive)).OK().Stdout
+	times := regexp.MustCompile(`\d+-\d+-\d+ \d+:\d+:\d+`).FindAllString(listed, -1)
+	if len(slices.Compact(times)) != 1 {
+		t.Errorf("the files do not all have the commit's time:\n%s", listed)
 	}
 }
 
