@@ -27,6 +27,24 @@ var needImages = []string{
 	"Aggregator Should be able to support the 1.17 Sample API Server using the current Aggregator",
 }
 
+// useLoadedImages is for the one test whose pods insist on pulling their image. The bed has no registry.
+const useLoadedImages = `
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingAdmissionPolicy
+metadata: {name: loaded-images}
+spec:
+  reinvocationPolicy: Never
+  matchConstraints: {resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}]}
+  matchConditions: [{name: one-test, expression: "request.namespace.startsWith('projected-podcertificate')"}]
+  mutations:
+  - patchType: JSONPatch
+    jsonPatch: {expression: "[JSONPatch{op: 'add', path: '/spec/containers/0/imagePullPolicy', value: 'Never'}]"}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingAdmissionPolicyBinding
+metadata: {name: loaded-images}
+spec: {policyName: loaded-images}`
+
 var notIsolated error
 
 func TestMain(m *testing.M) {
@@ -48,6 +66,8 @@ func TestConformance(t *testing.T) {
 			harness.Must(t, node.Load(archive))
 		}
 	}
+
+	harness.Cluster{T: t, Kubeconfig: bed.Kubeconfig()}.Apply(useLoadedImages).OK()
 
 	args := []string{"--procs=6", "--no-color", "--silence-skips", "--timeout=1h", "--focus=" + *focus}
 	for _, name := range needImages {

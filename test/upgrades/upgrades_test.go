@@ -6,6 +6,7 @@ package upgrades_test
 import (
 	"flag"
 	"regexp"
+	"strconv"
 	"testing"
 
 	"github.com/garboard/garboard/internal/controlplane/kubeversion"
@@ -37,11 +38,25 @@ func TestEachMinorVersionIsEmulatedRolledBackAndFinished(t *testing.T) {
 		m.Garboard("restart").OK()
 	}, "--samplers=read-new,read-reused,list,write-new,write-reused")
 
-	streamed := regexp.MustCompile(`etcd_requests_total{[^}]*operation="listStream"[^}]*resource="configmaps"} \d+`)
-	if count := streamed.FindString(cluster.Kubectl("get", "--raw", "/metrics").OK().Stdout); count == "" {
-		t.Error("no list was streamed from etcd")
+	// Each new API server lists ConfigMaps a few times by itself.
+	if count := streamedLists(m); count < 20 {
+		t.Errorf("only %d lists were streamed from etcd since the restart, so the drill's were not", count)
 	} else {
-		t.Log(count)
+		t.Logf("%d lists were streamed from etcd since the restart", count)
 	}
 	belongings.WantKept()
+}
+
+var streamed = regexp.MustCompile(`etcd_requests_total{[^}]*operation="listStream"[^}]*resource="configmaps"} (\d+)`)
+
+func streamedLists(m *harness.Machine) (count int) {
+	for _, server := range m.Status().APIServers {
+		metrics := m.Cluster().At("https://"+server.Address).Kubectl("get", "--raw", "/metrics").OK().Stdout
+		if found := streamed.FindStringSubmatch(metrics); found != nil {
+			own, err := strconv.Atoi(found[1])
+			harness.Must(m.T, err)
+			count += own
+		}
+	}
+	return count
 }
