@@ -109,6 +109,11 @@ func BenchmarkNodeLoss(b *testing.B) {
 				time.Sleep(30 * time.Second)
 				p.awaitSettled(ha)
 			}, flags...)
+			for _, outage := range loss.Outages {
+				if began := outage.Start.Sub(lost); strings.HasSuffix(outage.Sampler, "-new") && began > 4*time.Second {
+					b.Logf("%s failed %.1f s after the fault: %s", outage.Sampler, began.Seconds(), outage.Cause)
+				}
+			}
 			b.ReportMetric(float64(loss.Requests), "requests")
 			b.ReportMetric(float64(loss.Failed), "failed")
 			harness.AtMost(b, float64(loss.LostWrites), 0, "lost")

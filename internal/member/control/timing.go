@@ -22,8 +22,8 @@ func (t Timing) StatusLimit() time.Duration { return 2 * t.SyncLimit() }
 func (t Timing) HoldLimit() time.Duration { return max(time.Second, 2*t.Election) }
 
 // IsolationLimit is how long a member keeps its clients while it is out of sync and another is ready.
-// It outlasts an election, during which no member is ready.
-func (t Timing) IsolationLimit() time.Duration { return max(time.Second, 2*t.Election) }
+// It outlasts a stall that causes no election. During an election no other member is ready.
+func (t Timing) IsolationLimit() time.Duration { return max(time.Second, t.Election) }
 
 // CallGrace exceeds etcd's own timeout for a call, which is 5 s and two election timeouts.
 func (t Timing) CallGrace() time.Duration { return 9*time.Second + 2*t.Election }
