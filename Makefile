@@ -19,7 +19,8 @@ LATENESS ?= 0s
 POLICY ?= single
 EVENTS ?= 200
 SEED ?= 1
-# The tests on the bed that fit into CI's time on two cores. The second group drills nothing and mostly waits.
+# The tests on the bed that fit into CI's time on two cores. Those in WAITING put no plane under
+# load and leave the cores mostly idle, so CI runs the linters at the same time.
 DRILLING := Resizing|MovesAhead|PoweredOff|OlderOperator|Sleeping|AutoscalerTaints|Sidecars|StateIsLost
 WAITING := Tenant|Uninstall|IsGuarded|EachBlocker|Cordons|NodeDrain|PileUp|LeakedAddr|Tracking|KindOfPool|Doctor
 E2E ?= $(DRILLING)|$(WAITING)

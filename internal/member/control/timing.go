@@ -22,7 +22,8 @@ func (t Timing) StatusLimit() time.Duration { return 2 * t.SyncLimit() }
 func (t Timing) HoldLimit() time.Duration { return max(time.Second, 2*t.Election) }
 
 // IsolationLimit is how long a member keeps its clients while it is out of sync and another is ready.
-// It outlasts a stall that causes no election. During an election no other member is ready.
+// A stall that is too short to cause an election does not reach it. An election does not send clients
+// away either, because no other member is ready then.
 func (t Timing) IsolationLimit() time.Duration { return max(time.Second, t.Election) }
 
 // CallGrace exceeds etcd's own timeout for a call, which is 5 s and two election timeouts.
