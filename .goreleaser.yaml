@@ -13,8 +13,8 @@ builds:
     mod_timestamp: "{{ .CommitTimestamp }}"
     ldflags:
       - -s -w
-      - -X github.com/garboard/garboard/internal/cli.release={{ .Env.VERSION }}
-      - -X github.com/garboard/garboard/internal/cli.releaseImage={{ .Env.IMAGE }}
+      - -X github.com/garboard/garboard/internal/buildinfo.release={{ .Env.VERSION }}
+      - -X github.com/garboard/garboard/internal/buildinfo.image={{ .Env.IMAGE }}
 archives:
   - builds_info: {owner: root, group: root, mode: 0755, mtime: "{{ .CommitDate }}"}
     files:

@@ -4,7 +4,7 @@ export PATH := $(CURDIR)/.tools/bin:$(PATH)
 export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
-LDFLAGS := -s -w -X github.com/garboard/garboard/internal/cli.release=$(VERSION)
+LDFLAGS := -s -w -X github.com/garboard/garboard/internal/buildinfo.release=$(VERSION)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 BENCH ?= .
 IMAGE ?= localhost/garboard:$(VERSION)
@@ -35,7 +35,7 @@ UNPACKAGED := $(sort $(notdir $(wildcard hack/kubernetes/*)))
 with-newest = go run ./hack/kubebin $(lastword $(UNPACKAGED)) > /dev/null && $(with-kubernetes)
 
 .PHONY: build test test-long race unit soak e2e e2e-drilling e2e-waiting e2e-full testbed upgrades conformance
-.PHONY: newest-kubernetes bench bench-bed generate lint dist image release release-test clean
+.PHONY: earlier-kubernetes newest-kubernetes bench bench-bed generate lint dist image release release-test clean
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/garboard ./cmd/garboard
@@ -63,11 +63,15 @@ e2e-waiting: E2E = $(WAITING)
 e2e-full: E2E = .
 e2e-full: CHURN = 1000
 e2e-full: LATENESS = 3m
+e2e-full: earlier-kubernetes .tools/bin/kube-router
 e2e e2e-drilling e2e-waiting e2e-full: .tools/bin/whereabouts
 	$(with-newest) go test -tags e2e -count=1 -timeout 150m -v ./test/e2e -run '$(E2E)' -rounds $(ROUNDS) -rate $(RATE) -churn $(CHURN) -lateness $(LATENESS) -policy $(POLICY) -record '$(RECORD)'
 
 newest-kubernetes:
 	go run ./hack/kubebin $(lastword $(UNPACKAGED))
+
+earlier-kubernetes:
+	go run ./hack/kubebin 1.36
 
 testbed: build
 	go build -o bin/testbed ./test/testbed/explore
@@ -82,14 +86,21 @@ conformance:
 	export PATH="$(CURDIR)/.tools/conformance:$$PATH"; go run ./hack/kubebin $(lastword $(UNPACKAGED)) && \
 		go test -tags e2e -count=1 -timeout 90m -v ./test/conformance $(if $(FOCUS),-focus '$(FOCUS)')
 
-bench: .tools/bin/whereabouts
+bench: .tools/bin/whereabouts .tools/bin/konnectivity-server .tools/bin/konnectivity-agent
 	$(with-kubernetes) go test ./test/bench -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 2h
 
 bench-bed:
 	$(with-newest) go test -tags e2e ./test/e2e -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 1h
 
-.tools/bin/whereabouts: hack/build-whereabouts
-	hack/build-whereabouts
+.tools/bin/whereabouts: hack/build-tool
+	set -e; source=$$(hack/build-tool whereabouts github.com/k8snetworkplumbingwg/whereabouts@v0.9.2 cmd); \
+		for crd in "$$source"/doc/crds/whereabouts.*.yaml; do echo ---; cat "$$crd"; done > $@-crds.yaml
+
+.tools/bin/konnectivity-%: hack/build-tool
+	hack/build-tool $(@F) sigs.k8s.io/apiserver-network-proxy@v0.37.3 cmd/$*
+
+.tools/bin/kube-router: hack/build-tool
+	hack/build-tool $(@F) github.com/cloudnativelabs/kube-router/v2@v2.1.0 cmd/kube-router
 
 generate:
 	go tool -modfile hack/tools/go.mod controller-gen object crd paths=./api/... output:crd:dir=internal/install/chart/files

@@ -91,18 +91,20 @@ type ControlPlaneSpec struct {
 	// +kubebuilder:pruning:PreserveUnknownFields
 	Kubelet *runtime.RawExtension `json:"kubelet,omitempty"`
 
-	Addons            Addons     `json:"addons,omitzero"`
-	Backup            Backup     `json:"backup,omitzero"`
-	Etcd              Etcd       `json:"etcd,omitzero"`
-	Storage           Storage    `json:"storage,omitzero"`
-	Metrics           Metrics    `json:"metrics,omitzero"`
-	Pods              Pods       `json:"pods,omitzero"`
-	Endpoint          Endpoint   `json:"endpoint,omitzero"`
-	Networking        Networking `json:"networking,omitzero"`
-	APIServer         APIServer  `json:"apiServer,omitzero"`
-	ControllerManager Component  `json:"controllerManager,omitzero"`
-	Scheduler         Component  `json:"scheduler,omitzero"`
-	Requests          Requests   `json:"requests,omitzero"`
+	Addons            Addons        `json:"addons,omitzero"`
+	Backup            Backup        `json:"backup,omitzero"`
+	Etcd              Etcd          `json:"etcd,omitzero"`
+	Storage           Storage       `json:"storage,omitzero"`
+	Metrics           Metrics       `json:"metrics,omitzero"`
+	Pods              Pods          `json:"pods,omitzero"`
+	Endpoint          Endpoint      `json:"endpoint,omitzero"`
+	Tunnel            Tunnel        `json:"tunnel,omitzero"`
+	NetworkPolicy     NetworkPolicy `json:"networkPolicy,omitzero"`
+	Networking        Networking    `json:"networking,omitzero"`
+	APIServer         APIServer     `json:"apiServer,omitzero"`
+	ControllerManager Component     `json:"controllerManager,omitzero"`
+	Scheduler         Component     `json:"scheduler,omitzero"`
+	Requests          Requests      `json:"requests,omitzero"`
 }
 
 // Duration is a length of time, such as 500ms or 1m30s. Its pattern keeps out what the operator could not read.
@@ -125,34 +127,6 @@ func (d *Duration) Or(fallback time.Duration) time.Duration {
 type Metrics struct {
 	// Enabled makes the operator or the supervisor serve the metrics of every instance, with no authentication.
 	Enabled bool `json:"enabled,omitempty"`
-}
-
-// Endpoint says how clients reach the plane.
-//
-// +kubebuilder:validation:XValidation:rule="!has(self.nodePort) || has(self.exposure) && self.exposure != 'ClusterIP'",message="nodePort needs the exposure NodePort or LoadBalancer"
-// +kubebuilder:validation:XValidation:rule="!has(self.loadBalancerClass) && !has(self.loadBalancerSourceRanges) || has(self.exposure) && self.exposure == 'LoadBalancer'",message="loadBalancerClass and loadBalancerSourceRanges need the exposure LoadBalancer"
-type Endpoint struct {
-	// Host is the name or address in kubeconfigs. If it changes, the certificate keeps the old one too.
-	// +kubebuilder:validation:MaxLength=253
-	// +kubebuilder:validation:Pattern=`^([A-Za-z0-9]([-A-Za-z0-9.]*[A-Za-z0-9])?|[0-9A-Fa-f.]*:[0-9A-Fa-f:.]*|)$`
-	Host string `json:"host,omitempty"`
-	// Listen is the IP address and port that a local plane's gateway binds. It is fixed at creation.
-	Listen string `json:"listen,omitempty"`
-	// ExtraNames are further names and addresses for the serving certificate.
-	ExtraNames []string `json:"extraNames,omitempty"`
-	// Exposure is the type of a hosted plane's Service. The default is ClusterIP.
-	// +kubebuilder:validation:Enum=ClusterIP;NodePort;LoadBalancer
-	Exposure corev1.ServiceType `json:"exposure,omitempty"`
-	// NodePort is that Service's port on the nodes. The default is any free one.
-	// +kubebuilder:validation:Minimum=1
-	// +kubebuilder:validation:Maximum=65535
-	NodePort int32 `json:"nodePort,omitempty"`
-	// Annotations go on that Service, for a load balancer to read.
-	Annotations map[string]string `json:"annotations,omitempty"`
-	// LoadBalancerClass chooses the controller that implements that Service.
-	LoadBalancerClass string `json:"loadBalancerClass,omitempty"`
-	// LoadBalancerSourceRanges are the CIDRs from which the load balancer takes clients. The default is all.
-	LoadBalancerSourceRanges []string `json:"loadBalancerSourceRanges,omitempty"`
 }
 
 // Networking is fixed at creation.

@@ -52,6 +52,8 @@ type ControlPlaneStatus struct {
 	AvailabilityPolicy AvailabilityPolicy `json:"availabilityPolicy,omitempty"`
 	// Voters is how many of etcd's voters are ready, such as 2/3.
 	Voters string `json:"voters,omitempty"`
+	// Tunnel is set for a plane that has agents on its workers.
+	Tunnel *TunnelStatus `json:"tunnel,omitempty"`
 
 	Members            []MemberStatus   `json:"members,omitempty"`
 	APIServers         []InstanceStatus `json:"apiServers,omitempty"`

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/garboard/garboard/internal/buildinfo"
 	"github.com/garboard/garboard/internal/doctor"
 	"github.com/garboard/garboard/internal/doctor/live"
 	"github.com/garboard/garboard/internal/doctor/render"
@@ -189,7 +190,7 @@ func (f *doctorFlags) print(out io.Writer, report *doctor.Report) error {
 	case "junit":
 		return render.JUnit(out, report, doctor.Severity(f.failOn))
 	case "sarif":
-		return printJSON(out, render.SARIF(report, cmp.Or(release, "dev")))
+		return printJSON(out, render.SARIF(report, cmp.Or(buildinfo.Release(), "dev")))
 	case "html":
 		return render.HTML(out, report)
 	}

@@ -1,21 +1,15 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/garboard/garboard/internal/buildinfo"
 	"github.com/garboard/garboard/internal/controlplane/component"
 	"github.com/garboard/garboard/internal/controlplane/spec"
 )
-
-// releaseImage is set by the linker in a release.
-var releaseImage string
-
-// defaultImage is otherwise the name that make image gives. No registry has it, so nothing is pulled from a stranger.
-func defaultImage() string { return cmp.Or(releaseImage, "localhost/garboard:"+cmp.Or(release, "dev")) }
 
 func newImages() *cobra.Command {
 	cmd := &cobra.Command{
@@ -26,7 +20,7 @@ func newImages() *cobra.Command {
 	cmd.Flags().StringVar(&plane.Version, "version", plane.Version, "Kubernetes version")
 	cmd.Flags().StringVar(&plane.ImageRegistry, "registry", "", "print the names under this spec.imageRegistry")
 	addUntestedFlag(cmd, &plane.AllowUntestedVersion)
-	own := cmd.Flags().String("image", defaultImage(), "Garboard's image")
+	own := cmd.Flags().String("image", buildinfo.Image(), "Garboard's image")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		plane.Version = spec.NormalVersion(plane.Version)
 		if err := spec.Validate(plane); err != nil {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/garboard/garboard/internal/buildinfo"
 	"github.com/garboard/garboard/internal/install"
 	"github.com/garboard/garboard/internal/kubeclient"
 )
@@ -73,7 +74,7 @@ func newInstall() *cobra.Command {
 	cmd := &cobra.Command{Use: "install", Short: "Install, upgrade or downgrade the operator and its CRDs"}
 	f, values := addInstallFlags(cmd), install.Defaults()
 	addComponentsFlag(cmd, &values.Components)
-	cmd.Flags().StringVar(&values.Image, "image", defaultImage(), "Garboard's image")
+	cmd.Flags().StringVar(&values.Image, "image", buildinfo.Image(), "Garboard's image")
 	cmd.Flags().StringSliceVar(&values.ImagePullSecrets, "image-pull-secret", nil,
 		"a Secret in the operator's namespace for pulling it")
 	addBackupFlags(cmd, &values.BackupEndpoints, &values.BackupIdentity)
@@ -102,7 +103,7 @@ func newUninstall() *cobra.Command {
 		Use: "uninstall", Short: "Remove the operator and its CRDs, unless control planes or NodeDrains exist",
 	}
 	f, values := addInstallFlags(cmd), install.Defaults()
-	values.Image = defaultImage()
+	values.Image = buildinfo.Image()
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		err := f.run(cmd, values, func(ctx context.Context, installer *install.Installer) error {
 			return installer.Uninstall(ctx)

@@ -98,7 +98,7 @@ func newRoot() *cobra.Command {
 		newDrain(), newReap(), newInstall(), newUninstall(), newImages(),
 		newDoctor(), newGather(), drill,
 		newOperator(), newGateway(), newMember(), newGuard(), newSupervise(), newVault(), newPlaceholder(),
-		newVersion(),
+		newTunnelServer(), newAgent(), newVersion(),
 	)
 	return root
 }

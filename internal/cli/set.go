@@ -18,9 +18,10 @@ import (
 
 func newSet() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "set [NAME] [--availability POLICY] [--version V] [--emulate MINOR|none] [--sleeping[=false]]",
+		Use: "set [NAME] [--availability POLICY] [--version V] [--emulate MINOR|none] " +
+			"[--tunnel[=false]] [--sleeping[=false]]",
 		Short: "Change a control plane while it serves",
-		Long: `Change a control plane's size or its version of Kubernetes while it serves.
+		Long: `Change a control plane's size, its version of Kubernetes or its tunnel while it serves.
 
 A backup is taken before a change of version. A minor upgrade can be rolled back
 while it emulates the old version. To finish the upgrade, which cannot be undone, give
@@ -30,7 +31,7 @@ while it emulates the old version. To finish the upgrade, which cannot be undone
   garboard set --emulate none
   garboard set --sleeping`,
 	}
-	policy := addPolicyFlag(cmd)
+	policy, tunnel := addPolicyFlag(cmd), addTunnelFlag(cmd)
 	version := cmd.Flags().String("version", "", "Kubernetes version, such as "+kubeversion.Default)
 	emulate := cmd.Flags().String("emulate", "", "run as this earlier minor version, such as 1.36, or none")
 	sleeping := cmd.Flags().Bool("sleeping", false, "stop every process or pod; --sleeping=false starts them again")
@@ -42,8 +43,8 @@ while it emulates the old version. To finish the upgrade, which cannot be undone
 	dryRun := cmd.Flags().Bool("dry-run", false, "print the steps and change nothing")
 	return place.command(cmd, func(cmd *cobra.Command, plane client.Plane) error {
 		setsSleep := cmd.Flags().Changed("sleeping")
-		if *policy == "" && *version == "" && *emulate == "" && !setsSleep {
-			return errors.New("nothing to set: give --availability, --version, --emulate or --sleeping")
+		if *policy == "" && *version == "" && *emulate == "" && !tunnel.given() && !setsSleep {
+			return errors.New("nothing to set: give --availability, --version, --emulate, --tunnel or --sleeping")
 		}
 		edit, err := releaseEdit(cmd.Context(), plane, *version, *emulate)
 		if err != nil {
@@ -51,6 +52,7 @@ while it emulates the old version. To finish the upgrade, which cannot be undone
 		}
 		both := func(s *v1alpha1.ControlPlaneSpec) {
 			policy.edit(s)
+			tunnel.edit(s)
 			edit(s)
 			s.AllowUntestedVersion = s.AllowUntestedVersion || untested
 			if setsSleep {
@@ -78,8 +80,8 @@ func describePlane(document v1alpha1.ControlPlane) string {
 		return fmt.Sprintf("Control plane %s is sleeping. `%s` wakes it, and carries out any other change.\n",
 			document.Name, ref.Command("up"))
 	}
-	return fmt.Sprintf("Control plane %s is %s, with Kubernetes %s.\n",
-		document.Name, document.Spec.AvailabilityPolicy, releases(document))
+	return fmt.Sprintf("Control plane %s is %s, with Kubernetes %s.\n%s",
+		document.Name, document.Spec.AvailabilityPolicy, releases(document), describeTunnel(document.Status.Tunnel))
 }
 
 // releaseEdit always names the version, since a spec that names neither keeps its emulation.

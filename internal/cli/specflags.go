@@ -36,3 +36,22 @@ func addUntestedFlag(cmd *cobra.Command, allow *bool) {
 	cmd.Flags().BoolVar(allow, "allow-untested-version", false,
 		"accept a minor version of Kubernetes that is newer than this Garboard knows")
 }
+
+// tunnelFlag is --tunnel, which changes nothing unless it is given.
+type tunnelFlag struct {
+	cmd     *cobra.Command
+	enabled *bool
+}
+
+func addTunnelFlag(cmd *cobra.Command) tunnelFlag {
+	return tunnelFlag{cmd, cmd.Flags().Bool("tunnel", false,
+		"reach nodes and pods through agents on the workers; --tunnel=false switches that off")}
+}
+
+func (f tunnelFlag) given() bool { return f.cmd.Flags().Changed("tunnel") }
+
+func (f tunnelFlag) edit(s *v1alpha1.ControlPlaneSpec) {
+	if f.given() {
+		s.Tunnel.Enabled = *f.enabled
+	}
+}

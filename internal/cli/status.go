@@ -58,6 +58,7 @@ func printStatus(out io.Writer, plane v1alpha1.ControlPlane) error {
 	if last := status.LastBackup; last != nil {
 		fmt.Fprintf(out, "Last backup: %s, in %s\n", moment(&last.Time), plaintext.Line(last.Location))
 	}
+	fmt.Fprint(out, describeTunnel(status.Tunnel))
 	if status.LastRecovery != "" {
 		fmt.Fprintln(out, plaintext.Line(lastRecovery(status)))
 	}
@@ -103,6 +104,19 @@ func printStatus(out io.Writer, plane v1alpha1.ControlPlane) error {
 	}
 	fmt.Fprintln(out)
 	return printTable(out, instances)
+}
+
+// describeTunnel is one line, or empty for a plane with no agents.
+func describeTunnel(tunnel *v1alpha1.TunnelStatus) string {
+	if tunnel == nil {
+		return ""
+	}
+	line := fmt.Sprintf("Tunnel: %d of %s have an agent; agents connect to %s", tunnel.Agents,
+		plaintext.Count(tunnel.ReadyNodes, "Ready node"), plaintext.Line(tunnel.Address))
+	if !tunnel.InUse {
+		line += "; the API servers do not use it"
+	}
+	return line + "\n"
 }
 
 // releases gives the one that has been rolled out, and the one that is wanted if that is another.

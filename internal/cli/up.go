@@ -23,6 +23,7 @@ const specSizeLimit = 4 << 20
 
 type upFlags struct {
 	policy                          *policyFlag
+	tunnel                          tunnelFlag
 	version, file, listen, registry string
 	foreground, untested            bool
 	*waitFlags
@@ -51,7 +52,9 @@ sleeps. With -f, the file replaces the stored spec, and the difference is rolled
 
 // addUpFlags adds those that say what a new plane is to be.
 func addUpFlags(cmd *cobra.Command) *upFlags {
-	f := &upFlags{policy: addPolicyFlag(cmd), waitFlags: addWaitFlags(cmd), place: addPlaceFlags(cmd)}
+	f := &upFlags{
+		policy: addPolicyFlag(cmd), tunnel: addTunnelFlag(cmd), waitFlags: addWaitFlags(cmd), place: addPlaceFlags(cmd),
+	}
 	flags := cmd.Flags()
 	flags.StringVarP(&f.file, "filename", "f", "", "a ControlPlane in YAML or JSON; - is standard input")
 	flags.StringVar(&f.listen, "listen", "",
@@ -85,6 +88,7 @@ func (f *upFlags) choose(cmd *cobra.Command, args []string) (name string, _ clie
 			*s = *document.Spec.DeepCopy()
 		}
 		f.policy.edit(s)
+		f.tunnel.edit(s)
 		s.Version = cmp.Or(spec.NormalVersion(f.version), s.Version)
 		s.AllowUntestedVersion = s.AllowUntestedVersion || f.untested
 		s.ImageRegistry = cmp.Or(f.registry, s.ImageRegistry)

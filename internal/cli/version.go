@@ -8,11 +8,9 @@ import (
 	"github.com/spf13/cobra"
 	etcdversion "go.etcd.io/etcd/api/v3/version"
 
+	"github.com/garboard/garboard/internal/buildinfo"
 	"github.com/garboard/garboard/internal/controlplane/kubeversion"
 )
-
-// release is set by the linker in the builds that make produces.
-var release string
 
 func newVersion() *cobra.Command {
 	cmd := &cobra.Command{Use: "version", Short: "Print the version", Args: cobra.NoArgs}
@@ -24,7 +22,10 @@ func newVersion() *cobra.Command {
 			DefaultKubernetes string `json:"defaultKubernetes"`
 			Go                string `json:"go"`
 			Platform          string `json:"platform"`
-		}{release, etcdversion.Version, kubeversion.Default, runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
+		}{
+			buildinfo.Release(), etcdversion.Version, kubeversion.Default, runtime.Version(),
+			runtime.GOOS + "/" + runtime.GOARCH,
+		}
 		if info, found := debug.ReadBuildInfo(); found && v.Version == "" {
 			v.Version = info.Main.Version
 		}

@@ -22,7 +22,10 @@ func serviceOf(api *cluster.APIService) ref {
 }
 
 func (e *exam) apiServiceDown() {
-	for _, apis := range groupBy(e.unavailableAPIs(), serviceOf) {
+	unexplained := where(e.unavailableAPIs(), func(api *cluster.APIService) bool {
+		return !e.isTunnelSymptom(api.Status.Conditions.Find("Available").Message)
+	})
+	for _, apis := range groupBy(unexplained, serviceOf) {
 		first, service := apis[0], serviceOf(apis[0])
 		s := e.serverBehind(service.Namespace, service.Name)
 		f := e.causeOfServer(s)

@@ -92,6 +92,10 @@ var Checks = []Check{
 		needs: kinds(cluster.Claim), applies: (*exam).hasClaims, run: (*exam).claimUnbound,
 	},
 	{
+		Name: "tunnel-down", About: "The agents of Garboard's tunnel are not connected",
+		needs: kinds(cluster.Pod), applies: (*exam).hasAgents, run: (*exam).tunnelDown,
+	},
+	{
 		Name: "webhook-down", About: "An admission webhook fails closed, and cannot be called",
 		run: (*exam).webhookDown,
 	},

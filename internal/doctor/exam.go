@@ -48,6 +48,8 @@ type exam struct {
 	servers map[ref]*Finding
 	// operatorFinding says that Garboard's operator is not running, if it is not.
 	operatorFinding *Finding
+	// tunnelFinding says that agents of Garboard's tunnel are not connected, if any are not.
+	tunnelFinding *Finding
 	// installing means that nothing can be expected to work yet.
 	installing bool
 

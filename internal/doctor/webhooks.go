@@ -46,6 +46,9 @@ func (e *exam) deadWebhooks() (dead []deadWebhook) {
 	// A webhook that is in neither list has been deleted since.
 	allKnown := e.MutatingWebhooks.Full("") && e.ValidatingWebhooks.Full("")
 	for _, c := range e.complaintsOf(failedCall) {
+		if e.isTunnelSymptom(c.text) {
+			continue
+		}
 		name := failedCall.FindStringSubmatch(c.text)[1]
 		byName[name] = append(byName[name], c)
 		if !allKnown && !slices.ContainsFunc(hooks, func(hook cluster.Webhook) bool { return hook.Name == name }) {

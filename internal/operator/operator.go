@@ -69,6 +69,7 @@ type Options struct {
 
 func (o Options) forPlanes() reconciler.Options {
 	options := reconciler.Options{Options: o.Options}
+	options.OperatorNamespace = o.Namespace
 	if o.LeaderElect {
 		options.LeaseNamespace = o.Namespace
 	}

@@ -13,11 +13,13 @@ import (
 	"github.com/garboard/garboard/test/testbed"
 )
 
-// wantExtensions runs a webhook and an aggregated API behind a Service of a tenant, and calls both.
-// The tenant's API server can reach its pods, and not its cluster IPs.
-func wantExtensions(t *testing.T, tenant harness.Cluster, bed testbed.Bed, worker testbed.Node) {
-	const image = testbed.Registry + "/extension:test"
-	harness.Must(t, bed.Distribute(image, harness.Build(t, "test/extension"), worker))
+const extensionImage = testbed.Registry + "/extension:test"
+
+// runExtension runs two webhooks and an aggregated API behind a Service of a tenant.
+func runExtension(tenant harness.Cluster, bed testbed.Bed, worker testbed.Node) {
+	t := tenant.T
+	harness.Must(t, bed.Distribute(extensionImage, harness.Build(t, "test/extension"), worker))
+	tenant.Await("default", "get", "serviceaccount/default", "-n", "kube-system")
 	authority, err := pki.NewAuthority("extension", time.Now())
 	harness.Must(t, err)
 	pair, err := authority.Issue(pki.Identity{Name: "extension", Hosts: []string{"extension.kube-system.svc"}},
@@ -28,6 +30,7 @@ apiVersion: v1
 kind: Pod
 metadata: {name: extension, namespace: kube-system, labels: {app: extension}}
 spec:
+  nodeName: %s
   containers:
   - name: main
     image: %s
@@ -54,11 +57,23 @@ kind: ValidatingWebhookConfiguration
 metadata: {name: extension}
 webhooks:
 - name: extension.garboard.test
-  clientConfig: {service: {name: extension, namespace: kube-system, path: /refuse}, caBundle: %[4]s}
+  clientConfig: {service: {name: extension, namespace: kube-system, path: /refuse}, caBundle: %[5]s}
   rules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [resourcequotas]}]
   admissionReviewVersions: [v1]
-  sideEffects: None`, image, pair.Cert, pair.Key, base64.StdEncoding.EncodeToString(authority.Cert))).OK()
+  sideEffects: None
+  failurePolicy: Ignore
+- name: admit.garboard.test
+  clientConfig: {service: {name: extension, namespace: kube-system, path: /admit}, caBundle: %[5]s}
+  rules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [configmaps]}]
+  objectSelector: {matchLabels: {admit: "true"}}
+  admissionReviewVersions: [v1]
+  sideEffects: None`,
+		worker.Name(), extensionImage, pair.Cert, pair.Key, base64.StdEncoding.EncodeToString(authority.Cert))).OK()
+}
 
+// wantExtensions runs the extension and calls it. The tenant's API server can reach its pods, and not its cluster IPs.
+func wantExtensions(t *testing.T, tenant harness.Cluster, bed testbed.Bed, worker testbed.Node) {
+	runExtension(tenant, bed, worker)
 	tenant.Await("hello garboard-admin", "get", "--raw", "/apis/greetings.test/v1/hello")
 	harness.Eventually(t, func() error {
 		return tenant.Kubectl("create", "quota", "q", "--dry-run=server").Ended(1, "the extension says no")

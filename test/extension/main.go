@@ -1,5 +1,6 @@
 // Command extension is an admission webhook and an aggregated API in one, for the tests on the bed.
 // Its certificate, its key and the front proxy's CA come in the environment, in PEM.
+// With arguments, it is instead a client of the API at those addresses.
 package main
 
 import (
@@ -18,13 +19,17 @@ import (
 const api = "/apis/greetings.test/v1"
 
 func main() {
+	if len(os.Args) > 1 {
+		callAPI(os.Args[1:])
+	}
 	pair, err := tls.X509KeyPair([]byte(os.Getenv("CERT")), []byte(os.Getenv("KEY")))
 	if err != nil {
 		log.Fatal(err)
 	}
 	proxies := x509.NewCertPool()
 	proxies.AppendCertsFromPEM([]byte(os.Getenv("PROXY_CA")))
-	http.HandleFunc("POST /refuse", refuse)
+	http.HandleFunc("POST /refuse", review(false))
+	http.HandleFunc("POST /admit", review(true))
 	http.HandleFunc("GET "+api, func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
 		fmt.Fprint(w, `{"apiVersion": "v1", "kind": "APIResourceList", `+
@@ -43,11 +48,15 @@ func main() {
 	log.Fatal(server.ListenAndServeTLS("", ""))
 }
 
-func refuse(w http.ResponseWriter, r *http.Request) {
-	var review admissionv1.AdmissionReview
-	if json.NewDecoder(r.Body).Decode(&review) == nil {
-		review.Response = &admissionv1.AdmissionResponse{
-			UID: review.Request.UID, Result: &metav1.Status{Message: "the extension says no"},
+func review(allowed bool) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		var review admissionv1.AdmissionReview
+		if json.NewDecoder(r.Body).Decode(&review) != nil {
+			return
+		}
+		review.Response = &admissionv1.AdmissionResponse{UID: review.Request.UID, Allowed: allowed}
+		if !allowed {
+			review.Response.Result = &metav1.Status{Message: "the extension says no"}
 		}
 		_ = json.NewEncoder(w).Encode(review)
 	}

@@ -28,7 +28,9 @@ const (
 
 	// HubAddress is the machine itself, as nodes and pods reach it.
 	HubAddress = "10.200.0.1"
-	patience   = 4 * time.Minute
+	// ServiceRange is that of the bed's own cluster.
+	ServiceRange = "10.202.0.0/16"
+	patience     = 4 * time.Minute
 )
 
 // KubeProxyArgs keep kube-proxy away from the machine's kernel settings.
@@ -124,6 +126,7 @@ func (b Bed) CollectGarbage(on bool) error {
 	spec := strings.NewReplacer(
 		"$HUB", HubAddress,
 		"$REGISTRY", Registry,
+		"$SERVICES", ServiceRange,
 		"$KUBE_PROXY_ARGS", strings.Join(KubeProxyArgs, ", "),
 		"$COLLECT", strconv.FormatBool(on),
 	).Replace(hostSpec)

@@ -4,7 +4,7 @@ metadata:
   name: host
 spec:
   endpoint: {listen: "$HUB:6443"}
-  networking: {podCIDR: 10.201.0.0/16, serviceCIDR: 10.202.0.0/16}
+  networking: {podCIDR: 10.201.0.0/16, serviceCIDR: $SERVICES}
   imageRegistry: $REGISTRY
   addons:
     kubeProxy: {extraArgs: [$KUBE_PROXY_ARGS]}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -12,19 +13,35 @@ import (
 const maxNodes = 9
 
 // Address is the node's own.
-func (n Node) Address() string { return fmt.Sprintf("10.200.0.%d", 10+n.Number) }
+func (n Node) Address() string {
+	if n.behindNAT {
+		return fmt.Sprintf("192.168.77.%d", 10+n.Number)
+	}
+	return fmt.Sprintf("10.200.0.%d", 10+n.Number)
+}
 
-func (n Node) podRange() string { return fmt.Sprintf("10.201.%d.0/24", n.Number) }
+func (n Node) podRange() string {
+	if n.behindNAT {
+		return fmt.Sprintf("10.203.%d.0/24", n.Number)
+	}
+	return fmt.Sprintf("10.201.%d.0/24", n.Number)
+}
 
-// podRoutes leads to the pods of all nodes but one.
-func (b Bed) podRoutes(except int) string {
+// podRoutes leads to the pods of the other machines on a machine's network.
+func (n Node) podRoutes() string {
 	var routes strings.Builder
 	for number := 1; number <= maxNodes; number++ {
-		if number != except {
-			fmt.Fprintf(&routes, "ip route add %s via %s\n", b.Node(number).podRange(), b.Node(number).Address())
+		other := n
+		if other.Number = number; number != n.Number {
+			fmt.Fprintf(&routes, "ip route add %s via %s\n", other.podRange(), other.Address())
 		}
 	}
 	return routes.String()
+}
+
+// hostsFile is for the hub and for every machine.
+func hostsFile() string {
+	return "127.0.0.1 localhost\n" + HubAddress + " " + strings.Join(RouterNames, " ") + "\n"
 }
 
 // makeHub gives this namespace the bridge. Its default route only lets packets for Services be made.
@@ -32,18 +49,49 @@ func (b Bed) makeHub() error {
 	if links, err := output(exec.Command("ip", "-oneline", "address", "show", "up")); err != nil || links != "" {
 		return fmt.Errorf("this is not a new network namespace: %s", fmt.Sprint(links, err))
 	}
+	if err := os.WriteFile(b.path("hosts"), []byte(hostsFile()), 0o644); err != nil {
+		return err
+	}
 	return run("sh", "-ec", `
+mount --bind "$0" /etc/hosts
 ip link set lo up
 ip link add hub address 02:00:00:00:00:01 type bridge
 ip address add `+HubAddress+`/24 dev hub
 ip link set hub up
 ip route add default dev hub
-`+b.podRoutes(0))
+`+b.Node(0).podRoutes(), b.path("hosts"))
 }
 
 // wire makes the node's network namespace, which outlasts a loss of power.
 func (n Node) wire() error {
-	if err := os.WriteFile(n.path("net"), nil, 0o600); err != nil {
+	gateway := HubAddress
+	if n.behindNAT {
+		if err := n.bed.buildSite(); err != nil {
+			return err
+		}
+		gateway = siteInside
+	}
+	if err := plugIn(n.Name(), n.path("net"), n.switchNamespace()); err != nil {
+		return err
+	}
+	return run("nsenter", "--net="+n.path("net"), "sh", "-ec", `
+ip address add `+n.Address()+`/24 dev eth0
+ip route add default via `+gateway+"\n"+n.podRoutes())
+}
+
+// switchNamespace is the network namespace with the bridge that the machine is plugged into.
+func (n Node) switchNamespace() string {
+	if n.behindNAT {
+		return n.bed.path("site")
+	}
+	return ownNamespace
+}
+
+const ownNamespace = "/proc/self/ns/net"
+
+// plugIn makes a network namespace at a path, with a cable from its eth0 to the bridge of another.
+func plugIn(cable, path, switchNamespace string) error {
+	if err := os.WriteFile(path, nil, 0o600); err != nil {
 		return err
 	}
 	// The namespace is pinned by a mount, so its first process only has to last until then.
@@ -65,19 +113,28 @@ func (n Node) wire() error {
 	}
 	return run("sh", "-ec", `
 mount --bind "/proc/$1/ns/net" "$2"
-ip link add "$0" type veth peer name eth0 netns "$1"
-ip link set "$0" master hub up
-nsenter --net="$2" sh -ec "$3"`, n.Name(), strconv.Itoa(holder.Process.Pid), n.path("net"), `
-ip link set lo up
-ip address add `+n.Address()+`/24 dev eth0
-ip link set eth0 up
-ip route add default via `+HubAddress+`
-echo 1 > /proc/sys/net/ipv4/ip_forward
-`+n.bed.podRoutes(n.Number))
+nsenter --net="$3" ip link add "$0" type veth peer name eth0 netns "$1"
+nsenter --net="$3" ip link set "$0" master hub up
+nsenter --net="$2" sh -ec 'ip link set lo up; ip link set eth0 up; echo 1 > /proc/sys/net/ipv4/ip_forward'`,
+		cable, strconv.Itoa(holder.Process.Pid), path, switchNamespace)
 }
 
 // Partition cuts the node off. Its packets vanish, and nothing is told.
-func (n Node) Partition() error { return run("ip", "link", "set", n.Name(), "nomaster") }
+func (n Node) Partition() error {
+	return run("nsenter", "--net="+n.switchNamespace(), "ip", "link", "set", n.Name(), "nomaster")
+}
 
 // Reconnect ends a partition.
-func (n Node) Reconnect() error { return run("ip", "link", "set", n.Name(), "master", "hub") }
+func (n Node) Reconnect() error {
+	return run("nsenter", "--net="+n.switchNamespace(), "ip", "link", "set", n.Name(), "master", "hub")
+}
+
+// SetPodNetwork takes the machine's CNI configuration away, or puts it back. Without it a node is not Ready.
+func (n Node) SetPodNetwork(on bool) error {
+	paths := []string{"/etc/cni/net.d/10-pods.conflist", "/etc/cni/pods.off"}
+	if on {
+		slices.Reverse(paths)
+	}
+	_, err := output(n.Command("mv", paths[0], paths[1]))
+	return err
+}

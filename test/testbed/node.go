@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -21,6 +22,8 @@ var bootScript string
 type Node struct {
 	bed    Bed
 	Number int
+	// behindNAT is true of a machine of the site.
+	behindNAT bool
 }
 
 // Node returns the machine of a number from 1 to 9.
@@ -36,15 +39,23 @@ func (b Bed) First(count int) (nodes []Node) {
 
 // NodeNamed returns the machine behind a Node object.
 func (b Bed) NodeNamed(name string) (Node, error) {
-	number, err := strconv.Atoi(strings.TrimPrefix(name, "node-"))
-	if err != nil || number < 1 || number > maxNodes {
-		return Node{}, fmt.Errorf("%q is not node-1 to node-%d", name, maxNodes)
+	for number := 1; number <= maxNodes; number++ {
+		for _, machine := range []Node{b.Node(number), b.Worker(number)} {
+			if machine.Name() == name {
+				return machine, nil
+			}
+		}
 	}
-	return b.Node(number), nil
+	return Node{}, fmt.Errorf("%q is not node-1 to node-%d, or worker-1 to worker-%[2]d", name, maxNodes)
 }
 
 // Name is the node's host name.
-func (n Node) Name() string { return "node-" + strconv.Itoa(n.Number) }
+func (n Node) Name() string {
+	if n.behindNAT {
+		return "worker-" + strconv.Itoa(n.Number)
+	}
+	return "node-" + strconv.Itoa(n.Number)
+}
 
 // Zone is one of three. The first two nodes share one.
 func (n Node) Zone() string { return "zone-" + string(rune('a'+max(n.Number-2, 0)%3)) }
@@ -73,15 +84,25 @@ func (n Node) Add() error {
 
 // Join boots a new machine, loads images, and runs the output of garboard join-command on it.
 func (n Node) Join(command string, images ...string) error {
+	if err := n.Boot(images...); err != nil {
+		return err
+	}
+	return n.Kubeadm(command)
+}
+
+// Boot starts a new machine, and loads images.
+func (n Node) Boot(images ...string) error {
 	if err := os.Mkdir(n.path(), 0o755); err != nil {
 		return err
 	}
 	if err := errors.Join(n.wire(), n.PowerOn()); err != nil {
 		return err
 	}
-	if err := n.Load(images...); err != nil {
-		return err
-	}
+	return n.Load(images...)
+}
+
+// Kubeadm runs the output of garboard join-command on the machine.
+func (n Node) Kubeadm(command string) error {
 	// The checks are for what a real machine has and this one lacks, such as systemd.
 	_, err := output(n.Command("sh", "-c", strings.TrimSpace(command)+" --skip-phases=preflight"))
 	return err
@@ -89,7 +110,8 @@ func (n Node) Join(command string, images ...string) error {
 
 // JoinAsWorker is Join with the images that a worker of a hosted plane needs.
 func (n Node) JoinAsWorker(command string) error {
-	return n.Join(command, n.bed.Archive("toolbox"), n.bed.Archive("kube-proxy"), n.bed.Archive("coredns"))
+	return n.Join(command, n.bed.Archive("toolbox"), n.bed.Archive("kube-proxy"), n.bed.Archive("coredns"),
+		n.bed.Archive("garboard"))
 }
 
 // PowerOn boots the machine from its disk.
@@ -99,7 +121,8 @@ func (n Node) PowerOn() error {
 		"bash", "-c", bootScript)
 	boot.Dir = n.path()
 	boot.Env = append(os.Environ(),
-		"NODE="+n.Name(), "POD_RANGE="+n.podRange(), "CNI_DIR="+cniDir, "SANDBOX_IMAGE="+ToolboxImage)
+		"NODE="+n.Name(), "POD_RANGE="+n.podRange(), "CNI_DIR="+cniDir, "SANDBOX_IMAGE="+ToolboxImage,
+		"HOSTS="+hostsFile())
 	pid, err := start(boot, n.path("boot.log"))
 	if err != nil {
 		return err
@@ -157,6 +180,14 @@ func (n Node) Command(args ...string) *exec.Cmd {
 	enter := []string{"--target", strconv.Itoa(first), "--net", "--mount", "--uts", "--ipc", "--pid"}
 	cmd := exec.Command("nsenter", append(enter, args...)...)
 	cmd.Err = errors.Join(cmd.Err, err)
+	return cmd
+}
+
+// Daemon prepares a command for the machine's network and files. It stays among the bed's own processes,
+// so that a test can end it.
+func (n Node) Daemon(args ...string) *exec.Cmd {
+	cmd := n.Command(args...)
+	cmd.Args = slices.DeleteFunc(cmd.Args, func(arg string) bool { return arg == "--pid" })
 	return cmd
 }
 

@@ -14,6 +14,7 @@ mount --bind var/lib /var/lib
 for dir in etc usr; do
   mount -t overlay -o "lowerdir=/$dir,upperdir=$disk/$dir,workdir=$disk/$dir.work" "$dir" "/$dir"
 done
+printf %s "$HOSTS" > /etc/hosts
 mkdir -p /run/node /etc/cni/net.d /etc/kubernetes/manifests /etc/kubernetes/kubelet.conf.d
 
 # The machine's cgroups and kernel settings are not the node's to change.

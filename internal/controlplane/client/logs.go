@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/garboard/garboard/internal/controlplane/plan"
+	"github.com/garboard/garboard/internal/controlplane/spec"
 )
 
 const (
@@ -31,7 +32,7 @@ func (q LogQuery) Selects(name string) bool {
 	switch q.Of {
 	case AllLogs, name:
 		return true
-	case string(plan.Gateway):
+	case string(plan.Gateway), spec.TunnelContainer:
 		return strings.HasSuffix(name, "-"+q.Of)
 	}
 	return strings.TrimRight(name, "0123456789") == q.Of+"-"

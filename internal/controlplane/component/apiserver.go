@@ -13,7 +13,7 @@ import (
 // KubeletClient is the identity with which API servers call kubelets.
 const KubeletClient = "kube-apiserver-kubelet-client"
 
-const frontProxyClient = "front-proxy-client"
+const frontProxyClient, kubeletAddressFlag = "front-proxy-client", "kubelet-preferred-address-types"
 
 func (b *builder) apiServer(at Site) []string {
 	config := b.spec.APIServer
@@ -57,11 +57,11 @@ func (b *builder) apiServer(at Site) []string {
 		b.keys.FrontProxy, pki.Client(frontProxyClient))
 
 	defaults := flags{
-		"allow-privileged":                "true",
-		"enable-bootstrap-token-auth":     "true",
-		"kubelet-preferred-address-types": "InternalIP,ExternalIP,Hostname",
-		"profiling":                       "false",
-		issuerFlag:                        defaultIssuer(b.spec),
+		"allow-privileged":            "true",
+		"enable-bootstrap-token-auth": "true",
+		kubeletAddressFlag:            "InternalIP,ExternalIP,Hostname",
+		"profiling":                   "false",
+		issuerFlag:                    defaultIssuer(b.spec),
 		// No kube-proxy of this cluster runs beside an API server, so it calls a Service's pods directly.
 		"enable-aggregator-routing": "true",
 	}

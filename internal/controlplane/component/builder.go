@@ -32,8 +32,11 @@ func (b *builder) build(part plan.Part, site Site) (Rendered, error) {
 			b.files[file.Name] = []byte(file.Content)
 		}
 	}
-	args := Of(part).render(b, site)
-	return Rendered{Args: args, Files: b.files}, b.err
+	rendered := Rendered{Args: Of(part).render(b, site), Files: b.files}
+	if site.Tunnel != nil {
+		rendered.TunnelArgs = b.tunnelServer(site)
+	}
+	return rendered, b.err
 }
 
 func (b *builder) file(name string, content []byte) string {
@@ -57,8 +60,11 @@ func (b *builder) certificate(name string, ca pki.Authority, identity pki.Identi
 }
 
 func (b *builder) kubeconfig(program, server string) string {
-	identity := pki.Client("system:" + program)
-	return b.generated("kubeconfig", func() ([]byte, error) {
+	return b.kubeconfigAs("kubeconfig", program, server, pki.Client("system:"+program))
+}
+
+func (b *builder) kubeconfigAs(file, program, server string, identity pki.Identity) string {
+	return b.generated(file, func() ([]byte, error) {
 		if b.describeOnly {
 			return fmt.Append(nil, server, identity), nil
 		}

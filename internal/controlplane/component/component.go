@@ -64,7 +64,7 @@ type Site struct {
 	// Hosts are the names and addresses that its clients use. A member's peers use the first, for its whole life.
 	Hosts []string
 
-	// API is the URL at which a controller-manager or scheduler reaches the API servers.
+	// API is the URL at which a controller-manager, a scheduler or a tunnel server reaches the API servers.
 	API string
 
 	// Advertise is the address that an API server gives out as its own.
@@ -77,6 +77,8 @@ type Site struct {
 	ShutdownDelay time.Duration
 	// AuditLog is a file, or - for standard output.
 	AuditLog string
+	// Tunnel is set for an API server that has a tunnel server beside it.
+	Tunnel *TunnelSite
 
 	// DataDir holds a member's data.
 	DataDir string
@@ -100,6 +102,8 @@ type Rendered struct {
 	Args []string
 	// Files holds keys, so none of it may be readable by others.
 	Files map[string][]byte
+	// TunnelArgs are those of an API server's tunnel server, which reads the same files.
+	TunnelArgs []string `json:",omitempty"`
 }
 
 // Render returns an instance's arguments and files, with certificates that are issued at now.

@@ -77,9 +77,9 @@ func (f findings) failure() (verdict, bool) {
 
 func isFailure(err error) bool { return err != nil && !errors.As(err, &plan.NotYet{}) }
 
-func (f findings) notice(effect platform.Effect) (platform.Notice, bool) {
+func (f findings) notice(effects ...platform.Effect) (platform.Notice, bool) {
 	for _, notice := range f.notices {
-		if notice.Effect == effect {
+		if slices.Contains(effects, notice.Effect) {
 			return notice, true
 		}
 	}
@@ -94,9 +94,9 @@ func (f findings) progress() verdict {
 	if f.stepErr != nil && step.Acts() {
 		return verdict{true, string(step.Reason), "waiting to " + step.Task() + ": " + f.stepErr.Error()}
 	}
-	for _, effect := range []platform.Effect{platform.Unreachable, platform.Delays} {
+	for _, effect := range []platform.Effect{platform.Halts, platform.Unreachable, platform.Delays} {
 		if notice, found := f.notice(effect); found && step.Reason == plan.AsSpecified {
-			return verdict{true, notice.Reason, notice.Message}
+			return verdict{effect != platform.Halts, notice.Reason, notice.Message}
 		}
 	}
 	if f.refusal != nil && step.Action == plan.Done {
@@ -149,12 +149,12 @@ func (p *pass) degradation(f findings) verdict {
 	halted := step.Action == plan.Halt && step.Reason != plan.Paused || step.Reason == plan.RestartingInPlace
 	aboutServers := step.Part != plan.Etcd && step.Part != ""
 	failure, failed := f.failure()
-	notice, noticed := f.notice(platform.Degrades)
+	notice, noticed := f.notice(platform.Degrades, platform.Halts)
 	switch {
 	case failed:
 		return verdict{true, failure.reason, strings.Join(append(etcd, failure.message), "; ")}
 	case noticed:
-		return verdict{true, notice.Reason, notice.Message}
+		return verdict{true, notice.Reason, strings.Join(append(etcd, notice.Message), "; ")}
 	case halted && aboutServers && len(etcd) > 0:
 		return verdict{true, ReasonInstanceFailed, strings.Join(append(etcd, step.String()), "; ")}
 	case halted:

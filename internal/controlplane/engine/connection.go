@@ -18,6 +18,7 @@ import (
 	"github.com/garboard/garboard/internal/controlplane/publish"
 	"github.com/garboard/garboard/internal/gateway"
 	"github.com/garboard/garboard/internal/member/control"
+	"github.com/garboard/garboard/internal/tunnel"
 )
 
 // probeLimit is how long an instance has to answer.
@@ -37,6 +38,8 @@ type Connection interface {
 	Act(ctx context.Context, action plan.Action, subject etcdadmin.Subject, via control.Address) error
 	// Probe asks an instance other than a member whether it is ready.
 	Probe(ctx context.Context, part plan.Part, address control.Address) Probe
+
+	TellPeers(ctx context.Context, server tunnel.Address, peers tunnel.Peers) (tunnel.Status, error)
 
 	Publish(ctx context.Context, server string, cluster publish.Cluster) error
 	ColdResources(ctx context.Context, server, serving string) ([]string, error)
@@ -84,6 +87,7 @@ type Network struct {
 type connection struct {
 	*etcdadmin.Admin
 	*publish.API
+	tunnels *tunnel.Client
 	// prober is anonymous.
 	prober http.Client
 }
@@ -98,18 +102,29 @@ func (n Network) Connect(keys *pki.Keys) (Connection, error) {
 	if err != nil {
 		return nil, err
 	}
+	asEngine, err := keys.Etcd.ClientTLS(pki.Client("garboard"), time.Now())
+	if err != nil {
+		return nil, err
+	}
 	trust := keys.Cluster.Trust()
 	trust.ServerName = n.ServerName
 	transport := &http.Transport{
 		TLSClientConfig: trust, IdleConnTimeout: 30 * time.Second, TLSHandshakeTimeout: 5 * time.Second,
 	}
-	return &connection{Admin: admin, API: api, prober: http.Client{Transport: transport}}, nil
+	return &connection{
+		Admin: admin, API: api, tunnels: tunnel.NewClient(asEngine), prober: http.Client{Transport: transport},
+	}, nil
 }
 
 func (c *connection) Close() {
 	c.Admin.Close()
 	c.API.Close()
+	c.tunnels.Close()
 	c.prober.CloseIdleConnections()
+}
+
+func (c *connection) TellPeers(ctx context.Context, server tunnel.Address, peers tunnel.Peers) (tunnel.Status, error) {
+	return c.tunnels.TellPeers(ctx, server, peers)
 }
 
 func (c *connection) Probe(ctx context.Context, part plan.Part, address control.Address) Probe {

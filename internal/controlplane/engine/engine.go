@@ -43,6 +43,7 @@ type Engine struct {
 	leases      map[plan.Part]*leaseWatch
 	warmUps     map[string]*warmUp
 	lookout     *Lookout
+	tunnel      tunnelWatch
 	holds       map[plan.Part]plan.Hold
 	comparer    comparer
 	backups     backupRunner
@@ -67,6 +68,7 @@ func New(config Config) *Engine {
 func (e *Engine) Close() {
 	e.comparer.forget()
 	e.backups.reset()
+	e.tunnel.exchange.stop()
 	for _, w := range e.warmUps {
 		w.sweep.stop()
 	}
@@ -116,6 +118,7 @@ func (e *Engine) Pass(ctx context.Context, plane *state.Plane, document *v1alpha
 	// After a switch the observation is of the plane that was replaced.
 	if step.Action != plan.Switch {
 		found.notices, found.syncErr = p.sync(ctx, step, found.stepErr == nil)
+		found.notices = append(found.notices, p.tunnelNotices()...)
 	}
 	p.report(document, found)
 	return step, errors.Join(found.stepErr, found.exposeErr, found.syncErr)
@@ -141,6 +144,7 @@ func (p *pass) prepare(ctx context.Context, submitted v1alpha1.ControlPlaneSpec)
 	if err := p.observe(ctx); err != nil {
 		return found, err
 	}
+	p.watchTunnel()
 	p.watchWarmUps()
 	p.watchLeases(ctx)
 	p.lookout = p.newLookout()

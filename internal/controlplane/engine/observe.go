@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"maps"
-	"net/netip"
 	"slices"
 	"sync"
 	"time"
@@ -14,7 +13,6 @@ import (
 	"github.com/garboard/garboard/internal/controlplane/kubeversion"
 	"github.com/garboard/garboard/internal/controlplane/plan"
 	"github.com/garboard/garboard/internal/controlplane/platform"
-	"github.com/garboard/garboard/internal/controlplane/publish"
 	"github.com/garboard/garboard/internal/controlplane/state"
 	"github.com/garboard/garboard/internal/member/control"
 )
@@ -91,6 +89,7 @@ func (p *pass) learn() {
 		plane.Quota = quota
 	}
 	plane.LearnFormerNames()
+	plane.LearnTunnelUse(p.agentsArrived())
 	p.desired = Desired(p.Ref, plane, p.Platform)
 	if len(o.WithRole(plan.Voter)) >= p.desired.Parts[plan.Etcd].Replicas {
 		plane.Replacing = ""
@@ -288,14 +287,5 @@ func (p *pass) offerFreshStart(m *plan.Member) {
 	present := run.ID != "" && !run.NodeDown && (m.Phase == plan.Running || m.Phase == plan.Crashing)
 	if run.Supervised && outdated && failed && present {
 		m.Phase, m.Failures, m.StuckOnNode = plan.Stopped, 0, false
-	}
-}
-
-// cluster is all that the objects inside the plane's cluster follow from.
-func (p *pass) cluster() publish.Cluster {
-	_, port := p.plane.HostPort()
-	return publish.Cluster{
-		Name: p.Ref.Name, Spec: p.plane.Ledger.ForNodes(p.plane.Spec), Keys: p.active.parsed, URL: p.plane.URL(),
-		Addresses: append([]netip.Addr{p.plane.Endpoint.Resolved}, p.plane.Endpoint.AlsoResolved...), Port: port,
 	}
 }

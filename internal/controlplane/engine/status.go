@@ -24,7 +24,7 @@ func (p *pass) report(document *v1alpha1.ControlPlane, found findings) {
 	status.HighestVersion = kubeversion.MinorVersion(ledger.HighestMinor)
 	status.LastBackup, status.LastRecovery = ledger.LastBackup(), ledger.Recovery
 	status.Requests = cmp.Or(p.plane.DoneRequests, status.Requests)
-	status.CertificatesExpire = firstExpiry(o)
+	status.CertificatesExpire, status.Tunnel = firstExpiry(o), p.tunnelStatus(status.Tunnel)
 
 	voters := o.WithRole(plan.Voter)
 	ready := slices.DeleteFunc(slices.Clone(voters), func(m plan.Member) bool { return !m.Ready })

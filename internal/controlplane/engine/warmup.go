@@ -47,6 +47,9 @@ func (p *pass) watchWarmUps() {
 		if i.Passing && w.problem != nil {
 			i.Problem = w.problem.Error()
 		}
+		if i.Warm && p.lacksAgents(*i) {
+			i.Warm, i.Problem = false, "it has fewer tunnel agents than the other API servers"
+		}
 	}
 	maps.DeleteFunc(p.warmUps, func(name string, w *warmUp) bool {
 		if !followed[name] {

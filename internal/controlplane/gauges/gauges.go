@@ -15,6 +15,7 @@ import (
 type Gauges struct {
 	condition, voters, readyVoters, databaseBytes, quotaBytes      *prometheus.GaugeVec
 	certificateExpiry, lastBackup, nextBackup, sleeping, misplaced *prometheus.GaugeVec
+	readyNodes, agents                                             *prometheus.GaugeVec
 
 	all []*prometheus.GaugeVec
 }
@@ -43,6 +44,8 @@ func New(registry prometheus.Registerer) *Gauges {
 		"When the last good backup that Garboard took by itself began.")
 	g.nextBackup = gauge("next_backup_timestamp_seconds",
 		"When the schedule wants the next backup. It stays in the past until one is good.")
+	g.readyNodes = gauge("tunnel_ready_nodes", "Ready Linux nodes of a plane that has a tunnel.")
+	g.agents = gauge("tunnel_agents", "Those nodes whose agent is connected, on the API server that has the fewest.")
 	return g
 }
 
@@ -81,6 +84,9 @@ func (g *Gauges) Set(plane *v1alpha1.ControlPlane, o plan.Observed) {
 	set(g.databaseBytes, largest, !sleeps)
 	set(g.quotaBytes, quota, quota > 0)
 	set(g.nextBackup, o.Backups.Due.Unix(), !o.Backups.Due.IsZero() && !sleeps)
+	tunnel := ptr.Deref(plane.Status.Tunnel, v1alpha1.TunnelStatus{})
+	set(g.readyNodes, int64(tunnel.ReadyNodes), plane.Status.Tunnel != nil)
+	set(g.agents, int64(tunnel.Agents), plane.Status.Tunnel != nil)
 	expiry := ptr.Deref(plane.Status.CertificatesExpire, metav1.Time{})
 	set(g.certificateExpiry, expiry.Unix(), !expiry.IsZero())
 	if last := plane.Status.LastBackup; last != nil {

@@ -24,6 +24,8 @@ type Layout interface {
 	Fingerprint(s v1alpha1.ControlPlaneSpec, part plan.Part) string
 	// OneMachine says whether all instances run on the engine's own machine.
 	OneMachine() bool
+	// OwnImage is Garboard's, which the agents on the workers run by default.
+	OwnImage() string
 }
 
 // Platform runs the instances of one plane. It decides nothing about them, and every method is safe
@@ -215,6 +217,8 @@ const (
 	Unreachable
 	// Delays keeps the plane Progressing, although the planner has nothing to do.
 	Delays
+	// Halts makes the plane Degraded, and ends the wait for a change once the planner has nothing to do.
+	Halts
 )
 
 // PeerAddress is the address by which etcd knows a member for life.

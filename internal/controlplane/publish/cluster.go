@@ -23,6 +23,7 @@ import (
 	"github.com/garboard/garboard/api/v1alpha1"
 	"github.com/garboard/garboard/internal/controlplane/component"
 	"github.com/garboard/garboard/internal/controlplane/pki"
+	"github.com/garboard/garboard/internal/tunnel"
 )
 
 //go:embed objects
@@ -35,6 +36,8 @@ var templates = sync.OnceValue(func() *template.Template {
 		"list":          func(items ...string) []string { return items },
 		"adminGroup":    func() string { return pki.AdminGroup },
 		"kubeletClient": func() string { return component.KubeletClient },
+		"agentName":     func() string { return tunnel.AgentName },
+		"tunnelName":    func() string { return tunnel.Name },
 		"joinGroup":     func() string { return joinGroup },
 	}).ParseFS(objectFiles, "objects/*"))
 })
@@ -48,6 +51,17 @@ type Cluster struct {
 	URL       string
 	Addresses []netip.Addr
 	Port      int
+	// Agent is empty in a plane with no tunnel.
+	Agent Agent
+}
+
+// Agent is how the tunnel's agents run.
+type Agent struct {
+	Image string
+	// Server is the HOST:PORT that they dial, and ServerName the name that they ask for there.
+	Server, ServerName string
+	// APIListen is set if pods reach the API through them.
+	APIListen netip.AddrPort
 }
 
 // Endpoint is URL in its parts.
@@ -91,6 +105,7 @@ func (c Cluster) sets() []objectSet {
 	return []objectSet{
 		{"access.yaml", true}, {"join.yaml", true}, {"kube-proxy.yaml", !addons.KubeProxy.Disabled},
 		{"coredns.yaml", !addons.CoreDNS.Disabled}, {"issuer-discovery.yaml", c.Spec.APIServer.PublicIssuerDiscovery},
+		{"agent.yaml", c.Agent.Server != ""},
 	}
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/garboard/garboard/internal/controlplane/pki"
 	"github.com/garboard/garboard/internal/controlplane/plan"
 	"github.com/garboard/garboard/internal/member/control"
+	"github.com/garboard/garboard/internal/tunnel"
 )
 
 const (
@@ -23,6 +24,9 @@ const (
 	// A plane's users control its programs, and the operator is shared.
 	sizeLimit, timeLimit = 64 << 20, 30 * time.Second
 )
+
+// tunnelPart stands for the tunnel server beside each API server.
+const tunnelPart plan.Part = "tunnel"
 
 // Source is where planes run.
 type Source interface {
@@ -63,6 +67,11 @@ func targetsOf(plane v1alpha1.ControlPlane) (targets []target) {
 		add(plan.Etcd, member.InstanceStatus)
 	}
 	add(plan.APIServer, plane.Status.APIServers...)
+	for _, server := range plane.Status.APIServers {
+		if server.Name += "-" + string(tunnelPart); plane.Status.Tunnel != nil {
+			add(tunnelPart, server)
+		}
+	}
 	add(plan.ControllerManager, plane.Status.ControllerManagers...)
 	add(plan.Scheduler, plane.Status.Schedulers...)
 	return targets
@@ -148,7 +157,11 @@ func (h Handler) relay(ctx context.Context, w http.ResponseWriter, r *http.Reque
 }
 
 func (h Handler) route(ctx context.Context, t target) (url string, _ *http.Transport, _ error) {
-	at, serverName, err := h.Source.Locate(t.plane, t.part, t.Address)
+	beside := t.part
+	if t.part == tunnelPart {
+		beside = plan.APIServer
+	}
+	at, serverName, err := h.Source.Locate(t.plane, beside, t.Address)
 	if err != nil {
 		return "", nil, err
 	}
@@ -161,8 +174,11 @@ func (h Handler) route(ctx context.Context, t target) (url string, _ *http.Trans
 		return "", nil, err
 	}
 	authority, address := keys.Cluster, at.Client()
-	if t.part == plan.Etcd {
+	switch t.part {
+	case plan.Etcd:
 		authority, address = keys.Etcd, at.Control()
+	case tunnelPart:
+		authority, address, serverName = keys.Etcd, tunnel.Address(at).Control(), tunnel.Name
 	}
 	// Kubernetes lets this group read /metrics.
 	config, err := authority.ClientTLS(pki.Client("garboard-metrics", "system:monitoring"), time.Now())

@@ -23,9 +23,13 @@ import (
 // Each pod of a hosted plane has its keys and configuration in this volume, at this path.
 const FilesVolume, FilesDir = "files", "/etc/garboard"
 
+// An API server's pod has the tunnel server in this container, and its socket in this volume, at this path.
+const TunnelContainer, TunnelVolume, TunnelDir = "tunnel", "garboard-tunnel", "/var/run/garboard-tunnel"
+
 // ValidateHosted returns the first fault in the fields that only a hosted plane reads.
 func ValidateHosted(s v1alpha1.ControlPlaneSpec) error {
-	err := cmp.Or(validateHostedBackup(s.Backup), validatePodMetadata(s.Pods), validateBalancer(s.Endpoint))
+	err := cmp.Or(validateHostedBackup(s.Backup), validatePodMetadata(s.Pods), validateBalancer(s.Endpoint),
+		validateRouter(s), validateTunnelName(s))
 	for _, section := range component.Sections(s) {
 		err = cmp.Or(err, validateExtensions(section))
 	}
@@ -67,6 +71,15 @@ func validateBalancer(endpoint v1alpha1.Endpoint) error {
 		if _, err := netip.ParsePrefix(allowed); err != nil {
 			return fmt.Errorf("spec.endpoint.loadBalancerSourceRanges: %q is not a range such as 192.0.2.0/24", allowed)
 		}
+	}
+	return nil
+}
+
+// validateTunnelName lets a plane with no tunnel keep a sidecar of that name.
+func validateTunnelName(s v1alpha1.ControlPlaneSpec) error {
+	taken := slices.ContainsFunc(s.APIServer.Sidecars, func(c corev1.Container) bool { return c.Name == TunnelContainer })
+	if taken && (s.Tunnel.Enabled || SharesAddress(s.Endpoint)) {
+		return fmt.Errorf("spec.apiServer.sidecars: the name %s is Garboard's", TunnelContainer)
 	}
 	return nil
 }

@@ -55,6 +55,7 @@ func validateFields(s v1alpha1.ControlPlaneSpec) error {
 		validateQuota(component.Quota(s)),
 		validateTiming(s),
 		validateEndpoint(s.Endpoint),
+		validateTunnel(s.Tunnel),
 		validateNetworking(s.Networking),
 		validateRegistry(s.ImageRegistry),
 		component.Validate(s),
@@ -74,7 +75,7 @@ func validateFixed(from, to v1alpha1.ControlPlaneSpec) error {
 				field.name, field.from, field.to)
 		}
 	}
-	return nil
+	return validateTunnelChange(from.Tunnel, to.Tunnel)
 }
 
 // etcd maps a little more than its quota into memory, and is not tested far beyond 8 GiB.

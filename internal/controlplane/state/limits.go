@@ -58,7 +58,7 @@ func SpecOfPart(s v1alpha1.ControlPlaneSpec, part plan.Part) v1alpha1.ControlPla
 		Pods: s.Pods, Networking: s.Networking,
 	}
 	if part == plan.APIServer {
-		own.APIServer, own.Endpoint = s.APIServer, s.Endpoint
+		own.APIServer, own.Endpoint, own.Tunnel = s.APIServer, s.Endpoint, s.Tunnel
 	}
 	*component.Settings(&own, part) = *component.Settings(&s, part)
 	return own

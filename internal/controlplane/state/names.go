@@ -6,6 +6,7 @@ import (
 	"github.com/garboard/garboard/api/v1alpha1"
 	"github.com/garboard/garboard/internal/controlplane/component"
 	"github.com/garboard/garboard/internal/controlplane/plan"
+	"github.com/garboard/garboard/internal/controlplane/spec"
 )
 
 // FormerNames are the names that a plane has served under, and that its spec no longer lists.
@@ -63,7 +64,9 @@ func (p *Plane) deferNewIssuer(s v1alpha1.ControlPlaneSpec) v1alpha1.ControlPlan
 // hostInForce is the spec's host once every API server's certificate has it, and until then the earlier one.
 func (p *Plane) hostInForce() string {
 	for _, served := range p.servedSpecs() {
-		if served.Endpoint.Host != "" && !slices.Contains(hostsOf(served), p.Spec.Endpoint.Host) {
+		// A host is of no use once the plane has moved behind a router, or away from one.
+		sameWay := p.Hosted == nil || spec.SharesAddress(served.Endpoint) == p.SharesAddress()
+		if sameWay && served.Endpoint.Host != "" && !slices.Contains(hostsOf(served), p.Spec.Endpoint.Host) {
 			return served.Endpoint.Host
 		}
 	}

@@ -39,6 +39,8 @@ type PortBlock struct {
 	First int `json:"first"`
 	// Next is the offset at which to look for a free port.
 	Next int `json:"next"`
+	// Tunnel is the port for agents, once the plane has needed one.
+	Tunnel int `json:"tunnel,omitempty"`
 }
 
 // Hosted is what only a plane in a cluster stores.
@@ -68,6 +70,9 @@ func DestinationOf(s v1alpha1.ControlPlaneSpec) BackupDestination {
 // APIPort is the port of a hosted plane's API servers and of their Service.
 const APIPort = 6443
 
+// routerPort is where routers usually listen.
+const routerPort = 443
+
 // Endpoint is the plane's address, as far as the spec does not give it.
 type Endpoint struct {
 	// Resolved is the IP address at which other machines reach the plane, for the kubernetes Service.
@@ -77,8 +82,9 @@ type Endpoint struct {
 
 	// The remaining fields are what a cluster has given a hosted plane's Service.
 	// If the Service is created again, it asks for the same.
-	ClusterIP string `json:"clusterIP,omitempty"`
-	NodePort  int32  `json:"nodePort,omitempty"`
+	ClusterIP      string `json:"clusterIP,omitempty"`
+	NodePort       int32  `json:"nodePort,omitempty"`
+	TunnelNodePort int32  `json:"tunnelNodePort,omitempty"`
 	// NodeAddress stands for a NodePort plane that has no host of its own.
 	NodeAddress string `json:"nodeAddress,omitempty"`
 	Balancer    string `json:"balancer,omitempty"`
@@ -86,8 +92,11 @@ type Endpoint struct {
 	FromBackup bool `json:"fromBackup,omitempty"`
 }
 
-// Exposure is the type of a hosted plane's Service.
-func (p *Plane) Exposure() corev1.ServiceType {
+// ServiceType is the type of a hosted plane's Service.
+func (p *Plane) ServiceType() corev1.ServiceType {
+	if p.SharesAddress() {
+		return corev1.ServiceTypeClusterIP
+	}
 	return cmp.Or(p.Spec.Endpoint.Exposure, corev1.ServiceTypeClusterIP)
 }
 
@@ -105,9 +114,11 @@ func (p *Plane) hostPort(host string) (string, int) {
 	switch {
 	case p.Local != nil:
 		return host, int(p.Listen().Port())
-	case p.Exposure() == corev1.ServiceTypeNodePort:
+	case p.SharesAddress():
+		return host, cmp.Or(int(p.Spec.Endpoint.Port), routerPort)
+	case p.ServiceType() == corev1.ServiceTypeNodePort:
 		return cmp.Or(host, p.Endpoint.NodeAddress), int(p.Endpoint.NodePort)
-	case p.Exposure() == corev1.ServiceTypeLoadBalancer:
+	case p.ServiceType() == corev1.ServiceTypeLoadBalancer:
 		return cmp.Or(host, p.Endpoint.Balancer), APIPort
 	}
 	return cmp.Or(host, p.Endpoint.ClusterIP), APIPort

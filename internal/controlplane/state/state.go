@@ -29,6 +29,8 @@ type Plane struct {
 	Keyring  pki.Keyring `json:"keyring"`
 	Ledger   Ledger      `json:"ledger,omitzero"`
 	Former   FormerNames `json:"former,omitzero"`
+	// UsesTunnel means that new API servers send their connections to the cluster through the tunnel.
+	UsesTunnel bool `json:"usesTunnel,omitempty"`
 
 	// ClusterID is recorded once etcd has formed. From then on no member may found a cluster, until
 	// the user asks for a restore or a recovery.
@@ -128,9 +130,13 @@ func (p *Plane) NextInstance(part plan.Part) Instance {
 	return Instance{Name: plan.InstanceName(part, p.Created[part]), Part: part}
 }
 
-// SpecInForce is the spec from which new instances are made. It has the quota and the names in force.
+// SpecInForce is the spec from which new instances are made. It has the quota, the names and
+// the egress selector in force.
 func (p *Plane) SpecInForce() v1alpha1.ControlPlaneSpec {
 	s := p.deferNewIssuer(p.WithFormerNames())
+	if p.UsesTunnel && s.Tunnel.Enabled {
+		s = component.ThroughTunnel(s)
+	}
 	s.Etcd.Quota = resource.NewQuantity(p.Quota, resource.BinarySI)
 	return s
 }

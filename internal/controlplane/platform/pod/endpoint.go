@@ -16,6 +16,7 @@ import (
 	"github.com/garboard/garboard/internal/controlplane/plan"
 	"github.com/garboard/garboard/internal/controlplane/platform"
 	"github.com/garboard/garboard/internal/controlplane/platform/pod/objects"
+	"github.com/garboard/garboard/internal/controlplane/spec"
 	"github.com/garboard/garboard/internal/controlplane/state"
 )
 
@@ -44,8 +45,8 @@ func (p *Platform) Expose(ctx context.Context, plane *state.Plane) error {
 		}
 	}
 	p.unexposed = nil
-	if service.Spec.Type == corev1.ServiceTypeClusterIP && plane.Exposure() != corev1.ServiceTypeClusterIP {
-		p.unexposed = cmp.Or(refused, errors.New("the Service "+service.Name+" is not a "+string(plane.Exposure())))
+	if service.Spec.Type == corev1.ServiceTypeClusterIP && plane.ServiceType() != corev1.ServiceTypeClusterIP {
+		p.unexposed = cmp.Or(refused, errors.New("the Service "+service.Name+" is not a "+string(plane.ServiceType())))
 	}
 	p.recordService(plane, service)
 	p.resolver.resolve(ctx, plane, service.Status.LoadBalancer.Ingress)
@@ -70,6 +71,13 @@ func (p *Platform) createService(ctx context.Context, b objects.Builder) error {
 	refused := create(b.APIService)
 	if refused == nil || !apierrors.IsInvalid(refused) && !apierrors.IsForbidden(refused) {
 		return refused
+	}
+	if refuses(refused, "spec.ports[1]") && trial.Endpoint.TunnelNodePort != 0 {
+		// Only the agents know the tunnel's port, and they are told of the next.
+		trial.Endpoint.TunnelNodePort = 0
+		if refused = create(b.APIService); refused == nil {
+			return nil
+		}
 	}
 	if refuses(refused, "spec.ports") {
 		switch asked := trial.Spec.Endpoint.NodePort; {
@@ -104,13 +112,19 @@ func (p *Platform) recordService(plane *state.Plane, service *corev1.Service) {
 	e := &plane.Endpoint
 	e.ClusterIP, e.FromBackup = service.Spec.ClusterIP, false
 	// A port that is taken for now stays the plane's address.
-	if p.unexposed == nil && len(service.Spec.Ports) > 0 {
-		e.NodePort = service.Spec.Ports[0].NodePort
+	for _, port := range service.Spec.Ports {
+		switch {
+		case p.unexposed != nil:
+		case port.Name == spec.TunnelContainer:
+			e.TunnelNodePort = port.NodePort
+		case port.Port == state.APIPort:
+			e.NodePort = port.NodePort
+		}
 	}
 	if ingress := service.Status.LoadBalancer.Ingress; len(ingress) > 0 {
 		e.Balancer = cmp.Or(ingress[0].IP, ingress[0].Hostname)
 	}
-	if host, _ := plane.HostPort(); host == "" && plane.Exposure() == corev1.ServiceTypeNodePort {
+	if host, _ := plane.HostPort(); host == "" && plane.ServiceType() == corev1.ServiceTypeNodePort {
 		e.NodeAddress = p.nodes.firstAddress()
 	}
 	isBalancer := service.Spec.Type == corev1.ServiceTypeLoadBalancer

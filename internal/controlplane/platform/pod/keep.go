@@ -40,11 +40,10 @@ func (p *Platform) isDue(ctx context.Context, plane *state.Plane, object client.
 	if err != nil {
 		return false, err
 	}
-	blank, err := p.Client.Scheme().New(wanted.GroupVersionKind())
+	existing, err := p.blankLike(object)
 	if err != nil {
 		return false, err
 	}
-	existing := blank.(client.Object)
 	if err := p.get(ctx, client.ObjectKeyFromObject(object), existing); err != nil {
 		return client.IgnoreNotFound(err) == nil, client.IgnoreNotFound(err)
 	}
@@ -53,6 +52,21 @@ func (p *Platform) isDue(ctx context.Context, plane *state.Plane, object client.
 		return false, err
 	}
 	return !plane.Spec.Paused && !equality.Semantic.DeepDerivative(wanted.Object, found.Object), nil
+}
+
+func (p *Platform) blankLike(object client.Object) (client.Object, error) {
+	if untyped, isUntyped := object.(*unstructured.Unstructured); isUntyped {
+		return untyped.NewEmptyInstance().(client.Object), nil
+	}
+	kind, err := p.Client.GroupVersionKindFor(object)
+	if err != nil {
+		return nil, err
+	}
+	blank, err := p.Client.Scheme().New(kind)
+	if err != nil {
+		return nil, err
+	}
+	return blank.(client.Object), nil
 }
 
 func (p *Platform) fields(object client.Object) (*unstructured.Unstructured, error) {

@@ -27,8 +27,10 @@ const refusedPause = 15 * time.Second
 // Options are the operator's settings for all planes.
 type Options struct {
 	// Image is Garboard's own.
-	Image           string
-	BackupEndpoints BackupEndpoints
+	Image string
+	// OperatorNamespace is where the operator's pods run, which NetworkPolicies let in.
+	OperatorNamespace string
+	BackupEndpoints   BackupEndpoints
 	// BackupIdentity lets planes back up with the operator's own cloud identity.
 	BackupIdentity bool
 	// RefusePodExtensions is for a host that cannot check who adds sidecars, volumes or environment to a plane.
@@ -72,8 +74,9 @@ type refusal struct {
 // NewPlatform returns the platform of a ControlPlane.
 func NewPlatform(host Host, owner *v1alpha1.ControlPlane, options Options) *Platform {
 	return &Platform{
-		Host: host, layout: objects.Layout{Names: host.Names, Image: options.Image},
-		owner: objects.OwnerReference(owner), options: options,
+		Host:   host,
+		layout: objects.Layout{Names: host.Names, Image: options.Image, OperatorNamespace: options.OperatorNamespace},
+		owner:  objects.OwnerReference(owner), options: options,
 		refusals: map[string]refusal{}, unexpandable: map[string]refusal{},
 	}
 }
@@ -94,6 +97,9 @@ func (p *Platform) builder(plane *state.Plane) objects.Builder {
 
 // OneMachine is the layout's answer.
 func (p *Platform) OneMachine() bool { return p.layout.OneMachine() }
+
+// OwnImage is the layout's answer.
+func (p *Platform) OwnImage() string { return p.layout.OwnImage() }
 
 // Busy is false, since the operator cannot see into a pod.
 func (p *Platform) Busy(state.Instance) bool { return false }

@@ -27,6 +27,9 @@ func wantedObjects(b objects.Builder) []client.Object {
 	for _, budget := range b.Budgets() {
 		all = append(all, budget)
 	}
+	for _, route := range wantedRoutes(b) {
+		all = append(all, route)
+	}
 	for _, i := range b.Plane.Instances {
 		all = append(all, &corev1.Pod{ObjectMeta: b.Owned(i.Name)}, &corev1.Secret{ObjectMeta: b.Owned(i.Name)})
 	}
@@ -72,6 +75,20 @@ func (p *Platform) prune(ctx context.Context, b objects.Builder) error {
 		p.pruned = objects.Digest(wanted)
 	}
 	return failures
+}
+
+// liftPolicies removes NetworkPolicies that have been switched off. They may be what keeps the plane from coming to rest.
+func (p *Platform) liftPolicies(ctx context.Context, b objects.Builder) error {
+	inventory := &b.Plane.Hosted.Inventory
+	at := slices.Index(*inventory, objects.KindNetworkPolicy)
+	if at < 0 || b.Plane.Spec.NetworkPolicy.Enabled {
+		return nil
+	}
+	if err := p.pruneKind(ctx, objects.KindNetworkPolicy, nil); err != nil {
+		return fmt.Errorf("cannot remove the NetworkPolicies: %w", err)
+	}
+	*inventory = slices.Delete(slices.Clone(*inventory), at, at+1)
+	return nil
 }
 
 func (p *Platform) pruneKind(ctx context.Context, kind metav1.GroupKind, wanted []string) error {

@@ -23,6 +23,10 @@ type resolver struct {
 
 // resolve keeps the recorded addresses while the name leads nowhere.
 func (r *resolver) resolve(ctx context.Context, plane *state.Plane, balancer []corev1.LoadBalancerIngress) {
+	if plane.SharesAddress() {
+		r.host, plane.Endpoint.Resolved, plane.Endpoint.AlsoResolved = "", netip.Addr{}, nil
+		return
+	}
 	host, _ := plane.HostPort()
 	if address, err := netip.ParseAddr(host); err == nil {
 		record(&plane.Endpoint, withSiblings(address, balancer))

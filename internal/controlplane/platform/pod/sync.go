@@ -31,7 +31,8 @@ func (p *Platform) SyncMembers(ctx context.Context, plane *state.Plane) error {
 // Sync brings all but the pods' specs in line with the state. It writes nothing that is right already.
 func (p *Platform) Sync(ctx context.Context, plane *state.Plane, upkeep platform.Upkeep) ([]platform.Notice, error) {
 	b := p.builder(plane)
-	notices := slices.Concat(p.endpointNotices(plane), p.backupNotices(ctx, plane), p.overlapNotices(plane))
+	notices := slices.Concat(p.endpointNotices(plane), p.syncRoutes(ctx, b), p.backupNotices(ctx, plane),
+		p.overlapNotices(plane))
 	if plane.Hosted.Owner != p.owner.UID {
 		notices = append(notices, p.adoptionNotice())
 	}
@@ -53,7 +54,9 @@ func (p *Platform) Sync(ctx context.Context, plane *state.Plane, upkeep platform
 }
 
 func (p *Platform) syncObjects(ctx context.Context, b objects.Builder, upkeep platform.Upkeep) error {
-	failures := []error{p.syncProtection(ctx, b, upkeep.Lifted...), p.keep(ctx, b.Plane, b.StaticObjects()...)}
+	failures := []error{
+		p.syncProtection(ctx, b, upkeep.Lifted...), p.keep(ctx, b.Plane, b.StaticObjects()...), p.liftPolicies(ctx, b),
+	}
 	kubeconfig := func() (map[string][]byte, error) {
 		content, err := upkeep.Kubeconfig()
 		return map[string][]byte{objects.KubeconfigKey: content}, err

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/garboard/garboard/api/v1alpha1"
+	"github.com/garboard/garboard/internal/buildinfo"
 	"github.com/garboard/garboard/internal/controlplane/component"
 	"github.com/garboard/garboard/internal/controlplane/plan"
 	"github.com/garboard/garboard/internal/controlplane/state"
@@ -53,15 +54,19 @@ func (p *Platform) Site(plane *state.Plane, i state.Instance) component.Site {
 		site.Hosts = append(site.Hosts, site.Advertise)
 		site.Etcd, site.ShutdownDelay = gatewayURL(plane, etcdGateway), shutdownDelay
 		site.AuditLog = p.folder.Path("audit", i.Name+".log")
+		if s := plane.SpecOf(i); plane.RunsTunnel(s) {
+			site.API = APIURL(plane)
+			site.Tunnel = &component.TunnelSite{Listen: tunnelListen(plane, s.Tunnel), Socket: tunnelSocket}
+		}
 	default:
 		site.API = APIURL(plane)
 	}
 	return site
 }
 
-// Fingerprint makes the members and gateways roll when the plane's copy of Garboard is replaced.
-func (p *Platform) Fingerprint(_ v1alpha1.ControlPlaneSpec, part plan.Part) string {
-	if component.Of(part).Program == "" {
+// Fingerprint makes the members, gateways and tunnel servers roll when the plane's copy of Garboard is replaced.
+func (p *Platform) Fingerprint(s v1alpha1.ControlPlaneSpec, part plan.Part) string {
+	if component.Of(part).Program == "" || part == plan.APIServer && s.Tunnel.Enabled {
 		return p.build
 	}
 	return ""
@@ -69,3 +74,6 @@ func (p *Platform) Fingerprint(_ v1alpha1.ControlPlaneSpec, part plan.Part) stri
 
 // OneMachine is true, since all instances are processes on this machine.
 func (p *Platform) OneMachine() bool { return true }
+
+// OwnImage is that of this release.
+func (p *Platform) OwnImage() string { return buildinfo.Image() }

@@ -53,7 +53,7 @@ func (f Folder) logNames() ([]string, error) {
 func (f Folder) tidyLogs(plane *state.Plane) error {
 	names, err := f.logNames()
 	gone := slices.DeleteFunc(slices.Clone(names), func(name string) bool {
-		return name == client.SupervisorLog || plane.Find(name) != nil
+		return name == client.SupervisorLog || plane.Find(strings.TrimSuffix(name, tunnelSuffix)) != nil
 	})
 	for _, name := range gone[:max(0, len(gone)-keptLogs)] {
 		err = errors.Join(err, os.Remove(f.logPath(name)), os.RemoveAll(f.logPath(name)+".1"))

@@ -38,6 +38,8 @@ type Platform struct {
 	// kubeconfigChecked identifies the kubeconfig and the revision that were last found to agree.
 	kubeconfigChecked string
 	logsTidied        time.Time
+	// checkedTunnelPort is the spec's, once it has been found free.
+	checkedTunnelPort int32
 }
 
 // run is an instance's process, and how the earlier ones ended.
@@ -51,6 +53,9 @@ type run struct {
 	// spare is a copy of a gateway's port, which is at spareAddress.
 	spare        *gateway.SparePort
 	spareAddress netip.AddrPort
+	// spawned is when a tunnel server was last started, and ending whether it has been told to end.
+	spawned time.Time
+	ending  bool
 }
 
 // NewPlatform adopts the processes that run for a plane. It calls processEnded when one that it has started ends.
@@ -115,11 +120,11 @@ func (p *Platform) Admit(plane *state.Plane, wanted v1alpha1.ControlPlaneSpec) e
 		return fmt.Errorf("the plane has no binaries of Kubernetes %s; `%s` finds them",
 			wanted.Version, p.folder.Ref().Command("up"))
 	}
-	return nil
+	if wanted.Tunnel == plane.Spec.Tunnel {
+		return nil
+	}
+	return p.checkTunnelPort(plane, wanted.Tunnel)
 }
-
-// Expose has nothing to do, since a local plane gets its address when it is created.
-func (p *Platform) Expose(context.Context, *state.Plane) error { return nil }
 
 // Capacity counts the members that fit on the disk. One that filled it would take the others down.
 func (p *Platform) Capacity(plane *state.Plane) (int, string) {
@@ -160,6 +165,11 @@ func (p *Platform) spawn(plane *state.Plane, i state.Instance, launch platform.L
 	}
 	if err := p.writeBackends(plane); err != nil {
 		return nil, err
+	}
+	if len(launch.TunnelArgs) > 0 {
+		if err := p.startTunnel(plane, i, launch.TunnelArgs); err != nil {
+			return nil, err
+		}
 	}
 	command := Command{Instance: i.Name, Args: launch.Args, Revision: launch.Revision, Term: launch.Term}
 	switch binaries := plane.Local.Binaries[launch.Spec.Version]; i.Part {

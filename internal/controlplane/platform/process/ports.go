@@ -14,6 +14,7 @@ import (
 	"github.com/garboard/garboard/internal/controlplane/plan"
 	"github.com/garboard/garboard/internal/controlplane/state"
 	"github.com/garboard/garboard/internal/member/control"
+	"github.com/garboard/garboard/internal/tunnel"
 )
 
 const (
@@ -60,13 +61,16 @@ func chooseBlock(recorded []int) (state.PortBlock, error) {
 		"%d-%d (net.ipv4.ip_local_port_range)", blockSize, lowestPort, low, high)
 }
 
-// portOwners maps the ports of the planes that exist to their names.
-func (h Home) portOwners() (map[int]string, error) {
+// portOwners maps the ports of the planes that exist to their names. It leaves out the planes that are named.
+func (h Home) portOwners(except ...string) (map[int]string, error) {
 	folders, err := h.Folders()
 	owners := map[int]string{}
 	for _, folder := range folders {
 		// One damaged plane must not keep others from being created.
-		if plane, err := folder.Load(); err == nil {
+		if plane, err := folder.Load(); err == nil && !slices.Contains(except, folder.Name) {
+			if chosen := plane.Spec.Tunnel.Port; chosen != 0 {
+				owners[int(chosen)] = folder.Name
+			}
 			owners[int(plane.Listen().Port())] = folder.Name
 			for offset := range blockSize {
 				owners[plane.Local.Ports.First+offset] = folder.Name
@@ -92,7 +96,7 @@ func (p *Platform) Place(plane *state.Plane, i *state.Instance) error {
 	if i.Port != 0 && (!movable || checkPorts(loopback, i.Port, 1) == nil) {
 		return nil
 	}
-	port, err := takePorts(plane, portCount(i.Part))
+	port, err := takePorts(plane, portCount(plane, *i))
 	if err == nil {
 		i.Port = port
 	}
@@ -109,8 +113,9 @@ func takePorts(plane *state.Plane, count int) (int, error) {
 		}
 		first := block.First + block.Next
 		recorded := slices.ContainsFunc(plane.Instances, func(i state.Instance) bool {
-			return first < i.Port+portCount(i.Part) && i.Port < first+count
+			return first < i.Port+portCount(plane, i) && i.Port < first+count
 		})
+		recorded = recorded || first <= block.Tunnel && block.Tunnel < first+count
 		if !recorded && checkPorts(loopback, first, count) == nil {
 			block.Next += count
 			return first, nil
@@ -120,9 +125,12 @@ func takePorts(plane *state.Plane, count int) (int, error) {
 	return 0, fmt.Errorf("the plane's ports, %d-%d, are all taken", block.First, block.First+blockSize-1)
 }
 
-func portCount(part plan.Part) int {
-	if part == plan.Etcd {
+func portCount(plane *state.Plane, i state.Instance) int {
+	switch {
+	case i.Part == plan.Etcd:
 		return control.Ports
+	case plane.HasTunnelServer(i):
+		return tunnel.Ports
 	}
 	return 1
 }
@@ -153,7 +161,7 @@ func (f Folder) CheckFixedPorts(plane *state.Plane) error {
 		if running[i.Name] != nil || i.Part != plan.Gateway && i.Role != plan.Voter {
 			continue
 		}
-		err := checkPorts(loopback, i.Port, portCount(i.Part))
+		err := checkPorts(loopback, i.Port, portCount(plane, i))
 		if err == nil && i.Part == plan.Gateway {
 			listen := gatewayAddress(plane, i.Name)
 			err = checkPorts(listen.Addr(), int(listen.Port()), 1)

@@ -34,6 +34,8 @@ type Command struct {
 	Term               pki.Term
 	Program            string
 	Args               []string
+	// Beside names another instance, whose working folder it is to share.
+	Beside string
 	// Port is a listening socket for it to inherit, or nil.
 	Port *os.File
 }
@@ -41,7 +43,8 @@ type Command struct {
 // Spawn starts a process that needs nothing more from its parent: it has a session of its own, and
 // writes straight to its log. Spawn calls ended when the process has.
 func (f Folder) Spawn(c Command, ended func()) (*Process, error) {
-	if err := os.MkdirAll(f.workDir(c.Instance), 0o700); err != nil {
+	dir := f.workDir(cmp.Or(c.Beside, c.Instance))
+	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
 	log, err := f.OpenLog(c.Instance)
@@ -52,7 +55,7 @@ func (f Folder) Spawn(c Command, ended func()) (*Process, error) {
 	logStart := fileSize(log.Name())
 
 	cmd := exec.Command(c.Program, c.Args...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr = f.workDir(c.Instance), log, log
+	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, log, log
 	cmd.Env = append(os.Environ(),
 		envPlane+"="+f.Dir, envInstance+"="+c.Instance, envRevision+"="+c.Revision, envTerm+"="+c.Term.String())
 	if c.Port != nil {
@@ -134,10 +137,10 @@ func (f Folder) StopProcesses() error {
 	for name, running := range f.Processes() {
 		switch {
 		case running[0].PID == os.Getpid():
+		case name == apiGateway || name == etcdGateway || strings.HasSuffix(name, tunnelSuffix):
+			gateways = append(gateways, running...)
 		case strings.HasPrefix(name, string(plan.APIServer)):
 			apiServers = append(apiServers, running...)
-		case name == apiGateway || name == etcdGateway:
-			gateways = append(gateways, running...)
 		case strings.HasPrefix(name, string(plan.Etcd)):
 			members = append(members, running...)
 		default:

@@ -25,7 +25,8 @@ func (p *Platform) SyncMembers(_ context.Context, plane *state.Plane) error {
 	return p.writeBackends(plane)
 }
 
-// Sync maintains the backend lists, the kubeconfig and the size of the logs. Serving does not depend on the last two.
+// Sync maintains the backend lists, the tunnel servers, the kubeconfig and the size of the logs.
+// Serving does not depend on the last two.
 func (p *Platform) Sync(_ context.Context, plane *state.Plane, upkeep platform.Upkeep) ([]platform.Notice, error) {
 	p.keepSparePorts(plane, upkeep.ReadyGateways)
 	failed := p.syncKubeconfig(upkeep)
@@ -40,7 +41,7 @@ func (p *Platform) Sync(_ context.Context, plane *state.Plane, upkeep platform.U
 	if failed != nil {
 		notices = append(notices, platform.Notice{Effect: platform.Warns, Message: failed.Error()})
 	}
-	return notices, p.writeBackends(plane)
+	return notices, errors.Join(p.writeBackends(plane), p.syncTunnels(plane, upkeep))
 }
 
 // writeBackends lists every instance that may get clients. The gateways find out by themselves which are ready.

@@ -17,7 +17,6 @@ import (
 	"github.com/garboard/garboard/internal/controlplane/engine"
 	"github.com/garboard/garboard/internal/controlplane/etcdadmin"
 	"github.com/garboard/garboard/internal/controlplane/plan"
-	"github.com/garboard/garboard/internal/controlplane/publish"
 	"github.com/garboard/garboard/internal/member/control"
 )
 
@@ -153,8 +152,6 @@ func (c connection) serves() error {
 	}
 	return nil
 }
-
-func (c connection) Publish(context.Context, string, publish.Cluster) error { return c.write(c.serves) }
 
 func (c connection) Kubelets(context.Context, string) (map[string]string, error) {
 	return nil, c.serves()

@@ -18,8 +18,12 @@ import (
 )
 
 // Site names each instance's host after the instance.
-func (s *Simulator) Site(_ *state.Plane, i state.Instance) component.Site {
-	return component.Site{Name: i.Name, Hosts: []string{i.Name, "localhost"}, Port: addressOf(i.Name).Port}
+func (s *Simulator) Site(plane *state.Plane, i state.Instance) component.Site {
+	site := component.Site{Name: i.Name, Hosts: []string{i.Name, "localhost"}, Port: addressOf(i.Name).Port}
+	if plane.HasTunnelServer(i) {
+		site.Tunnel = &component.TunnelSite{}
+	}
+	return site
 }
 
 // Fingerprint is the build, for the parts that Garboard's own program runs.
@@ -248,3 +252,6 @@ func (m memoryStore) Delete(_ context.Context, name string) error {
 
 func (memoryStore) Location(name string) string { return "/backups/" + name }
 func (memoryStore) Close()                      {}
+
+// OwnImage is the build.
+func (s *Simulator) OwnImage() string { return s.build }

@@ -101,6 +101,8 @@ func (s *Simulator) changeSpec(words []string) (known bool) {
 	case "shutdown-delay":
 		wanted.APIServer.ShutdownDelay = &v1alpha1.Duration{}
 		_ = wanted.APIServer.ShutdownDelay.UnmarshalJSON([]byte(strconv.Quote(last)))
+	case "tunnel":
+		wanted.Tunnel, wanted.Endpoint.Host = v1alpha1.Tunnel{Enabled: last == "true", Port: 8132}, "plane.test"
 	case "paused":
 		wanted.Paused = last == "true"
 	case "version", "bad-version":
@@ -182,6 +184,10 @@ func (s *Simulator) changeWorld(t *testing.T, words []string) (known bool) {
 	}
 	c := s.clusterOf(s.plane())
 	switch words[0] {
+	case "workers":
+		s.workers.ready = int(number(1))
+	case "agents-broken":
+		s.workers.agentsBroken = int(number(1))
 	case "places":
 		s.places = int(number(1))
 	case "cache-seconds":
@@ -300,8 +306,9 @@ func (s *Simulator) describe(shown []plan.Part) string {
 		}
 		notes := map[string]bool{
 			"down": m.process == nil, "hung": m.frozen(), "starved": m.starved(), "withheld": m.withheld,
-			"outdated": m.launch.Revision != desired.Parts[m.part].Revision,
-			"staged":   m.staged(), string(m.role()): m.part == plan.Etcd && m.role() != plan.Voter && !m.staged(),
+			"outdated":           m.launch.Revision != desired.Parts[m.part].Revision,
+			"through the tunnel": m.usesTunnel(),
+			"staged":             m.staged(), string(m.role()): m.part == plan.Etcd && m.role() != plan.Voter && !m.staged(),
 		}
 		if m.data == nil && s.belongs(m) {
 			notes[string(plan.Candidate)], notes[string(plan.Learner)] = false, true

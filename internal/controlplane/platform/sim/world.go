@@ -36,6 +36,7 @@ type world struct {
 	// cacheTime is how long an API server takes to fill its watch caches.
 	cacheTime time.Duration
 	leases    map[plan.Part]*lease
+	workers   workers
 	// ids counts processes, members and clusters.
 	ids int
 }

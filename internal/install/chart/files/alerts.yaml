@@ -29,6 +29,13 @@ groups:
         annotations:
           summary: "{{ $labels.plane_namespace }}/{{ $labels.plane }} has instances that share a zone or a node, or a volume that cannot grow"
           runbook_url: https://github.com/garboard/garboard/blob/main/docs/failure-modes.md#garboardinstancemisplaced
+      - alert: GarboardTunnelAgentsMissing
+        expr: max by (plane_namespace, plane) (garboard_control_plane_tunnel_ready_nodes - garboard_control_plane_tunnel_agents) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.plane_namespace }}/{{ $labels.plane }} has Ready nodes that its tunnel does not reach"
+          runbook_url: https://github.com/garboard/garboard/blob/main/docs/failure-modes.md#garboardtunnelagentsmissing
       - alert: GarboardDatabaseNearlyFull
         expr: max by (plane_namespace, plane) (garboard_control_plane_database_size_bytes / garboard_control_plane_database_quota_bytes) > 0.8
         for: 10m

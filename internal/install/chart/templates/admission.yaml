@@ -21,7 +21,22 @@ spec:
       expression: >-
         variables.guarded.exists(part, variables.guarded[part].exists(field,
           dyn(object.spec)[?part][?field].hasValue() && dyn(object.spec)[?part][?field] != variables.stored[?part][?field]))
+    - name: exposure
+      expression: >-
+        dyn(object.spec)[?'endpoint'] == variables.stored[?'endpoint'] ? '' : dyn(object.spec)[?'endpoint'][?'exposure'].orValue('')
+    - name: changesPolicies
+      expression: "dyn(object.spec)[?'networkPolicy'].orValue({}) != variables.stored[?'networkPolicy'].orValue({})"
   validations:
+    # A route can take any name of a shared router, and a policy can allow what the namespace's own deny.
+    - expression: "variables.exposure != 'Ingress' || authorizer.group('networking.k8s.io').resource('ingresses').namespace(request.namespace).check('create').allowed()"
+      message: only a user who may create Ingresses in this namespace may set an endpoint with that exposure
+      reason: Forbidden
+    - expression: "variables.exposure != 'TLSRoute' || authorizer.group('gateway.networking.k8s.io').resource('tlsroutes').namespace(request.namespace).check('create').allowed()"
+      message: only a user who may create TLSRoutes in this namespace may set an endpoint with that exposure
+      reason: Forbidden
+    - expression: "!variables.changesPolicies || authorizer.group('networking.k8s.io').resource('networkpolicies').namespace(request.namespace).check('create').allowed()"
+      message: only a user who may create NetworkPolicies in this namespace may change networkPolicy
+      reason: Forbidden
     - expression: "!variables.extends || authorizer.group('').resource('pods').namespace(request.namespace).check('create').allowed()"
       message: only a user who may create pods in this namespace may set sidecars, volumes, env, or the labels and annotations of pods
       reason: Forbidden

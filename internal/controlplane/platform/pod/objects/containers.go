@@ -20,6 +20,7 @@ const backupsResources = "backups"
 var defaultRequests = map[string]struct{ cpu, memory string }{
 	string(plan.Etcd):              {"100m", "128Mi"},
 	string(plan.Gateway):           {"10m", "32Mi"},
+	spec.TunnelContainer:           {"10m", "32Mi"},
 	string(plan.APIServer):         {"200m", "384Mi"},
 	string(plan.ControllerManager): {"50m", "96Mi"},
 	string(plan.Scheduler):         {"25m", "64Mi"},

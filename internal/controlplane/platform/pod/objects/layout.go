@@ -1,14 +1,18 @@
 package objects
 
 import (
+	"fmt"
+	"net/netip"
 	"slices"
 	"time"
 
 	"github.com/garboard/garboard/api/v1alpha1"
 	"github.com/garboard/garboard/internal/controlplane/component"
 	"github.com/garboard/garboard/internal/controlplane/plan"
+	"github.com/garboard/garboard/internal/controlplane/spec"
 	"github.com/garboard/garboard/internal/controlplane/state"
 	"github.com/garboard/garboard/internal/member/control"
+	"github.com/garboard/garboard/internal/tunnel"
 )
 
 // MemberPort is an etcd member's client port.
@@ -32,6 +36,8 @@ type Layout struct {
 	Names
 	// Image is Garboard's own.
 	Image string
+	// OperatorNamespace is where the operator's pods run.
+	OperatorNamespace string
 }
 
 // Site returns an instance's addresses and paths inside its pod.
@@ -46,6 +52,12 @@ func (l Layout) Site(plane *state.Plane, i state.Instance) component.Site {
 		site.Port, site.Hosts, site.Advertise = state.APIPort, l.apiHosts(plane), plane.Endpoint.ClusterIP
 		site.Etcd, site.Endpoint, site.AuditLog = state.HTTPS("127.0.0.1", MemberPort), plane.WantedURL(), "-"
 		site.ShutdownDelay = plane.SpecOf(i).APIServer.ShutdownDelay.Or(shutdownDelay)
+		if plane.HasTunnelServer(i) {
+			site.API = state.HTTPS(plane.Endpoint.ClusterIP, state.APIPort)
+			site.Tunnel = &component.TunnelSite{
+				Listen: fmt.Sprint(":", tunnel.DefaultPort), Socket: spec.TunnelDir + "/egress.sock",
+			}
+		}
 	default:
 		site.Port, site.Hosts = ControllerPort, []string{"localhost"}
 		site.API = state.HTTPS(plane.Endpoint.ClusterIP, state.APIPort)
@@ -63,6 +75,9 @@ func (l Layout) Fingerprint(s v1alpha1.ControlPlaneSpec, part plan.Part) string 
 	}
 	if part == plan.APIServer {
 		inputs = append(inputs, Digest(s.Pods.Resources[string(plan.Gateway)]))
+	}
+	if resources, given := s.Pods.Resources[spec.TunnelContainer]; given && part == plan.APIServer {
+		inputs = append(inputs, Digest(resources))
 	}
 	if program := component.Of(part).Program; program != "" {
 		inputs = append(inputs, component.Image(s, program), Digest(component.Settings(&s, part)))
@@ -82,8 +97,22 @@ func (n Names) apiHosts(plane *state.Plane) []string {
 		service, service + "." + n.Namespace, service + "." + n.Namespace + ".svc", "localhost", "127.0.0.1",
 		e.ClusterIP, e.NodeAddress, e.Balancer, plane.Spec.Endpoint.Host,
 	}
+	// Some programs dial the endpoints of the kubernetes Service themselves.
+	// Those of a DNS name are left out, or each change of them would roll the API servers.
+	host, _ := plane.HostPort()
+	if _, notAnAddress := netip.ParseAddr(host); notAnAddress == nil && len(e.AlsoResolved) > 0 {
+		for _, address := range append([]netip.Addr{e.Resolved}, e.AlsoResolved...) {
+			hosts = append(hosts, address.String())
+		}
+	}
+	if plane.SharesAddress() {
+		hosts = append(hosts, spec.NodeLocalAPI(plane.Spec.Networking).String())
+	}
 	return slices.DeleteFunc(hosts, func(host string) bool { return host == "" })
 }
 
 // OneMachine is false, since pods run on any node.
 func (Layout) OneMachine() bool { return false }
+
+// OwnImage is the operator's.
+func (l Layout) OwnImage() string { return l.Image }

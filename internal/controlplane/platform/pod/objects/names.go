@@ -52,6 +52,7 @@ const (
 const (
 	SuffixAPI        = "api"
 	SuffixEtcd       = "etcd"
+	SuffixTunnel     = "tunnel"
 	SuffixKeys       = "keys"
 	SuffixState      = "state"
 	SuffixRestore    = "restore"

@@ -67,6 +67,9 @@ func (b Builder) Pod(i state.Instance, launch platform.Launch) *corev1.Pod {
 	case plan.APIServer:
 		b.fitAPIServer(pod, &main, launch.Spec)
 	}
+	if len(launch.TunnelArgs) > 0 {
+		b.addTunnelServer(pod, &main, pods, launch.TunnelArgs)
+	}
 	pod.Spec.Containers = []corev1.Container{main}
 	return pod
 }

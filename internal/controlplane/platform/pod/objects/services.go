@@ -12,9 +12,9 @@ import (
 	"github.com/garboard/garboard/internal/controlplane/state"
 )
 
-// staticObjects builds the objects that follow from the state alone, other than the API's Service
-// and the PodDisruptionBudgets. A new kind goes here.
-var staticObjects = []func(Builder) []client.Object{Builder.MemberServices}
+// staticObjects builds the objects that follow from the state alone, other than the API's Service,
+// its routes and the PodDisruptionBudgets. A new kind goes here.
+var staticObjects = []func(Builder) []client.Object{Builder.NetworkPolicies, Builder.MemberServices}
 
 // StaticObjects returns the objects that need no care beyond being applied.
 func (b Builder) StaticObjects() []client.Object {
@@ -48,7 +48,13 @@ func (b Builder) InternalService() *corev1.Service {
 // APIService is the Service that the spec asks for. It asks for the addresses that the plane has had.
 func (b Builder) APIService() *corev1.Service {
 	wanted, service := b.Plane.Spec.Endpoint, b.InternalService()
-	service.Spec.Type, service.Annotations = b.Plane.Exposure(), wanted.Annotations
+	service.Spec.Type = b.Plane.ServiceType()
+	if !b.Plane.SharesAddress() {
+		service.Annotations = wanted.Annotations
+	}
+	if settings, needed := b.Plane.NeededTunnel(); needed {
+		service.Spec.Ports = append(service.Spec.Ports, b.tunnelServicePort(settings))
+	}
 	if service.Spec.Type != corev1.ServiceTypeClusterIP {
 		service.Spec.Ports[0].NodePort = cmp.Or(wanted.NodePort, b.Plane.Endpoint.NodePort)
 	}

@@ -1,0 +1,90 @@
+package objects
+
+import (
+	networkingv1 "k8s.io/api/networking/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+
+	"github.com/garboard/garboard/internal/controlplane/component"
+	"github.com/garboard/garboard/internal/controlplane/state"
+	"github.com/garboard/garboard/internal/tunnel"
+)
+
+// The kinds of route.
+var (
+	KindTLSRoute = metav1.GroupKind{Group: gatewayv1.GroupName, Kind: "TLSRoute"}
+	KindIngress  = metav1.GroupKind{Group: networkingv1.GroupName, Kind: "Ingress"}
+)
+
+// passthrough asks the known Ingress controllers not to open TLS, which would lose the clients' certificates.
+// Each ignores the others' annotations.
+var passthrough = labels.Set{
+	"nginx.ingress.kubernetes.io/ssl-passthrough": "true",
+	"haproxy.org/ssl-passthrough":                 "true",
+	"haproxy-ingress.github.io/ssl-passthrough":   "true",
+	"route.openshift.io/termination":              "passthrough",
+}
+
+// Route leads some names from a router to one port of the API's Service.
+type Route struct {
+	Suffix string
+	Hosts  []string
+	Port   int32
+}
+
+// Routes has one for the API and one for the tunnel. Their names include those that the plane has had before.
+func (b Builder) Routes() []Route {
+	if !b.Plane.SharesAddress() {
+		return nil
+	}
+	api := Route{SuffixAPI, component.RoutableNames(b.Plane.WithFormerNames().Endpoint), state.APIPort}
+	agents := Route{Suffix: SuffixTunnel, Port: tunnel.DefaultPort}
+	for _, host := range api.Hosts {
+		agents.Hosts = append(agents.Hosts, tunnel.RoutedName(host))
+	}
+	return []Route{api, agents}
+}
+
+// TLSRoute has the same fields in every version of the Gateway API.
+func (b Builder) TLSRoute(route Route) *gatewayv1.TLSRoute {
+	endpoint := b.Plane.Spec.Endpoint
+	parent := gatewayv1.ParentReference{Name: gatewayv1.ObjectName(endpoint.Gateway.Name)}
+	if namespace := endpoint.Gateway.Namespace; namespace != "" {
+		parent.Namespace = new(gatewayv1.Namespace(namespace))
+	}
+	if listener := endpoint.Gateway.SectionName; listener != "" {
+		parent.SectionName = new(gatewayv1.SectionName(listener))
+	}
+	built := &gatewayv1.TLSRoute{ObjectMeta: b.Owned(route.Suffix)}
+	built.Annotations, built.Spec.ParentRefs = endpoint.Annotations, []gatewayv1.ParentReference{parent}
+	for _, host := range route.Hosts {
+		built.Spec.Hostnames = append(built.Spec.Hostnames, gatewayv1.Hostname(host))
+	}
+	service := gatewayv1.BackendObjectReference{Name: gatewayv1.ObjectName(b.Of(SuffixAPI)), Port: &route.Port}
+	built.Spec.Rules = []gatewayv1.TLSRouteRule{{BackendRefs: []gatewayv1.BackendRef{{BackendObjectReference: service}}}}
+	return built
+}
+
+// Ingress has the user's annotations on top of those for passthrough.
+func (b Builder) Ingress(route Route) *networkingv1.Ingress {
+	endpoint := b.Plane.Spec.Endpoint
+	built := &networkingv1.Ingress{ObjectMeta: b.Owned(route.Suffix)}
+	built.Annotations = labels.Merge(passthrough, endpoint.Annotations)
+	if endpoint.IngressClassName != "" {
+		built.Spec.IngressClassName = &endpoint.IngressClassName
+	}
+	// OpenShift's router takes passthrough only with an empty path.
+	everything := networkingv1.HTTPIngressPath{
+		PathType: new(networkingv1.PathTypeImplementationSpecific),
+		Backend: networkingv1.IngressBackend{Service: &networkingv1.IngressServiceBackend{
+			Name: b.Of(SuffixAPI), Port: networkingv1.ServiceBackendPort{Number: route.Port},
+		}},
+	}
+	for _, host := range route.Hosts {
+		rule := networkingv1.IngressRule{Host: host}
+		rule.HTTP = &networkingv1.HTTPIngressRuleValue{Paths: []networkingv1.HTTPIngressPath{everything}}
+		built.Spec.Rules = append(built.Spec.Rules, rule)
+	}
+	return built
+}
