@@ -3668,16 +3668,19 @@ spec:
                   annotations:
                     additionalProperties:
                       type: string
-                    description: Annotations go on that Service, for a load balancer
-                      to read.
+                    description: Annotations go on that Service or on those routes,
+                      for a load balancer or a router to read.
                     type: object
                   exposure:
-                    description: Exposure is the type of a hosted plane's Service.
-                      The default is ClusterIP.
+                    description: |-
+                      Exposure is the type of a hosted plane's Service, or the kind of route by which it shares a router's
+                      address with other planes. The default is ClusterIP.
                     enum:
                     - ClusterIP
                     - NodePort
                     - LoadBalancer
+                    - TLSRoute
+                    - Ingress
                     type: string
                   extraNames:
                     description: ExtraNames are further names and addresses for the
@@ -3685,11 +3688,32 @@ spec:
                     items:
                       type: string
                     type: array
+                  gateway:
+                    description: Gateway is what the TLSRoutes attach to. It needs
+                      a TLS listener in Passthrough mode.
+                    properties:
+                      name:
+                        minLength: 1
+                        type: string
+                      namespace:
+                        description: Namespace is the plane's own by default.
+                        type: string
+                      sectionName:
+                        description: SectionName is one of its listeners. The default
+                          is all that fit.
+                        type: string
+                    required:
+                    - name
+                    type: object
                   host:
                     description: Host is the name or address in kubeconfigs. If it
                       changes, the certificate keeps the old one too.
                     maxLength: 253
                     pattern: ^([A-Za-z0-9]([-A-Za-z0-9.]*[A-Za-z0-9])?|[0-9A-Fa-f.]*:[0-9A-Fa-f:.]*|)$
+                    type: string
+                  ingressClassName:
+                    description: IngressClassName chooses the controller of the Ingress,
+                      which must pass TLS through.
                     type: string
                   listen:
                     description: Listen is the IP address and port that a local plane's
@@ -3712,15 +3736,35 @@ spec:
                     maximum: 65535
                     minimum: 1
                     type: integer
+                  port:
+                    description: Port is where clients reach the router. The default
+                      is 443.
+                    format: int32
+                    maximum: 65535
+                    minimum: 1
+                    type: integer
                 type: object
                 x-kubernetes-validations:
                 - message: nodePort needs the exposure NodePort or LoadBalancer
                   rule: '!has(self.nodePort) || has(self.exposure) && self.exposure
-                    != ''ClusterIP'''
+                    in [''NodePort'', ''LoadBalancer'']'
                 - message: loadBalancerClass and loadBalancerSourceRanges need the
                     exposure LoadBalancer
                   rule: '!has(self.loadBalancerClass) && !has(self.loadBalancerSourceRanges)
                     || has(self.exposure) && self.exposure == ''LoadBalancer'''
+                - message: the exposures TLSRoute and Ingress need a host, which is
+                    the DNS name that leads to the router
+                  rule: '!has(self.exposure) || !(self.exposure in [''TLSRoute'',
+                    ''Ingress'']) || has(self.host)'
+                - message: port needs the exposure TLSRoute or Ingress
+                  rule: '!has(self.port) || has(self.exposure) && self.exposure in
+                    [''TLSRoute'', ''Ingress'']'
+                - message: gateway and the exposure TLSRoute need each other
+                  rule: has(self.gateway) == (has(self.exposure) && self.exposure
+                    == 'TLSRoute')
+                - message: ingressClassName needs the exposure Ingress
+                  rule: '!has(self.ingressClassName) || has(self.exposure) && self.exposure
+                    == ''Ingress'''
               etcd:
                 description: Etcd configures the members.
                 properties:
@@ -3762,6 +3806,25 @@ spec:
                       the metrics of every instance, with no authentication.
                     type: boolean
                 type: object
+              networkPolicy:
+                description: NetworkPolicy says whether a hosted plane's pods get
+                  NetworkPolicies.
+                properties:
+                  enabled:
+                    description: |-
+                      Enabled lets only the plane's own pods and the operator reach its etcd. The policies also allow
+                      all that the plane needs under a default deny.
+                    type: boolean
+                  restrictEgress:
+                    description: |-
+                      RestrictEgress lets the Kubernetes programs call only the plane's own pods and DNS.
+                      Workers then need the tunnel, and an OIDC issuer or a webhook with a URL needs a policy of your own.
+                    type: boolean
+                type: object
+                x-kubernetes-validations:
+                - message: restrictEgress needs enabled
+                  rule: '!has(self.restrictEgress) || !self.restrictEgress || has(self.enabled)
+                    && self.enabled'
               networking:
                 description: Networking is fixed at creation.
                 properties:
@@ -4326,14 +4389,14 @@ spec:
                       type: object
                     description: |-
                       Resources replaces the default requests of a container: etcd, apiserver, controller-manager,
-                      scheduler, gateway (each API server's sidecar) or backups (the pod that writes to the backup volume).
-                    maxProperties: 6
+                      scheduler, gateway and tunnel (each API server's sidecars), or backups (the pod that writes to the backup volume).
+                    maxProperties: 7
                     type: object
                     x-kubernetes-validations:
                     - message: the keys are etcd, apiserver, controller-manager, scheduler,
-                        gateway and backups
+                        gateway, tunnel and backups
                       rule: self.all(part, part in ['etcd', 'apiserver', 'controller-manager',
-                        'scheduler', 'gateway', 'backups'])
+                        'scheduler', 'gateway', 'tunnel', 'backups'])
                   tolerations:
                     items:
                       description: |-
@@ -6212,6 +6275,29 @@ spec:
                     pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                     x-kubernetes-int-or-string: true
                 type: object
+              tunnel:
+                description: |-
+                  Tunnel lets the API servers reach nodes, pods and Services through an agent on each worker.
+                  The workers then need only outgoing connections.
+                properties:
+                  enabled:
+                    description: Enabled can be changed while the plane serves.
+                    type: boolean
+                  image:
+                    description: Image is what the agents run. The default is the
+                      operator's own, or for a local plane that of its Garboard release.
+                    maxLength: 512
+                    type: string
+                  port:
+                    description: |-
+                      Port is where agents connect, at the plane's host. It cannot change while the tunnel is enabled.
+                      The default is 8132, or any free port for a local plane and for the exposure NodePort.
+                      Behind a router, agents use the router's port.
+                    format: int32
+                    maximum: 65535
+                    minimum: 1
+                    type: integer
+                type: object
               version:
                 description: Version of Kubernetes, such as 1.37.2.
                 pattern: ^v?1\.[0-9]+\.[0-9]+$
@@ -6539,6 +6625,25 @@ spec:
                   zone:
                     description: Zone is that node's topology.kubernetes.io/zone.
                     type: string
+                type: object
+              tunnel:
+                description: Tunnel is set for a plane that has agents on its workers.
+                properties:
+                  address:
+                    description: Address is where agents connect.
+                    type: string
+                  agents:
+                    format: int32
+                    type: integer
+                  inUse:
+                    description: InUse is false while the API servers still connect
+                      directly, as they do until agents have arrived.
+                    type: boolean
+                  readyNodes:
+                    description: ReadyNodes counts the Ready Linux nodes, and Agents
+                      those of them whose agent is connected.
+                    format: int32
+                    type: integer
                 type: object
               version:
                 description: Version is the Kubernetes version that has been rolled
