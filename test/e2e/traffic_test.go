@@ -64,7 +64,7 @@ func tryTraffic(tenant harness.Cluster, worker testbed.Node, limit time.Duration
 	var trying sync.WaitGroup
 	for kind, call := range map[string]struct{ line, phrase string }{
 		"logs":           {"logs talker", "still here"},
-		"exec":           {"exec talker -- hostname -s", "talker"},
+		"exec":           {"exec talker -- cat /proc/version", "Linux version"},
 		"attach":         {"attach talker", "still here"},
 		"port-forward":   {"port-forward -n kube-system extension " + port + ":8443", "Forwarding from"},
 		"pod proxy":      {"get --raw " + fmt.Sprintf(proxied, "pods/https:extension:8443"), "APIResourceList"},
