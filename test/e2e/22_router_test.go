@@ -44,6 +44,7 @@ func startTraefik(cluster harness.Cluster) {
 	address := fmt.Sprint(testbed.HubAddress, ":", routerPort)
 	traefik := harness.Start(t, cluster.Command(harness.Tool(t, "traefik"),
 		"--global.checkNewVersion=false", "--global.sendAnonymousUsage=false", "--entryPoints.planes.address="+address,
+
 		"--providers.kubernetesGateway", "--providers.kubernetesIngressNGINX",
 		"--providers.kubernetesIngressNGINX.publishStatusAddress="+testbed.HubAddress))
 	t.Cleanup(func() {
@@ -128,6 +129,7 @@ func TestTwoPlanesShareOneAddressBehindTraefik(t *testing.T) {
 	b.awaitSettled(single)
 
 	t.Log("Each plane has its own certificate there, and refuses the other's credentials.")
+	b.cluster().Await("ok", "get", "--raw", "/readyz")
 	for at, p := range []plane{a, b} {
 		own, name := p.cluster(), testbed.RouterNames[at]
 		own.Await("ok", "get", "--raw", "/readyz")
