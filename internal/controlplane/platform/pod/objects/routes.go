@@ -5,6 +5,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+	"strings"
 
 	"github.com/garboard/garboard/internal/controlplane/component"
 	"github.com/garboard/garboard/internal/controlplane/state"
@@ -74,12 +75,15 @@ func (b Builder) Ingress(route Route) *networkingv1.Ingress {
 	if endpoint.IngressClassName != "" {
 		built.Spec.IngressClassName = &endpoint.IngressClassName
 	}
-	// OpenShift's router takes passthrough only with an empty path.
 	everything := networkingv1.HTTPIngressPath{
-		PathType: new(networkingv1.PathTypeImplementationSpecific),
+		Path: "/", PathType: new(networkingv1.PathTypeImplementationSpecific),
 		Backend: networkingv1.IngressBackend{Service: &networkingv1.IngressServiceBackend{
 			Name: b.Of(SuffixAPI), Port: networkingv1.ServiceBackendPort{Number: route.Port},
 		}},
+	}
+	// OpenShift's router takes passthrough only with an empty path, and the others only with the root.
+	if strings.HasPrefix(endpoint.IngressClassName, "openshift") {
+		everything.Path = ""
 	}
 	for _, host := range route.Hosts {
 		rule := networkingv1.IngressRule{Host: host}
