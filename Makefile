@@ -100,7 +100,7 @@ bench-bed:
 	hack/build-tool $(@F) sigs.k8s.io/apiserver-network-proxy@v0.37.3 cmd/$*
 
 .tools/bin/kube-router: hack/build-tool
-	hack/build-tool $(@F) github.com/cloudnativelabs/kube-router/v2@v2.1.0 cmd/kube-router
+	hack/build-tool $(@F) github.com/cloudnativelabs/kube-router/v2@v2.1.0 cmd/kube-router github.com/docker/go-connections@v0.5.0
 
 generate:
 	go tool -modfile hack/tools/go.mod controller-gen object crd paths=./api/... output:crd:dir=internal/install/chart/files

@@ -26,6 +26,7 @@ func newTunnelServer() *cobra.Command {
 	apiServer := flags.String("api-server", "", "HOST:PORT of the API server; the next two ports are this server's")
 	flags.StringVar(&options.Listen, "listen", "", "HOST:PORT for agents")
 	flags.StringVar(&options.Socket, "socket", "", "the Unix socket at which the API server connects")
+	flags.BoolVar(&options.ForwardsAPI, "forward-api", false, "pass the connections of pods on to the API server")
 	flags.StringVar(&options.Kubeconfig, "kubeconfig", "", "for reading Nodes and the agents' pods")
 	flags.StringVar(&options.TokenKeysFile, "token-keys-file", "", "the keys that verify service account tokens")
 	flags.StringVar(&options.CertFile, "cert-file", "", "the certificate for agents")

@@ -44,6 +44,7 @@ type bench struct {
 	servers map[string]*running
 	// handOver keeps the agents of different tests apart.
 	handOver string
+	noRouter bool
 }
 
 type running struct {
@@ -127,7 +128,9 @@ func (b *bench) startServer(name string) *running {
 	must(b.T, err)
 	l := server.Listeners{Egress: b.listen(), Agents: b.listen(), Relay: b.listen()}
 	s := &running{
-		Server: server.New(server.Config{Name: name, API: b.echo, Certificate: certificate, Cluster: b, Log: quiet}),
+		Server: server.New(server.Config{
+			Name: name, API: b.echo, ForwardsAPI: !b.noRouter, Certificate: certificate, Cluster: b, Log: quiet,
+		}),
 		egress: l.Egress.Addr().String(), agents: l.Agents.Addr().String(), relay: l.Relay.Addr().String(),
 	}
 	s.stop = b.background(func(ctx context.Context) { s.Serve(ctx, l) })

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sys/unix"
 
 	"github.com/garboard/garboard/internal/tunnel"
 	"github.com/garboard/garboard/internal/tunnel/wire"
@@ -131,6 +132,50 @@ func TestAServerThatLeavesEndsNoCallOfTheOnesThatItRelays(t *testing.T) {
 		b.balancer.favourite.Store(staying)
 		front.stop()
 	})
+}
+
+// blackHole is an address whose queue of connections is full, so that the kernel drops all further ones.
+func blackHole(t *testing.T) string {
+	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	must(t, err)
+	t.Cleanup(func() { unix.Close(socket) })
+	must(t, errors.Join(unix.Bind(socket, &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}}), unix.Listen(socket, 0)))
+	bound, err := unix.Getsockname(socket)
+	must(t, err)
+	address := fmt.Sprint("127.0.0.1:", bound.(*unix.SockaddrInet4).Port)
+	only, err := net.Dial("tcp", address)
+	must(t, err)
+	t.Cleanup(func() { only.Close() })
+	return address
+}
+
+func TestADialThatHangsKeepsNoCallFromMoving(t *testing.T) {
+	b := newBench(t)
+	front, staying := b.startServer("0"), b.startServer("staying")
+	b.startAgent("a", "")
+	open, hole := b.mustCall(staying, b.echo), blackHole(t)
+	go func() { _, _ = staying.call(hole) }()
+	// Nothing shows when the dial has begun. If it has not, the test passes and shows less.
+	time.Sleep(100 * time.Millisecond)
+	must(t, echoes(b.mustCall(staying, b.echo)))
+	b.balancer.favourite.Store(staying)
+	front.stop()
+	must(t, echoes(open))
+}
+
+func TestWithNoRouterTheTunnelsPortDoesNotLeadToTheAPI(t *testing.T) {
+	b := newBench(t)
+	b.noRouter = true
+	b.startServer("1")
+	free := b.listen()
+	free.Close()
+	b.startAgent("a", free.Addr().String())
+	conn, err := net.Dial("tcp", free.Addr().String())
+	must(t, err)
+	defer conn.Close()
+	if echoes(conn) == nil {
+		t.Error("the API has answered")
+	}
 }
 
 // An agent is a tenant's program, so this one asks for what no agent of Garboard's would.

@@ -70,7 +70,7 @@ type Status struct {
 	Agents     int `json:"agents"`
 	// Missing names the first few that have no agent.
 	Missing []string `json:"missing,omitempty"`
-	// SharingAddress names the first few Ready nodes whose InternalIP another Ready node has too.
+	// SharingAddress names the first few nodes whose InternalIP another node has too.
 	SharingAddress []string `json:"sharingAddress,omitempty"`
 }
 

@@ -68,7 +68,7 @@ func TestAdmissionRefusesMistakesAndKeepsStoredObjectsEditable(t *testing.T) {
 	patch("stored", `{"spec": {"apiServer": {"extraArgs": ["--etcd-servers=a"]}}}`).Exits(1, "--etcd-servers=a")
 	patch("stored", `{"spec": {"scheduler": {"extraArgs": ["--v=2"]}}}`).OK()
 
-	t.Log("Sidecars, volumes and env need the right to create pods.")
+	t.Log("Sidecars, volumes, env, routes and policies need the right to create the like.")
 	c.Kubectl("create", "role", "author", "--verb=get,create,patch", "--resource=controlplanes").OK()
 	c.Kubectl("create", "rolebinding", "author", "--role=author", "--user=author").OK()
 	const mounting = "scheduler: {volumes: [{name: a, secret: {secretName: other-keys}}]}"
@@ -76,6 +76,14 @@ func TestAdmissionRefusesMistakesAndKeepsStoredObjectsEditable(t *testing.T) {
 		return c.Apply(controlPlane("thief", mounting), "--as=author", "--dry-run=server").Ended(1, "may create pods")
 	})
 	c.Apply(controlPlane("thief", "pods: {labels: {app: other}}"), "--as=author").Exits(1, "may create pods")
+	for spec, want := range map[string]string{
+		"endpoint: {exposure: Ingress, host: a.test}":                      "may create Ingresses",
+		"endpoint: {exposure: TLSRoute, host: a.test, gateway: {name: a}}": "may create TLSRoutes",
+		"networkPolicy: {enabled: true}":                                   "may create NetworkPolicies",
+	} {
+		c.Apply(controlPlane("reaching", spec), "--as=author").Exits(1, want)
+		c.Apply(controlPlane("reaching", spec), "--dry-run=server").OK()
+	}
 	c.Apply(controlPlane("plain", ""), "--as=author").OK()
 	c.Apply(controlPlane("furnished", mounting)).OK()
 	patch("furnished", `{"spec": {"paused": true}}`, "--as=author").OK()

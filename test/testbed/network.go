@@ -131,10 +131,12 @@ func (n Node) Reconnect() error {
 
 // SetPodNetwork takes the machine's CNI configuration away, or puts it back. Without it a node is not Ready.
 func (n Node) SetPodNetwork(on bool) error {
-	paths := []string{"/etc/cni/net.d/10-pods.conflist", "/etc/cni/pods.off"}
+	const inUse, aside = "/etc/cni/net.d/10-pods.conflist", "/etc/cni/pods.off"
+	command := n.Command("mv", inUse, aside)
 	if on {
-		slices.Reverse(paths)
+		// containerd notices a file that is written, and not one that is moved into place.
+		command = n.Command("cp", aside, inUse)
 	}
-	_, err := output(n.Command("mv", paths[0], paths[1]))
+	_, err := output(command)
 	return err
 }

@@ -19,6 +19,8 @@ const egressFlag, egressFile = "egress-selector-config-file", "egress.json"
 type TunnelSite struct {
 	// Listen is its port for agents, and Socket the path at which the API server connects.
 	Listen, Socket string
+	// BehindRouter means that pods reach the API through it.
+	BehindRouter bool
 }
 
 // tunnelServer returns its arguments, and adds its files to those of the API server.
@@ -38,6 +40,9 @@ func (b *builder) tunnelServer(at Site) []string {
 		"kubeconfig":      b.kubeconfigAs("tunnel.kubeconfig", tunnel.Name, at.API, reader),
 		"token-keys-file": b.file("service-account.key", b.keys.ServiceAccount),
 		"control-ca-file": b.file("etcd-ca.crt", b.keys.Etcd.Cert),
+	}
+	if at.Tunnel.BehindRouter {
+		owned["forward-api"] = "true"
 	}
 	names := []string{tunnel.Name}
 	for _, host := range RoutableNames(b.spec.Endpoint) {

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"fmt"
+	"math"
 	"sync"
 	"time"
 
@@ -52,6 +53,10 @@ func (p *pass) watchTunnel() {
 	}
 	p.judgeTunnel()
 	servers, peers := map[string]tunnel.Address{}, tunnel.Peers{Relays: map[string]string{}, Agents: w.most}
+	if w.statuses == nil {
+		// A new engine does not know yet how many agents there are.
+		peers.Agents = math.MaxInt32
+	}
 	for _, i := range p.plane.Where(p.plane.HasTunnelServer) {
 		if at := tunnel.Address(p.runs[i.Name].Probe); at.Host != "" {
 			servers[i.Name], peers.Relays[i.Name] = at, at.Relay()
@@ -105,7 +110,8 @@ func (p *pass) judgeTunnel() {
 	weakest := w.statuses[w.weakest]
 	lacking := w.weakest != "" && (!weakest.KnowsNodes || weakest.Agents < weakest.ReadyNodes)
 	// The agents of a new tunnel are published only after the API servers have rolled.
-	lacking = lacking && p.observed.PublishedCurrent || lacking && !w.lackingSince.IsZero()
+	published := p.plane.UsesTunnel || p.observed.PublishedCurrent || !w.lackingSince.IsZero()
+	lacking = lacking && published
 	since(&w.lackingSince, lacking, p.now)
 	since(&w.downSince, lacking && weakest.Agents == 0, p.now)
 }
@@ -132,9 +138,9 @@ func (p *pass) agentsArrived() bool {
 
 // lacksAgents says whether a new API server has fewer agents than one that has clients.
 func (p *pass) lacksAgents(i plan.Instance) bool {
-	record := p.plane.Find(i.Name)
-	return p.plane.HasTunnelServer(*record) && p.tunnel.statuses[i.Name].Agents < p.tunnel.most &&
-		i.WarmingFor < agentsLimit
+	w := &p.tunnel
+	fewer := w.statuses == nil || w.statuses[i.Name].Agents < w.most
+	return p.plane.HasTunnelServer(*p.plane.Find(i.Name)) && fewer && i.WarmingFor < agentsLimit
 }
 
 // tunnelStatus keeps the last counts while no tunnel server has given any.
@@ -180,7 +186,8 @@ func (p *pass) tunnelNotices() (notices []platform.Notice) {
 	}
 	if sharing := w.statuses[w.weakest].SharingAddress; len(sharing) > 0 && !component.ChoosesKubeletAddress(s) {
 		add(platform.Warns, "", "the nodes "+plaintext.Some(sharing)+" share an InternalIP, so their kubelets cannot "+
-			"be told apart; add --kubelet-preferred-address-types=Hostname to spec.apiServer.extraArgs")
+			"be told apart; delete the Node of a machine that is gone, or else "+
+			"add --kubelet-preferred-address-types=Hostname to spec.apiServer.extraArgs")
 	}
 	return notices
 }

@@ -68,8 +68,8 @@ func Run(ctx context.Context, options Options, log *slog.Logger) error {
 		}
 	}
 	a.forwarder = startForwarder(podPort, a.Server, a.ServerName, log)
-	closeDoor := a.openDoor()
-	defer closeDoor()
+	stop := a.listenForHandOver()
+	defer stop()
 
 	// The sessions are still needed while the agent waits for its successor.
 	following, stopFollowing := context.WithCancel(context.WithoutCancel(ctx))

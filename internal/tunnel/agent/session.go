@@ -23,6 +23,9 @@ import (
 // connectLimit is short, because a balancer may still send connections to a server whose node is lost.
 const connectLimit = 2 * time.Second
 
+// retirePatience is how long open calls wait to be moved while the server still waits for a dial.
+const retirePatience = time.Second
+
 // session is the agent's connection to one server.
 type session struct {
 	wire.Session
@@ -169,23 +172,45 @@ func (s *session) moveCalls(adopt func(id uint64, call wire.Parked)) {
 	s.adopting.Lock()
 	s.retiring = true
 	s.adopting.Unlock()
-	retired, err := s.Ask(wire.Request{Verb: wire.Retire})
-	if err != nil {
-		return
-	}
-	wire.Finish(retired)
-	s.mu.Lock()
-	calls := maps.Clone(s.calls)
-	s.mu.Unlock()
 	var moving sync.WaitGroup
-	for id, link := range calls {
-		moving.Go(func() {
-			if call, parked := s.park(id, link); parked {
-				adopt(id, call)
-			}
-		})
+	defer moving.Wait()
+	move := func(calls map[uint64]*wire.Link) {
+		for id, link := range calls {
+			moving.Go(func() {
+				if call, parked := s.park(id, link); parked {
+					adopt(id, call)
+				}
+			})
+		}
 	}
-	moving.Wait()
+	retired, earlier := make(chan error, 1), s.openCalls()
+	go func() { retired <- s.retire() }()
+	var err error
+	select {
+	case err = <-retired:
+	case <-time.After(retirePatience):
+		// A dial to an address that drops packets could outlast the server that relays this session.
+		move(earlier)
+		err = <-retired
+	}
+	if err == nil {
+		move(s.openCalls())
+	}
+}
+
+// retire returns when the server will make no more calls on the session.
+func (s *session) retire() error {
+	stream, err := s.Ask(wire.Request{Verb: wire.Retire})
+	if err == nil {
+		wire.Finish(stream)
+	}
+	return err
+}
+
+func (s *session) openCalls() map[uint64]*wire.Link {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return maps.Clone(s.calls)
 }
 
 // park takes a call off its stream, at a point on which both sides agree.
@@ -203,7 +228,7 @@ func (s *session) park(id uint64, link *wire.Link) (_ wire.Parked, ok bool) {
 		return wire.Parked{}, false
 	}
 	defer wire.Finish(request)
-	call, err := wire.Drain(socket, stream)
+	call, err := wire.Drain(socket, stream, stream)
 	if errors.Join(err, stream.CloseWrite()) != nil || wire.AwaitReply(request) != nil {
 		socket.Close()
 		return wire.Parked{}, false

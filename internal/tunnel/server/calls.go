@@ -1,7 +1,10 @@
 package server
 
 import (
+	"cmp"
 	"errors"
+	"io"
+	"sync/atomic"
 	"time"
 
 	"github.com/libp2p/go-yamux/v5"
@@ -18,6 +21,30 @@ type call struct {
 	// The server's lock guards these. Both are nil while the call is being dialled, parked or resumed.
 	link   *wire.Link
 	parked *wire.Parked
+	// charged is how many bytes it took along when it last moved. No window accounts for those.
+	charged atomic.Int64
+}
+
+// charge counts unsent bytes against the limit of the call's node.
+func (c *call) charge(bytes int) error {
+	c.charged.Add(int64(bytes))
+	if c.node.unsent.Add(int64(bytes)) > wire.WindowsLimit {
+		return wire.ErrTooMuchUnsent
+	}
+	return nil
+}
+
+func (c *call) refund() { c.node.unsent.Add(-c.charged.Swap(0)) }
+
+// chargedReader charges a call for what is read.
+type chargedReader struct {
+	from io.Reader
+	call *call
+}
+
+func (r chargedReader) Read(buffer []byte) (int, error) {
+	n, err := r.from.Read(buffer)
+	return n, cmp.Or(r.call.charge(n), err)
 }
 
 // carry makes a link the call's, and runs it in the background.
@@ -35,6 +62,12 @@ func (s *Server) carry(c *call, link *wire.Link) {
 func (s *Server) endCall(c *call) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	c.forget()
+}
+
+// forget needs the server's lock.
+func (c *call) forget() {
+	c.refund()
 	delete(c.node.calls, c.id)
 }
 
@@ -76,8 +109,10 @@ func (s *Server) park(own *session, id uint64, request *yamux.Stream) error {
 	}
 	defer stream.Close()
 	unannounced := errors.Join(stream.CloseWrite(), wire.Answer(request, nil))
-	parked, err := wire.Drain(socket, stream)
-	if err = errors.Join(unannounced, err); err != nil {
+	c.refund()
+	overLimit := c.charge(len(socket.Unsent))
+	parked, err := wire.Drain(socket, stream, chargedReader{stream, c})
+	if err = errors.Join(unannounced, overLimit, err); err != nil {
 		socket.Close()
 		s.endCall(c)
 		return wire.Answer(request, err)
@@ -96,7 +131,7 @@ func (s *Server) abandon(c *call, parked *wire.Parked) {
 	if c.parked == parked {
 		parked.Socket.Close()
 		c.parked = nil
-		delete(c.node.calls, c.id)
+		c.forget()
 	}
 }
 

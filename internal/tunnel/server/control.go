@@ -78,11 +78,11 @@ func (s *Server) Status() tunnel.Status {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, node := range nodes {
+		byAddress[node.InternalIP] = append(byAddress[node.InternalIP], node.Name)
 		if !node.Ready || !node.Linux {
 			continue
 		}
 		status.ReadyNodes++
-		byAddress[node.InternalIP] = append(byAddress[node.InternalIP], node.Name)
 		if s.nodes[node.Name].usable() != nil {
 			status.Agents++
 		} else {

@@ -23,7 +23,7 @@ func (s *Server) startPublic(conn wire.Conn) {
 		defer notRelaying()
 		hello, purpose, err := readHello(conn)
 		switch {
-		case err != nil:
+		case err != nil || purpose.API && !s.ForwardsAPI:
 			conn.Close()
 		case purpose.API:
 			notRelaying()

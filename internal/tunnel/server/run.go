@@ -31,6 +31,8 @@ type Options struct {
 	APIServer tunnel.Address
 	// Listen is the port for agents, and Socket the path at which the API server connects.
 	Listen, Socket string
+	// ForwardsAPI lets pods reach the API through the port for agents, as they must behind a router.
+	ForwardsAPI bool
 	// Kubeconfig leads to any API server that is ready, since this server's own may still be starting.
 	Kubeconfig    string
 	TokenKeysFile string
@@ -62,7 +64,9 @@ func Run(ctx context.Context, o Options, logger *slog.Logger) error {
 	}
 
 	api := tunnel.Address{Host: "127.0.0.1", Port: o.APIServer.Port}.API()
-	s := New(Config{Name: o.Name, API: api, Certificate: certificate, Cluster: cluster, Log: logger})
+	s := New(Config{
+		Name: o.Name, API: api, ForwardsAPI: o.ForwardsAPI, Certificate: certificate, Cluster: cluster, Log: logger,
+	})
 	// A probe that only connects would otherwise be logged as a failed handshake.
 	web := &http.Server{Handler: s.Handler(), ReadHeaderTimeout: 10 * time.Second, ErrorLog: log.New(io.Discard, "", 0)}
 	defer web.Close()

@@ -33,8 +33,9 @@ type Cluster interface {
 type Config struct {
 	// Name is that of the API server.
 	Name string
-	// API is where the API server listens.
+	// API is where the API server listens. Pods' connections are passed on to it only with ForwardsAPI.
 	API         string
+	ForwardsAPI bool
 	Certificate tls.Certificate
 	Cluster     Cluster
 	Log         *slog.Logger
@@ -59,7 +60,7 @@ type Server struct {
 	relaying sync.WaitGroup
 
 	mu sync.Mutex
-	// nodes has those whose agent is connected, has a call, or has only just left.
+	// nodes has those whose agent is connected, or has only just left.
 	nodes    map[string]*attachment
 	peers    tunnel.Peers
 	leaving  bool

@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/libp2p/go-yamux/v5"
@@ -37,8 +38,10 @@ type attachment struct {
 	// sessions has the newest last.
 	sessions []*session
 	calls    map[uint64]*call
-	// left is when a session last ended or was retired.
+	// left is when a session last ended.
 	left time.Time
+	// unsent sums what its calls have been charged.
+	unsent atomic.Int64
 }
 
 // usable returns the session for new calls, or nil.

@@ -13,6 +13,9 @@ import (
 // Most calls carry little, so a buffer begins small. The larger size is one frame of the multiplexer.
 const smallBuffer, largeBuffer = 4 << 10, 64<<10 - 12
 
+// halfClosedLimit ends a link of which only one direction is left. Its other end may never close.
+const halfClosedLimit = time.Minute
+
 // Conn is a socket or a stream.
 type Conn interface {
 	net.Conn
@@ -52,9 +55,14 @@ func Join(a, b End) *Link { return &Link{ends: [2]End{a, b}, stopped: make(chan 
 // Run copies until both directions have ended, and then closes the ends. It returns false if it was paused first.
 func (l *Link) Run() (ended bool) {
 	defer close(l.stopped)
+	halfClosed := sync.OnceValue(func() *time.Timer { return time.AfterFunc(halfClosedLimit, func() { l.end() }) })
 	var other sync.WaitGroup
-	other.Go(func() { l.copy(&l.ends[0], l.ends[1].Conn) })
+	other.Go(func() {
+		l.copy(&l.ends[0], l.ends[1].Conn)
+		halfClosed()
+	})
 	l.copy(&l.ends[1], l.ends[0].Conn)
+	defer halfClosed().Stop()
 	other.Wait()
 	return l.end()
 }
@@ -130,16 +138,17 @@ type Parked struct {
 	ForStream []byte
 }
 
-var errTooMuchUnsent = errors.New("the call has too much data under way to be moved")
+// ErrTooMuchUnsent is the error of a call that cannot be parked within the limits of memory.
+var ErrTooMuchUnsent = errors.New("the call has too much data under way to be moved")
 
-// Drain parks a paused call. It reads the stream until the other side, which has paused too, closes it.
-func Drain(socket, stream End) (Parked, error) {
+// Drain parks a paused call. It reads the stream's content until the other side, which has paused too, closes it.
+func Drain(socket, stream End, content io.Reader) (Parked, error) {
 	if err := stream.SetReadDeadline(time.Now().Add(replyLimit)); err != nil {
 		return Parked{}, err
 	}
-	rest, err := io.ReadAll(io.LimitReader(stream, UnsentLimit+1))
+	rest, err := io.ReadAll(io.LimitReader(content, UnsentLimit+1))
 	if socket.Unsent = append(socket.Unsent, rest...); len(socket.Unsent) > UnsentLimit {
-		err = errTooMuchUnsent
+		err = ErrTooMuchUnsent
 	}
 	return Parked{Socket: socket, ForStream: stream.Unsent}, err
 }

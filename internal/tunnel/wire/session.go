@@ -21,6 +21,8 @@ const (
 	maxWindow = 4 << 20
 	// maxGrowth is how much all the windows of one session may grow together.
 	maxGrowth = 32 << 20
+	// WindowsLimit is the most that all the streams of one session hold.
+	WindowsLimit = MaxCalls*(256<<10) + maxGrowth
 	// UnsentLimit bounds what a call takes along when it moves.
 	UnsentLimit = 2 * maxWindow
 	// replyLimit is longer than an agent takes to give up a dial.

@@ -59,6 +59,8 @@ type Platform struct {
 	routing         routing
 	resolver        resolver
 	optIn           optInCheck
+	// routeVerdict is what the router was last seen to say.
+	routeVerdict []platform.Notice
 	// pruned identifies the objects that were wanted when nothing else was left.
 	pruned string
 	// sawUnlabelled is when an API server's pod last lacked objects.LabelServing.

@@ -27,8 +27,8 @@ func wantedObjects(b objects.Builder) []client.Object {
 	for _, budget := range b.Budgets() {
 		all = append(all, budget)
 	}
-	for _, route := range wantedRoutes(b) {
-		all = append(all, route)
+	for _, route := range b.Routes() {
+		all = append(all, untypedRoute(b, route))
 	}
 	for _, i := range b.Plane.Instances {
 		all = append(all, &corev1.Pod{ObjectMeta: b.Owned(i.Name)}, &corev1.Secret{ObjectMeta: b.Owned(i.Name)})

@@ -7,11 +7,13 @@ import (
 	"slices"
 
 	networkingv1 "k8s.io/api/networking/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
@@ -26,36 +28,53 @@ const (
 	ReasonRoutePending = "RoutePending"
 )
 
-// wantedRoutes are untyped. The version of a TLSRoute depends on the host, which may not have the kind at all,
-// and the operator's client reads untyped objects with no cache.
-func wantedRoutes(b objects.Builder) (all []*unstructured.Unstructured) {
-	for _, route := range b.Routes() {
-		typed, kind := client.Object(b.Ingress(route)), objects.KindIngress
-		if b.Plane.Spec.Endpoint.Exposure == v1alpha1.ExposureTLSRoute {
-			typed, kind = b.TLSRoute(route), objects.KindTLSRoute
-		}
-		// These types always convert.
-		content, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(typed)
-		untyped := &unstructured.Unstructured{Object: content}
-		untyped.SetGroupVersionKind(schema.GroupKind(kind).WithVersion("v1"))
-		all = append(all, untyped)
+// untypedRoute builds a route's object. The version of a TLSRoute depends on the host, which may not have
+// the kind at all, and the operator's client reads untyped objects with no cache.
+func untypedRoute(b objects.Builder, route objects.Route) *unstructured.Unstructured {
+	typed, kind := client.Object(b.Ingress(route)), objects.KindIngress
+	if b.Plane.Spec.Endpoint.Exposure == v1alpha1.ExposureTLSRoute {
+		typed, kind = b.TLSRoute(route), objects.KindTLSRoute
 	}
-	return all
+	// These types always convert.
+	content, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(typed)
+	untyped := &unstructured.Unstructured{Object: content}
+	untyped.SetGroupVersionKind(schema.GroupKind(kind).WithVersion("v1"))
+	return untyped
 }
 
+// routeRefusedError says why a route cannot exist.
+type routeRefusedError string
+
+func (e routeRefusedError) Error() string { return string(e) }
+
 // syncRoutes maintains the routes, and returns what the router says of them.
-func (p *Platform) syncRoutes(ctx context.Context, b objects.Builder) (notices []platform.Notice) {
-	for _, route := range wantedRoutes(b) {
-		found, err := p.keepRoute(ctx, b, route)
-		if err != nil {
-			return unroutable(err.Error())
-		}
-		// The second route would only repeat the first one's trouble.
-		if len(notices) == 0 {
+func (p *Platform) syncRoutes(ctx context.Context, b objects.Builder) []platform.Notice {
+	var ofHost, ofAliases []platform.Notice
+	for _, route := range b.Routes() {
+		var notices []platform.Notice
+		switch found, err := p.keepRoute(ctx, b, untypedRoute(b, route)); {
+		case err == nil:
 			notices = routeNotices(found)
+		case errors.As(err, new(routeRefusedError)) || apierrors.IsInvalid(err) || apierrors.IsForbidden(err):
+			notices = unroutable(err.Error())
+		default:
+			// A fault of the host's API says nothing of the router.
+			waiting := platform.Notice{Effect: platform.Delays, Reason: ReasonRoutePending, Message: err.Error()}
+			return append(slices.Clone(p.routeVerdict), waiting)
+		}
+		// The tunnel's route would only repeat the trouble of the API's.
+		switch {
+		case len(notices) == 0:
+		case route.Aliases && ofAliases == nil:
+			ofAliases = []platform.Notice{{Effect: platform.Warns, Message: notices[0].Message}}
+		case !route.Aliases && ofHost == nil:
+			ofHost = notices
 		}
 	}
-	return notices
+	if p.routeVerdict = ofHost; ofHost == nil {
+		p.routeVerdict = ofAliases
+	}
+	return p.routeVerdict
 }
 
 func (p *Platform) keepRoute(
@@ -63,7 +82,7 @@ func (p *Platform) keepRoute(
 ) (*unstructured.Unstructured, error) {
 	mapping, err := p.Client.RESTMapper().RESTMapping(route.GroupVersionKind().GroupKind())
 	if meta.IsNoMatchError(err) {
-		return nil, errors.New("the host has no TLSRoute kind; install the Gateway API's CRDs, and a router for them")
+		return nil, routeRefusedError("the host has no TLSRoute kind; install the Gateway API's CRDs, and a router for them")
 	} else if err != nil {
 		return nil, err
 	}
@@ -96,7 +115,8 @@ func (p *Platform) checkHostsFree(ctx context.Context, route *unstructured.Unstr
 		}
 		for _, host := range hostsOf(&other) {
 			if slices.Contains(wanted, host) {
-				return fmt.Errorf("another plane's %s has the name %s; change spec.endpoint", route.GetKind(), host)
+				return routeRefusedError(
+					fmt.Sprintf("another plane's %s has the name %s; change spec.endpoint", route.GetKind(), host))
 			}
 		}
 	}
@@ -139,7 +159,7 @@ func tlsRouteNotices(route gatewayv1.TLSRoute) []platform.Notice {
 	gateway, accepted := route.Spec.ParentRefs[0].Name, false
 	var refusal *metav1.Condition
 	for _, parent := range route.Status.Parents {
-		if parent.ParentRef.Name != gateway {
+		if listenerOf(parent.ParentRef, route) != listenerOf(route.Spec.ParentRefs[0], route) {
 			continue
 		}
 		fault := firstFault(parent.Conditions)
@@ -160,6 +180,12 @@ func tlsRouteNotices(route gatewayv1.TLSRoute) []platform.Notice {
 	}
 	refused := fmt.Sprintf("the Gateway %s refuses the TLSRoute %s: %s", gateway, route.Name, describeCondition(*refusal))
 	return unroutable(refused)
+}
+
+// listenerOf spells a reference in one way, since a Gateway may fill in its defaults.
+func listenerOf(parent gatewayv1.ParentReference, route gatewayv1.TLSRoute) string {
+	namespace := ptr.Deref(parent.Namespace, gatewayv1.Namespace(route.Namespace))
+	return fmt.Sprint(namespace, "/", parent.Name, "/", ptr.Deref(parent.SectionName, ""))
 }
 
 const conditionAccepted = string(gatewayv1.RouteConditionAccepted)

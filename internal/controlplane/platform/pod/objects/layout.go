@@ -56,6 +56,7 @@ func (l Layout) Site(plane *state.Plane, i state.Instance) component.Site {
 			site.API = state.HTTPS(plane.Endpoint.ClusterIP, state.APIPort)
 			site.Tunnel = &component.TunnelSite{
 				Listen: fmt.Sprint(":", tunnel.DefaultPort), Socket: spec.TunnelDir + "/egress.sock",
+				BehindRouter: spec.SharesAddress(plane.SpecOf(i).Endpoint),
 			}
 		}
 	default:

@@ -1,6 +1,7 @@
 package objects
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 
@@ -230,5 +231,27 @@ func TestASuccessorGoesToTheEmptyZoneWithinTheUsersAffinity(t *testing.T) {
 				t.Errorf("%s requires %+v, and the spec %+v", i.Name, term, users)
 			}
 		}
+	}
+}
+
+func TestTheHostHasRoutesOfItsOwnAfterThoseOfItsAliases(t *testing.T) {
+	b := builderWith()
+	b.Plane.Spec.Endpoint = v1alpha1.Endpoint{
+		Exposure: v1alpha1.ExposureIngress, Host: "New.test", ExtraNames: []string{"localhost", "192.0.2.1"},
+	}
+	b.Plane.Former.Hosts = []string{"old.test"}
+	var got []string
+	for _, route := range b.Routes() {
+		ingress := b.Ingress(route)
+		for _, rule := range ingress.Spec.Rules {
+			got = append(got, fmt.Sprint(ingress.Name, " ", rule.Host, ":", rule.HTTP.Paths[0].Backend.Service.Port.Number))
+		}
+	}
+	want := []string{
+		"a-api-aliases old.test:6443", "a-tunnel-aliases garboard-tunnel.old.test:8132",
+		"a-api new.test:6443", "a-tunnel garboard-tunnel.new.test:8132",
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
 	}
 }

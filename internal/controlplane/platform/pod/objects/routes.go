@@ -1,11 +1,12 @@
 package objects
 
 import (
+	"strings"
+
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
-	"strings"
 
 	"github.com/garboard/garboard/internal/controlplane/component"
 	"github.com/garboard/garboard/internal/controlplane/state"
@@ -32,19 +33,30 @@ type Route struct {
 	Suffix string
 	Hosts  []string
 	Port   int32
+	// Aliases means that the plane works without these names.
+	Aliases bool
 }
 
-// Routes has one for the API and one for the tunnel. Their names include those that the plane has had before.
-func (b Builder) Routes() []Route {
+// Routes lead to the API and to the tunnel. The host has routes of its own, because a Gateway accepts a
+// route if it matches any of its names. The aliases come first, so that a former host is never without a route.
+func (b Builder) Routes() (routes []Route) {
 	if !b.Plane.SharesAddress() {
 		return nil
 	}
-	api := Route{SuffixAPI, component.RoutableNames(b.Plane.WithFormerNames().Endpoint), state.APIPort}
-	agents := Route{Suffix: SuffixTunnel, Port: tunnel.DefaultPort}
-	for _, host := range api.Hosts {
-		agents.Hosts = append(agents.Hosts, tunnel.RoutedName(host))
+	add := func(suffix string, hosts []string) {
+		api := Route{Suffix: SuffixAPI + suffix, Hosts: hosts, Port: state.APIPort, Aliases: suffix != ""}
+		agents := Route{Suffix: SuffixTunnel + suffix, Port: tunnel.DefaultPort, Aliases: api.Aliases}
+		for _, host := range hosts {
+			agents.Hosts = append(agents.Hosts, tunnel.RoutedName(host))
+		}
+		routes = append(routes, api, agents)
 	}
-	return []Route{api, agents}
+	names := component.RoutableNames(b.Plane.WithFormerNames().Endpoint)
+	if len(names) > 1 {
+		add("-aliases", names[1:])
+	}
+	add("", names[:1])
+	return routes
 }
 
 // TLSRoute has the same fields in every version of the Gateway API.

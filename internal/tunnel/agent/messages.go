@@ -13,34 +13,34 @@ import (
 )
 
 const (
-	// noteLimit leaves room for a call's unsent bytes in base64.
-	noteLimit = 2 * wire.UnsentLimit
-	// visitLimit is longer than a successor takes to resume a call.
-	visitLimit = wire.ParkLimit + time.Second
+	// messageLimit leaves room for a call's unsent bytes in base64.
+	messageLimit = 2 * wire.UnsentLimit
+	// exchangeLimit is longer than a successor takes to resume a call.
+	exchangeLimit = wire.ParkLimit + time.Second
 	// rightsSize has room for the two descriptors of a pod's connection.
 	rightsSize = 2 * 4
 )
 
-// visit sends a note to the agent at a door, and returns its answer.
-func visit(door string, asked note, given ...syscall.Conn) (note, []*os.File, error) {
-	host, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: door})
+// exchange sends a message to the agent at a socket, and returns its answer.
+func exchange(socketName string, asked message, given ...syscall.Conn) (message, []*os.File, error) {
+	conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: socketName})
 	if err != nil {
-		return note{}, nil, err
+		return message{}, nil, err
 	}
-	defer host.Close()
-	if err := sendNote(host, asked, given...); err != nil {
-		return note{}, nil, err
+	defer conn.Close()
+	if err := sendMessage(conn, asked, given...); err != nil {
+		return message{}, nil, err
 	}
-	answer, sockets, err := receiveNote(host)
+	answer, sockets, err := receiveMessage(conn)
 	return answer, sockets, errors.Join(err, answer.Err())
 }
 
 // prepare refuses any other user, since an abstract socket has no permissions of its own.
 func prepare(conn *net.UnixConn) error {
-	return errors.Join(checkSameUser(conn), conn.SetDeadline(time.Now().Add(visitLimit)))
+	return errors.Join(checkSameUser(conn), conn.SetDeadline(time.Now().Add(exchangeLimit)))
 }
 
-func sendNote(conn *net.UnixConn, n note, sockets ...syscall.Conn) error {
+func sendMessage(conn *net.UnixConn, n message, sockets ...syscall.Conn) error {
 	if err := prepare(conn); err != nil {
 		return err
 	}
@@ -64,14 +64,14 @@ func sendSockets(conn *net.UnixConn, sockets []syscall.Conn, descriptors []int) 
 	return errors.Join(closed, err)
 }
 
-func receiveNote(conn *net.UnixConn) (_ note, sockets []*os.File, _ error) {
+func receiveMessage(conn *net.UnixConn) (_ message, sockets []*os.File, _ error) {
 	if err := prepare(conn); err != nil {
-		return note{}, nil, err
+		return message{}, nil, err
 	}
 	rights := make([]byte, unix.CmsgSpace(rightsSize))
 	_, length, _, _, err := conn.ReadMsgUnix(make([]byte, 1), rights)
 	if err != nil {
-		return note{}, nil, err
+		return message{}, nil, err
 	}
 	messages, err := unix.ParseSocketControlMessage(rights[:length])
 	for _, message := range messages {
@@ -81,7 +81,7 @@ func receiveNote(conn *net.UnixConn) (_ note, sockets []*os.File, _ error) {
 			sockets = append(sockets, os.NewFile(uintptr(descriptor), "handed over"))
 		}
 	}
-	n, unread := wire.ReceiveUpTo[note](conn, noteLimit)
+	n, unread := wire.ReceiveUpTo[message](conn, messageLimit)
 	return n, sockets, errors.Join(err, unread)
 }
 
