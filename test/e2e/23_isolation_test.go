@@ -22,11 +22,13 @@ import (
 // enforcePolicies runs kube-router's firewall on the bed's nodes until the test ends.
 func enforcePolicies(p plane) {
 	router := harness.Tool(p.t, "kube-router")
+	harness.Tool(p.t, "ipset")
 	for _, node := range p.bed.First(testbed.Nodes) {
 		p.t.Cleanup(func() { harness.Run(p.t, node.Command("sh", "-c", "iptables -F; iptables -X")).OK() })
-		harness.Background(p.t, node.Daemon(router, "--run-router=false", "--run-service-proxy=false", "--run-firewall",
+		started := harness.Start(p.t, node.Daemon(router, "--run-router=false", "--run-service-proxy=false", "--run-firewall",
 			"--kubeconfig", p.host.Kubeconfig, "--hostname-override", node.Name(), "--health-port=0",
 			"--service-cluster-ip-range", testbed.ServiceRange))
+		started.Await("Starting network policy controller full sync goroutine")
 	}
 }
 
