@@ -21,7 +21,7 @@ EVENTS ?= 200
 SEED ?= 1
 # The tests on the bed that fit into CI's time on two cores. Those in WAITING put no plane under
 # load and leave the cores mostly idle, so CI runs the linters at the same time.
-DRILLING := Resizing|MovesAhead|PoweredOff|OlderOperator|Sleeping|AutoscalerTaints|Sidecars|StateIsLost
+DRILLING := Resizing|MovesAhead|PoweredOff|OlderOperator|Sleeping|AutoscalerTaints|Sidecars|StateIsLost|LocalPlaneReachesWorkers
 WAITING := Tenant|Uninstall|IsGuarded|EachBlocker|Cordons|NodeDrain|PileUp|LeakedAddr|Tracking|KindOfPool|Doctor
 E2E ?= $(DRILLING)|$(WAITING)
 # The tests of local planes that make test runs. make test-long runs the others.
