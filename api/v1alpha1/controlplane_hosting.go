@@ -39,7 +39,8 @@ type Pods struct {
 	// TopologySpreadConstraints spread the pods. One with no labelSelector counts the pods of the same part.
 	TopologySpreadConstraints []corev1.TopologySpreadConstraint `json:"topologySpreadConstraints,omitempty"`
 	// Resources replaces the default requests of a container: etcd, apiserver, controller-manager,
-	// scheduler, gateway and tunnel (each API server's sidecars), or backups (the pod that writes to the backup volume).
+	// scheduler, gateway and tunnel (each API server's sidecars), or backups (the pod that writes to the backup
+	// volume).
 	// +kubebuilder:validation:MaxProperties=7
 	// +kubebuilder:validation:XValidation:rule="self.all(part, part in ['etcd', 'apiserver', 'controller-manager', 'scheduler', 'gateway', 'tunnel', 'backups'])",message="the keys are etcd, apiserver, controller-manager, scheduler, gateway, tunnel and backups"
 	Resources map[string]corev1.ResourceRequirements `json:"resources,omitempty"`

@@ -65,7 +65,8 @@ type GatewayRef struct {
 type Tunnel struct {
 	// Enabled can be changed while the plane serves.
 	Enabled bool `json:"enabled,omitempty"`
-	// Image is what the agents run. The default is the operator's own, or for a local plane that of its Garboard release.
+	// Image is what the agents run. The default is the operator's own, or for a local plane that of its Garboard
+	// release.
 	// +kubebuilder:validation:MaxLength=512
 	Image string `json:"image,omitempty"`
 	// Port is where agents connect, at the plane's host. It cannot change while the tunnel is enabled.

@@ -152,7 +152,8 @@ func (b *bench) startAgent(node, apiListen string) (stop func()) {
 	dir := b.TempDir()
 	options := agent.Options{
 		Server: b.balancer.address, ServerName: tunnel.Name, APIListen: apiListen, HandOver: b.handOver + node,
-		CAFile: filepath.Join(dir, "ca"), TokenFile: filepath.Join(dir, "token"), ReadyFile: filepath.Join(dir, "ready"),
+		CAFile: filepath.Join(dir, "ca"), TokenFile: filepath.Join(dir, "token"),
+		ReadyFile: filepath.Join(dir, "ready"),
 	}
 	must(b.T, errors.Join(os.WriteFile(options.CAFile, b.authority.Cert, 0o600),
 		os.WriteFile(options.TokenFile, []byte(node), 0o600)))
@@ -176,7 +177,8 @@ func (s *running) call(address string) (wire.Conn, error) {
 	}
 	_ = conn.SetDeadline(time.Now().Add(patience))
 	fmt.Fprintf(conn, "CONNECT %s HTTP/1.1\r\nHost: 127.0.0.1\r\n\r\n", address)
-	response, err := http.ReadResponse(bufio.NewReader(conn), &http.Request{Method: http.MethodConnect}) //nolint:bodyclose // It has none.
+	//nolint:bodyclose // It has none.
+	response, err := http.ReadResponse(bufio.NewReader(conn), &http.Request{Method: http.MethodConnect})
 	if err == nil && response.StatusCode != http.StatusOK {
 		err = errors.New(response.Status)
 	}

@@ -85,11 +85,13 @@ func startKonnectivity(b *testing.B) (socket string, agentPID int) {
 	key := harness.File(b, "key", string(pair.Key))
 	port := func() string { return strings.TrimPrefix(harness.FreeAddress(b), "127.0.0.1:") }
 	socket, forAgents := filepath.Join(b.TempDir(), "s"), port()
-	harness.Background(b, exec.Command(harness.Tool(b, "konnectivity-server"), "--mode=http-connect", "--uds-name", socket,
-		"--server-port=0", "--cluster-cert", cert, "--cluster-key", key, "--cluster-ca-cert", ca,
-		"--agent-bind-address=127.0.0.1", "--agent-port", forAgents, "--admin-port", port(),
-		"--health-bind-address=127.0.0.1", "--health-port", port()))
-	agent := exec.Command(harness.Tool(b, "konnectivity-agent"), "--ca-cert", ca, "--agent-cert", cert, "--agent-key", key,
+	harness.Background(b,
+		exec.Command(harness.Tool(b, "konnectivity-server"), "--mode=http-connect", "--uds-name", socket,
+			"--server-port=0", "--cluster-cert", cert, "--cluster-key", key, "--cluster-ca-cert", ca,
+			"--agent-bind-address=127.0.0.1", "--agent-port", forAgents, "--admin-port", port(),
+			"--health-bind-address=127.0.0.1", "--health-port", port()))
+	agent := exec.Command(harness.Tool(b, "konnectivity-agent"), "--ca-cert", ca, "--agent-cert", cert,
+		"--agent-key", key,
 		"--proxy-server-host=127.0.0.1", "--proxy-server-port", forAgents, "--admin-server-port", port(),
 		"--health-server-host=127.0.0.1", "--health-server-port", port())
 	harness.Background(b, agent)

@@ -28,7 +28,8 @@ const routerPort = 8443
 func startTraefik(cluster harness.Cluster) {
 	t := cluster.T
 	module := harness.Run(t, exec.Command("go", "list", "-m", "-f", "{{.Dir}}", "sigs.k8s.io/gateway-api")).OK().Stdout
-	cluster.Kubectl("apply", "--server-side", "-f", filepath.Join(strings.TrimSpace(module), "config/crd/standard")).OK()
+	cluster.Kubectl("apply", "--server-side", "-f",
+		filepath.Join(strings.TrimSpace(module), "config/crd/standard")).OK()
 	harness.Eventually(t, func() error {
 		return cluster.Apply(fmt.Sprintf(`
 {apiVersion: gateway.networking.k8s.io/v1, kind: GatewayClass, metadata: {name: traefik},
@@ -38,7 +39,8 @@ func startTraefik(cluster harness.Cluster) {
  spec: {gatewayClassName: traefik, listeners: [{name: planes, port: %d, protocol: TLS, hostname: "*.planes.test",
    tls: {mode: Passthrough}, allowedRoutes: {namespaces: {from: All}}}]}}
 ---
-{apiVersion: networking.k8s.io/v1, kind: IngressClass, metadata: {name: nginx}, spec: {controller: k8s.io/ingress-nginx}}
+{apiVersion: networking.k8s.io/v1, kind: IngressClass, metadata: {name: nginx},
+ spec: {controller: k8s.io/ingress-nginx}}
 `, routerPort)).Err()
 	})
 	address := fmt.Sprint(testbed.HubAddress, ":", routerPort)
@@ -57,7 +59,8 @@ func startTraefik(cluster harness.Cluster) {
 
 func behindRouter(route string) string {
 	return fmt.Sprintf("  endpoint: {port: %d, %s}\n", routerPort, route) +
-		"  addons: {coreDNS: {disabled: true}, kubeProxy: {extraArgs: [" + strings.Join(testbed.KubeProxyArgs, ", ") + "]}}\n"
+		"  addons: {coreDNS: {disabled: true}, kubeProxy: {extraArgs: [" +
+		strings.Join(testbed.KubeProxyArgs, ", ") + "]}}\n"
 }
 
 // joinWithoutPodNetwork joins a worker, and has one of its pods reach the API while the node is not Ready.
@@ -71,7 +74,8 @@ func joinWithoutPodNetwork(p plane) testbed.Node {
 	endpoint := spec.NodeLocalAPI(spec.Defaults.Networking).String() + ":6443"
 	tenant.Kubectl("get", "endpoints", "kubernetes").OK(endpoint)
 	caller := func(name string, hostNetwork bool) {
-		tenant.Apply(fmt.Sprintf(`{apiVersion: v1, kind: Pod, metadata: {name: %s}, spec: {nodeName: %s, hostNetwork: %t,
+		tenant.Apply(fmt.Sprintf(`{apiVersion: v1, kind: Pod, metadata: {name: %s},
+		  spec: {nodeName: %s, hostNetwork: %t,
 		  tolerations: [{operator: Exists}], containers: [{name: main, image: %s, args: [%q, %q]}]}}`,
 			name, worker.Name(), hostNetwork, extensionImage, service, endpoint)).OK()
 		harness.Eventually(t, func() error {

@@ -25,9 +25,10 @@ func enforcePolicies(p plane) {
 	harness.Tool(p.t, "ipset")
 	for _, node := range p.bed.First(testbed.Nodes) {
 		p.t.Cleanup(func() { harness.Run(p.t, node.Command("sh", "-c", "iptables -F; iptables -X")).OK() })
-		started := harness.Start(p.t, node.Daemon(router, "--run-router=false", "--run-service-proxy=false", "--run-firewall",
-			"--kubeconfig", p.host.Kubeconfig, "--hostname-override", node.Name(), "--health-port=0",
-			"--service-cluster-ip-range", testbed.ServiceRange))
+		started := harness.Start(p.t,
+			node.Daemon(router, "--run-router=false", "--run-service-proxy=false", "--run-firewall",
+				"--kubeconfig", p.host.Kubeconfig, "--hostname-override", node.Name(), "--health-port=0",
+				"--service-cluster-ip-range", testbed.ServiceRange))
 		started.Await("Starting network policy controller full sync goroutine")
 	}
 }

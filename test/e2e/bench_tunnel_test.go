@@ -28,7 +28,8 @@ func BenchmarkBehindNAT(b *testing.B) {
 	harness.Must(b, err)
 	calls := extensionCalls(c.Cluster)
 	calls["logs"] = func(ctx context.Context) error {
-		return api.CoreV1().Pods("default").GetLogs("talker", &corev1.PodLogOptions{TailLines: new(int64(1))}).Do(ctx).Error()
+		return api.CoreV1().Pods("default").GetLogs("talker",
+			&corev1.PodLogOptions{TailLines: new(int64(1))}).Do(ctx).Error()
 	}
 	callAll := func() (seconds float64, _ error) {
 		began := time.Now()

@@ -150,7 +150,8 @@ func extensionsUndisturbed(tenant harness.Cluster, during func()) {
 	defer func() {
 		stop()
 		calling.Wait()
-		t.Logf("%d calls through the extension in %.0f s: %d failed", calls.Load(), time.Since(began).Seconds(), failures.Load())
+		t.Logf("%d calls through the extension in %.0f s: %d failed", calls.Load(), time.Since(began).Seconds(),
+			failures.Load())
 	}()
 	for name, call := range extensionCalls(tenant) {
 		calling.Go(func() {

@@ -18,15 +18,19 @@ import (
 func (c Cluster) AgentNode(api client.Client, name string) (token string) {
 	c.T.Helper()
 	ctx := c.T.Context()
-	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{corev1.LabelOSStable: "linux"}}}
+	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name,
+		Labels: map[string]string{corev1.LabelOSStable: "linux"}}}
 	node.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}
 	Must(c.T, api.Create(ctx, node))
-	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: tunnel.AgentNamespace, Name: name}, Spec: corev1.PodSpec{
-		NodeName: name, ServiceAccountName: tunnel.AgentName, Containers: []corev1.Container{{Name: "a", Image: "a"}},
-	}}
+	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: tunnel.AgentNamespace, Name: name},
+		Spec: corev1.PodSpec{
+			NodeName: name, ServiceAccountName: tunnel.AgentName,
+			Containers: []corev1.Container{{Name: "a", Image: "a"}},
+		}}
 	Must(c.T, api.Create(ctx, pod))
 	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{
-		Audiences: []string{tunnel.Name}, BoundObjectRef: &authenticationv1.BoundObjectReference{Kind: "Pod", Name: name},
+		Audiences:      []string{tunnel.Name},
+		BoundObjectRef: &authenticationv1.BoundObjectReference{Kind: "Pod", Name: name},
 	}}
 	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: tunnel.AgentName}}
 	Must(c.T, api.SubResource("token").Create(ctx, account, request))

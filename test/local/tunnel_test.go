@@ -43,7 +43,8 @@ func TestOnlyAnAgentsOwnTokenOpensTheTunnel(t *testing.T) {
 	    clientConfig: {service: {name: absent, namespace: default}},
 	    rules: [{apiGroups: [authentication.k8s.io], apiVersions: ["*"], operations: ["*"], resources: ["*"]}]}]}`).OK()
 	harness.Eventually(t, func() error {
-		review := harness.File(t, "review", `{"apiVersion": "authentication.k8s.io/v1", "kind": "TokenReview", "spec": {"token": "a"}}`)
+		review := harness.File(t, "review",
+			`{"apiVersion": "authentication.k8s.io/v1", "kind": "TokenReview", "spec": {"token": "a"}}`)
 		return c.Kubectl("create", "--validate=false", "-f", review).Ended(1, "failed calling webhook")
 	})
 	harness.Start(t, m.Agent(m.AgentOptions(address, good)))

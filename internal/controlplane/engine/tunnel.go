@@ -196,7 +196,8 @@ func (p *pass) whyLacking() string {
 	name := p.tunnel.weakest
 	weakest := p.tunnel.statuses[name]
 	if !weakest.KnowsNodes {
-		return fmt.Sprintf("the tunnel server of %s does not work; see `%s -c %[1]s-tunnel`", name, p.Ref.Command("logs"))
+		return fmt.Sprintf("the tunnel server of %s does not work; see `%s -c %[1]s-tunnel`", name,
+			p.Ref.Command("logs"))
 	}
 	return fmt.Sprintf("%d of %s have no agent, such as %s; check that the pods of the DaemonSet %s/%s run, "+
 		"and that the nodes can connect to %s", weakest.ReadyNodes-weakest.Agents,

@@ -77,7 +77,9 @@ func validateBalancer(endpoint v1alpha1.Endpoint) error {
 
 // validateTunnelName lets a plane with no tunnel keep a sidecar of that name.
 func validateTunnelName(s v1alpha1.ControlPlaneSpec) error {
-	taken := slices.ContainsFunc(s.APIServer.Sidecars, func(c corev1.Container) bool { return c.Name == TunnelContainer })
+	taken := slices.ContainsFunc(s.APIServer.Sidecars, func(c corev1.Container) bool {
+		return c.Name == TunnelContainer
+	})
 	if taken && (s.Tunnel.Enabled || SharesAddress(s.Endpoint)) {
 		return fmt.Errorf("spec.apiServer.sidecars: the name %s is Garboard's", TunnelContainer)
 	}

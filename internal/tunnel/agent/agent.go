@@ -26,7 +26,8 @@ type Options struct {
 	CAFile, TokenFile string
 	// APIListen is where pods reach the API server, if they cannot do so directly.
 	APIListen string
-	// HandOver names the abstract Unix sockets at which agents on one node find each other. If it is empty, they do not.
+	// HandOver names the abstract Unix sockets at which agents on one node find each other.
+	// If it is empty, they do not.
 	HandOver string
 	// ReadyFile exists while the agent is ready.
 	ReadyFile string

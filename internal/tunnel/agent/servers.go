@@ -93,7 +93,7 @@ func (a *Agent) discover(ctx context.Context) {
 		}
 		conn.Close()
 		retry = retrier{}
-		a.change(func() { a.discovered = append(welcome.Servers, welcome.Server) })
+		a.change(func() { a.discovered = slices.Concat(welcome.Servers, []string{welcome.Server}) })
 		sleep.For(ctx, longestPause)
 		if len(a.currentSessions()) > 0 {
 			sleep.For(ctx, rediscovery)

@@ -11,7 +11,8 @@ func TestRoutes(t *testing.T) {
 	node := func(name, address, podRange string) *Node {
 		n := &corev1.Node{Spec: corev1.NodeSpec{PodCIDRs: []string{podRange}}}
 		n.Name, n.Status.Addresses = name, []corev1.NodeAddress{
-			{Type: corev1.NodeInternalIP, Address: address}, {Type: corev1.NodeHostName, Address: strings.ToUpper(name)},
+			{Type: corev1.NodeInternalIP, Address: address},
+			{Type: corev1.NodeHostName, Address: strings.ToUpper(name)},
 		}
 		return slim(n)
 	}
@@ -35,7 +36,8 @@ func TestRoutes(t *testing.T) {
 		}
 	}
 	for address, want := range map[string]string{
-		"192.0.2.9:10250": "twin-1, twin-2 all have the address", "gone:10250": "no node has", "no-port": "missing port",
+		"192.0.2.9:10250": "twin-1, twin-2 all have the address", "gone:10250": "no node has",
+		"no-port": "missing port",
 	} {
 		if got, err := routeTo(address, nodes); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %+v, %v; want %q", address, got, err, want)

@@ -79,7 +79,9 @@ func Run(ctx context.Context, o Options, logger *slog.Logger) error {
 // ListenShared opens a port that the tunnel servers of a local plane all have. The kernel chooses among them.
 func ListenShared(ctx context.Context, address string) (net.Listener, error) {
 	config := net.ListenConfig{Control: func(_, _ string, raw syscall.RawConn) (err error) {
-		closed := raw.Control(func(fd uintptr) { err = unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_REUSEPORT, 1) })
+		closed := raw.Control(func(fd uintptr) {
+			err = unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_REUSEPORT, 1)
+		})
 		return errors.Join(closed, err)
 	}}
 	config.SetMultipathTCP(false)

@@ -77,7 +77,8 @@ func (p *Platform) prune(ctx context.Context, b objects.Builder) error {
 	return failures
 }
 
-// liftPolicies removes NetworkPolicies that have been switched off. They may be what keeps the plane from coming to rest.
+// liftPolicies removes NetworkPolicies that have been switched off.
+// They may be what keeps the plane from coming to rest.
 func (p *Platform) liftPolicies(ctx context.Context, b objects.Builder) error {
 	inventory := &b.Plane.Hosted.Inventory
 	at := slices.Index(*inventory, objects.KindNetworkPolicy)

@@ -82,7 +82,8 @@ func (p *Platform) keepRoute(
 ) (*unstructured.Unstructured, error) {
 	mapping, err := p.Client.RESTMapper().RESTMapping(route.GroupVersionKind().GroupKind())
 	if meta.IsNoMatchError(err) {
-		return nil, routeRefusedError("the host has no TLSRoute kind; install the Gateway API's CRDs, and a router for them")
+		return nil,
+			routeRefusedError("the host has no TLSRoute kind; install the Gateway API's CRDs, and a router for them")
 	} else if err != nil {
 		return nil, err
 	}
@@ -178,7 +179,8 @@ func tlsRouteNotices(route gatewayv1.TLSRoute) []platform.Notice {
 		}
 		return []platform.Notice{{Effect: platform.Unreachable, Reason: ReasonRoutePending, Message: waiting}}
 	}
-	refused := fmt.Sprintf("the Gateway %s refuses the TLSRoute %s: %s", gateway, route.Name, describeCondition(*refusal))
+	refused := fmt.Sprintf("the Gateway %s refuses the TLSRoute %s: %s", gateway, route.Name,
+		describeCondition(*refusal))
 	return unroutable(refused)
 }
 

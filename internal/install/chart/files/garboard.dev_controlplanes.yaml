@@ -4389,7 +4389,8 @@ spec:
                       type: object
                     description: |-
                       Resources replaces the default requests of a container: etcd, apiserver, controller-manager,
-                      scheduler, gateway and tunnel (each API server's sidecars), or backups (the pod that writes to the backup volume).
+                      scheduler, gateway and tunnel (each API server's sidecars), or backups (the pod that writes to the backup
+                      volume).
                     maxProperties: 7
                     type: object
                     x-kubernetes-validations:
@@ -6284,8 +6285,9 @@ spec:
                     description: Enabled can be changed while the plane serves.
                     type: boolean
                   image:
-                    description: Image is what the agents run. The default is the
-                      operator's own, or for a local plane that of its Garboard release.
+                    description: |-
+                      Image is what the agents run. The default is the operator's own, or for a local plane that of its Garboard
+                      release.
                     maxLength: 512
                     type: string
                   port:

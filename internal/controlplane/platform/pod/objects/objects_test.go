@@ -244,7 +244,8 @@ func TestTheHostHasRoutesOfItsOwnAfterThoseOfItsAliases(t *testing.T) {
 	for _, route := range b.Routes() {
 		ingress := b.Ingress(route)
 		for _, rule := range ingress.Spec.Rules {
-			got = append(got, fmt.Sprint(ingress.Name, " ", rule.Host, ":", rule.HTTP.Paths[0].Backend.Service.Port.Number))
+			got = append(got,
+				fmt.Sprint(ingress.Name, " ", rule.Host, ":", rule.HTTP.Paths[0].Backend.Service.Port.Number))
 		}
 	}
 	want := []string{
