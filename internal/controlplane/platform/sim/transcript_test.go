@@ -308,8 +308,8 @@ func (s *Simulator) describe(shown []plan.Part) string {
 			"down": m.process == nil, "hung": m.frozen(), "starved": m.starved(), "withheld": m.withheld,
 			"outdated":           m.launch.Revision != desired.Parts[m.part].Revision,
 			"through the tunnel": m.usesTunnel(),
-			"staged":             m.staged(), string(m.role()): m.part == plan.Etcd && m.role() != plan.Voter &&
-				!m.staged(),
+			"staged":             m.staged(),
+			string(m.role()):     m.part == plan.Etcd && m.role() != plan.Voter && !m.staged(),
 		}
 		if m.data == nil && s.belongs(m) {
 			notes[string(plan.Candidate)], notes[string(plan.Learner)] = false, true

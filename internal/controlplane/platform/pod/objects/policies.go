@@ -34,8 +34,8 @@ func (b Builder) NetworkPolicies() []client.Object {
 	members, apiServers := b.podsOf(plan.Etcd, stagedPart), b.podsOf(plan.APIServer)
 	toMembers, toAPIServers := peers{{PodSelector: members}}, peers{{PodSelector: apiServers}}
 	operator := peers{{
-		NamespaceSelector: &metav1.LabelSelector{MatchLabels: labels.Set{corev1.LabelMetadataName: b.OperatorNamespace}},
-		PodSelector:       &metav1.LabelSelector{MatchLabels: labels.Set{"app.kubernetes.io/name": cluster.OperatorName}},
+		NamespaceSelector: metav1.SetAsLabelSelector(labels.Set{corev1.LabelMetadataName: b.OperatorNamespace}),
+		PodSelector:       metav1.SetAsLabelSelector(labels.Set{"app.kubernetes.io/name": cluster.OperatorName}),
 	}}
 	// Hosts run their resolver in pods, on nodes or outside. OpenShift's listens on 5353.
 	dns := egressRule{Ports: append(ports(corev1.ProtocolUDP, 53, 5353), tcp(53, 5353)...)}

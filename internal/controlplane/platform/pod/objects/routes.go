@@ -75,7 +75,8 @@ func (b Builder) TLSRoute(route Route) *gatewayv1.TLSRoute {
 		built.Spec.Hostnames = append(built.Spec.Hostnames, gatewayv1.Hostname(host))
 	}
 	service := gatewayv1.BackendObjectReference{Name: gatewayv1.ObjectName(b.Of(SuffixAPI)), Port: &route.Port}
-	built.Spec.Rules = []gatewayv1.TLSRouteRule{{BackendRefs: []gatewayv1.BackendRef{{BackendObjectReference: service}}}}
+	backends := []gatewayv1.BackendRef{{BackendObjectReference: service}}
+	built.Spec.Rules = []gatewayv1.TLSRouteRule{{BackendRefs: backends}}
 	return built
 }
 
