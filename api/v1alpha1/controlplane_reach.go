@@ -14,7 +14,7 @@ const (
 // +kubebuilder:validation:XValidation:rule="!has(self.loadBalancerClass) && !has(self.loadBalancerSourceRanges) || has(self.exposure) && self.exposure == 'LoadBalancer'",message="loadBalancerClass and loadBalancerSourceRanges need the exposure LoadBalancer"
 // +kubebuilder:validation:XValidation:rule="!has(self.exposure) || !(self.exposure in ['TLSRoute', 'Ingress']) || has(self.host)",message="the exposures TLSRoute and Ingress need a host, which is the DNS name that leads to the router"
 // +kubebuilder:validation:XValidation:rule="!has(self.port) || has(self.exposure) && self.exposure in ['TLSRoute', 'Ingress']",message="port needs the exposure TLSRoute or Ingress"
-// +kubebuilder:validation:XValidation:rule="has(self.gateway) == (has(self.exposure) && self.exposure == 'TLSRoute')",message="gateway and the exposure TLSRoute need each other"
+// +kubebuilder:validation:XValidation:rule="has(self.gateway) == (has(self.exposure) && self.exposure == 'TLSRoute')",message="set gateway if the exposure is TLSRoute, and only then"
 // +kubebuilder:validation:XValidation:rule="!has(self.ingressClassName) || has(self.exposure) && self.exposure == 'Ingress'",message="ingressClassName needs the exposure Ingress"
 type Endpoint struct {
 	// Host is the name or address in kubeconfigs. If it changes, the certificate keeps the old one too.
@@ -79,7 +79,7 @@ type Tunnel struct {
 
 // NetworkPolicy says whether a hosted plane's pods get NetworkPolicies.
 //
-// +kubebuilder:validation:XValidation:rule="!has(self.restrictEgress) || !self.restrictEgress || has(self.enabled) && self.enabled",message="restrictEgress needs enabled"
+// +kubebuilder:validation:XValidation:rule="!has(self.restrictEgress) || !self.restrictEgress || has(self.enabled) && self.enabled",message="to restrict egress, also set networkPolicy.enabled to true"
 type NetworkPolicy struct {
 	// Enabled lets only the plane's own pods and the operator reach its etcd. The policies also allow
 	// all that the plane needs under a default deny.

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -48,7 +49,7 @@ func newStatus() *cobra.Command {
 func printStatus(out io.Writer, plane v1alpha1.ControlPlane) error {
 	status := plane.Status
 	fmt.Fprintf(out, "%s: %s, Kubernetes %s, at %s\n",
-		plane.Name, plane.Spec.AvailabilityPolicy, releases(plane), status.Endpoint)
+		plane.Name, plane.Spec.AvailabilityPolicy, releases(plane), cmp.Or(status.Endpoint, "no address yet"))
 	if status.EmulatedVersion != "" {
 		fmt.Fprintf(out, "It can be rolled back as far as %s\n", plaintext.Line(status.HighestVersion))
 	}
@@ -111,8 +112,11 @@ func describeTunnel(tunnel *v1alpha1.TunnelStatus) string {
 	if tunnel == nil {
 		return ""
 	}
-	line := fmt.Sprintf("Tunnel: %d of %s have an agent; agents connect to %s", tunnel.Agents,
-		plaintext.Count(tunnel.ReadyNodes, "Ready node"), plaintext.Line(tunnel.Address))
+	line := fmt.Sprintf("Tunnel: %d of %s with an agent", tunnel.Agents,
+		plaintext.Count(tunnel.ReadyNodes, "Ready node"))
+	if tunnel.Address != "" {
+		line += "; agents connect to " + plaintext.Line(tunnel.Address)
+	}
 	if !tunnel.InUse {
 		line += "; the API servers do not use it"
 	}

@@ -184,7 +184,7 @@ Resize it under load, and count the requests that fail:
 
   %s drill%[6]s -- %[8]s
 
-Pods stay Pending until a node joins. %[9]s
+Pods run only on nodes that join. %[9]s
 To stop the plane and keep its data, run %[10]s.
 `, document.Name, document.Status.Endpoint, document.Spec.AvailabilityPolicy, releases(document), access,
 			kubeconfigFlag, ownCommand(), resize, joining, "`"+command("down")+"`")

@@ -204,7 +204,7 @@ func TestALocalPlaneReachesWorkersBehindNAT(t *testing.T) {
 
 	t.Log("Status and doctor name a tunnel that is down, and a call says so.")
 	c.signalAgents(syscall.SIGSTOP)
-	harness.Eventually(t, func() error { return c.run("status").Err("TunnelDown", "2 of 2 Ready nodes have no agent") })
+	harness.Eventually(t, func() error { return c.run("status").Err("TunnelDown", "missing on 2 of 2 Ready nodes") })
 	c.Kubectl("logs", "talker").Exits(1, "the tunnel agent of the node "+c.workers[0].Name()+" is not connected")
 	c.signalAgents(syscall.SIGCONT)
 	harness.Eventually(t, func() error { return harness.Condition(c.status(), v1alpha1.Degraded, "Healthy") })

@@ -11,6 +11,7 @@ import (
 	"github.com/garboard/garboard/internal/controlplane/component"
 	"github.com/garboard/garboard/internal/controlplane/plan"
 	"github.com/garboard/garboard/internal/controlplane/platform"
+	"github.com/garboard/garboard/internal/controlplane/publish"
 	"github.com/garboard/garboard/internal/plaintext"
 	"github.com/garboard/garboard/internal/tunnel"
 )
@@ -43,6 +44,8 @@ type tunnelWatch struct {
 	most    int
 	// lackingSince is zero while every Ready node has an agent, and downSince while any has.
 	lackingSince, downSince time.Time
+	// agent is how the agents were last meant to run.
+	agent publish.Agent
 }
 
 // watchTunnel collects the last answers, and asks again.
@@ -106,6 +109,10 @@ func (p *pass) judgeTunnel() {
 		if w.weakest == "" || !status.KnowsNodes || status.Agents < w.statuses[w.weakest].Agents {
 			w.weakest = i.Name
 		}
+	}
+	if p.active != nil && w.agent != p.cluster().Agent {
+		// The change may be the fix, so the new agents get their own time.
+		w.agent, w.lackingSince, w.downSince = p.cluster().Agent, time.Time{}, time.Time{}
 	}
 	weakest := w.statuses[w.weakest]
 	lacking := w.weakest != "" && (!weakest.KnowsNodes || weakest.Agents < weakest.ReadyNodes)
@@ -174,7 +181,8 @@ func (p *pass) tunnelNotices() (notices []platform.Notice) {
 	case switching && p.hasLasted(w.downSince, firstAgentLimit):
 		add(platform.Halts, ReasonTunnelDown, "the API servers do not use the tunnel yet, because "+p.whyLacking())
 	case switching:
-		add(platform.Delays, ReasonWaitingForAgents, "waiting for the tunnel's agents to connect")
+		add(platform.Delays, ReasonWaitingForAgents, "waiting for the tunnel's agents, which run "+w.agent.Image+
+			", to connect")
 	case p.hasLasted(w.downSince, agentGrace):
 		add(platform.Degrades, ReasonTunnelDown, "the tunnel is down: "+p.whyLacking())
 	case p.hasLasted(w.lackingSince, agentGrace):
@@ -199,8 +207,9 @@ func (p *pass) whyLacking() string {
 		return fmt.Sprintf("the tunnel server of %s does not work; see `%s -c %[1]s-tunnel`", name,
 			p.Ref.Command("logs"))
 	}
-	return fmt.Sprintf("%d of %s have no agent, such as %s; check that the pods of the DaemonSet %s/%s run, "+
-		"and that the nodes can connect to %s", weakest.ReadyNodes-weakest.Agents,
-		plaintext.Count(weakest.ReadyNodes, "Ready node"), plaintext.Some(weakest.Missing),
-		tunnel.AgentNamespace, tunnel.AgentName, p.plane.TunnelAddress())
+	return fmt.Sprintf("the agent is missing on %d of %s (%s); check that the pods of the DaemonSet %s/%s run, "+
+		"that the nodes can pull %s (spec.tunnel.image), and that they can connect to %s",
+		weakest.ReadyNodes-weakest.Agents, plaintext.Count(weakest.ReadyNodes, "Ready node"),
+		plaintext.Some(weakest.Missing), tunnel.AgentNamespace, tunnel.AgentName, p.tunnel.agent.Image,
+		p.plane.TunnelAddress())
 }

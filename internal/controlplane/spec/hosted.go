@@ -29,7 +29,7 @@ const TunnelContainer, TunnelVolume, TunnelDir = "tunnel", "garboard-tunnel", "/
 // ValidateHosted returns the first fault in the fields that only a hosted plane reads.
 func ValidateHosted(s v1alpha1.ControlPlaneSpec) error {
 	err := cmp.Or(validateHostedBackup(s.Backup), validatePodMetadata(s.Pods), validateBalancer(s.Endpoint),
-		validateRouter(s), validateTunnelName(s))
+		validateRouter(s), validateHostedTunnel(s))
 	for _, section := range component.Sections(s) {
 		err = cmp.Or(err, validateExtensions(section))
 	}
@@ -75,8 +75,12 @@ func validateBalancer(endpoint v1alpha1.Endpoint) error {
 	return nil
 }
 
-// validateTunnelName lets a plane with no tunnel keep a sidecar of that name.
-func validateTunnelName(s v1alpha1.ControlPlaneSpec) error {
+// validateHostedTunnel lets a plane with no tunnel keep a sidecar of that name.
+func validateHostedTunnel(s v1alpha1.ControlPlaneSpec) error {
+	const apiPort = 6443
+	if s.Tunnel.Port == apiPort || s.Tunnel.Port != 0 && s.Tunnel.Port == s.Endpoint.NodePort {
+		return fmt.Errorf("spec.tunnel.port: the API has the port %d", s.Tunnel.Port)
+	}
 	taken := slices.ContainsFunc(s.APIServer.Sidecars, func(c corev1.Container) bool {
 		return c.Name == TunnelContainer
 	})

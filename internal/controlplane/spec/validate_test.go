@@ -118,6 +118,7 @@ func TestValidateHosted(t *testing.T) {
 		`backup: {to: "s3://a", s3: {operatorIdentity: true}}`:       "",
 
 		`pods: {labels: {garboard.dev/voter: "true"}}`:                       "Garboard owns",
+		`tunnel: {enabled: true, port: 6443}`:                                "the API has the port",
 		`pods: {labels: {team: "a b"}}`:                                      "spec.pods.labels",
 		`endpoint: {loadBalancerSourceRanges: [192.0.2.1]}`:                  "is not a range",
 		`apiServer: {sidecars: [{name: gateway}]}`:                           "is Garboard's",

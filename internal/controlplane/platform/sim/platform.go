@@ -254,4 +254,4 @@ func (memoryStore) Location(name string) string { return "/backups/" + name }
 func (memoryStore) Close()                      {}
 
 // OwnImage is the build.
-func (s *Simulator) OwnImage() string { return s.build }
+func (s *Simulator) OwnImage() string { return "garboard" + s.build }

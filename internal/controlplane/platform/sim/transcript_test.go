@@ -103,6 +103,8 @@ func (s *Simulator) changeSpec(words []string) (known bool) {
 		_ = wanted.APIServer.ShutdownDelay.UnmarshalJSON([]byte(strconv.Quote(last)))
 	case "tunnel":
 		wanted.Tunnel, wanted.Endpoint.Host = v1alpha1.Tunnel{Enabled: last == "true", Port: 8132}, "plane.test"
+	case "tunnel-image":
+		wanted.Tunnel.Image = last
 	case "paused":
 		wanted.Paused = last == "true"
 	case "version", "bad-version":

@@ -3759,7 +3759,7 @@ spec:
                 - message: port needs the exposure TLSRoute or Ingress
                   rule: '!has(self.port) || has(self.exposure) && self.exposure in
                     [''TLSRoute'', ''Ingress'']'
-                - message: gateway and the exposure TLSRoute need each other
+                - message: set gateway if the exposure is TLSRoute, and only then
                   rule: has(self.gateway) == (has(self.exposure) && self.exposure
                     == 'TLSRoute')
                 - message: ingressClassName needs the exposure Ingress
@@ -3822,7 +3822,7 @@ spec:
                     type: boolean
                 type: object
                 x-kubernetes-validations:
-                - message: restrictEgress needs enabled
+                - message: to restrict egress, also set networkPolicy.enabled to true
                   rule: '!has(self.restrictEgress) || !self.restrictEgress || has(self.enabled)
                     && self.enabled'
               networking:
