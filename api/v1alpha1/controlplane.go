@@ -90,9 +90,12 @@ type ControlPlaneSpec struct {
 	// Kubelet is part of a KubeletConfiguration. It is merged into the one that joining nodes get.
 	// +kubebuilder:pruning:PreserveUnknownFields
 	Kubelet *runtime.RawExtension `json:"kubelet,omitempty"`
+	// RestoreFrom names the backup that a new plane starts from. A plane that has data ignores it.
+	RestoreFrom *RestoreFrom `json:"restoreFrom,omitempty"`
 
 	Addons            Addons        `json:"addons,omitzero"`
 	Backup            Backup        `json:"backup,omitzero"`
+	Keys              Keys          `json:"keys,omitzero"`
 	Etcd              Etcd          `json:"etcd,omitzero"`
 	Storage           Storage       `json:"storage,omitzero"`
 	Metrics           Metrics       `json:"metrics,omitzero"`
@@ -202,6 +205,12 @@ type Requests struct {
 	Restart string `json:"restart,omitempty"`
 	// RotateCertificates gives every process, and the admin's kubeconfig, new certificates.
 	RotateCertificates string `json:"rotateCertificates,omitempty"`
+	// RotateKeys replaces the keys in spec.keys.rotate. The old ones are still trusted afterwards.
+	RotateKeys string `json:"rotateKeys,omitempty"`
+	// FinishRotation retires the old keys, unless something depends on them. It is tried once for each token.
+	FinishRotation string `json:"finishRotation,omitempty"`
+	// ForceFinishRotation retires them in any case, apart from an encryption key that a Secret still needs.
+	ForceFinishRotation string `json:"forceFinishRotation,omitempty"`
 	// Recover rebuilds etcd from the survivor that is furthest ahead. While there is a quorum it does nothing.
 	Recover string `json:"recover,omitempty"`
 	// Restore is set by garboard restore, and does nothing without the request that the command leaves.

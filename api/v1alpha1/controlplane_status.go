@@ -46,6 +46,10 @@ type ControlPlaneStatus struct {
 	CertificatesExpire *metav1.Time `json:"certificatesExpire,omitempty"`
 	// LastBackup is the last good one of those that Garboard takes by itself.
 	LastBackup *BackupStatus `json:"lastBackup,omitempty"`
+	// ContinuousBackup is set while spec.backup.continuous is in force.
+	ContinuousBackup *ContinuousBackupStatus `json:"continuousBackup,omitempty"`
+	// Keys describes the keys and their rotation.
+	Keys *KeysStatus `json:"keys,omitempty"`
 	// LastRecovery says from which member etcd was last rebuilt, and what may be missing.
 	LastRecovery string `json:"lastRecovery,omitempty"`
 	// AvailabilityPolicy is the one that is being worked towards.

@@ -51,8 +51,7 @@ func runFounder(t *testing.T) (address control.Address, client *tls.Config, stop
 	check(t, err)
 	pair, err := authority.Issue(pki.Identity{Name: "etcd-1", Client: true, Hosts: []string{"127.0.0.1"}}, time.Now())
 	check(t, err)
-	client, err = authority.ClientTLS(pki.Client("test"), time.Now())
-	check(t, err)
+	client = authority.ClientTLS(pki.Client("test"))
 	dir := t.TempDir()
 	file := func(name string, content []byte) string {
 		check(t, os.WriteFile(filepath.Join(dir, name), content, 0o600))

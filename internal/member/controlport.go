@@ -50,6 +50,7 @@ func (m *member) serveControl() (*http.Server, error) {
 	mux.Handle("POST /disarm", certified(func(w http.ResponseWriter, r *http.Request) {
 		answer(w, struct{}{}, m.disarm(r.Context()))
 	}))
+	mux.Handle("GET /changes", certified(m.serveChanges))
 	mux.Handle("GET /snapshot", certified(m.serveSnapshot))
 	mux.Handle("PUT /snapshot", certified(m.receiveSnapshot))
 	server := &http.Server{

@@ -72,8 +72,7 @@ func fill(b *testing.B, m *harness.Machine, megabytes int) {
 	}
 	keys, err := bundle.Parse()
 	harness.Must(b, err)
-	config, err := keys.Etcd.ClientTLS(pki.Client("bench"), time.Now())
-	harness.Must(b, err)
+	config := keys.Etcd.ClientTLS(pki.Client("bench"))
 	member := m.Status().Members[0]
 	etcd, err := clientv3.New(clientv3.Config{Endpoints: []string{member.Address}, TLS: config})
 	harness.Must(b, err)

@@ -53,8 +53,7 @@ func testSecurity(t *testing.T, m *harness.Machine) {
 	member, err := control.ParseAddress(status.Members[0].Address)
 	harness.Must(t, err)
 	certified := func(issuer, trusted pki.Authority, identity pki.Identity) *tls.Config {
-		config, err := issuer.ClientTLS(identity, time.Now())
-		harness.Must(t, err)
+		config := issuer.ClientTLS(identity)
 		config.RootCAs = trusted.Trust().RootCAs
 		return config
 	}

@@ -1,8 +1,9 @@
-// Package backup writes, stores and verifies the one file that holds a whole plane.
+// Package backup writes, stores, verifies and replays the files that hold a plane.
 //
 // The file is a tar archive. The first entry is manifest.json, which lists the entries that follow:
 // the keys under pki/, and snapshot.db as etcdctl saves it. The last entry is checksum, the SHA-256
-// of every byte before that entry's content.
+// of every byte before that entry's content. An increment has the entry changes in place of snapshot.db.
+// With recipients, the whole archive is encrypted with age.
 package backup
 
 import (
@@ -33,6 +34,7 @@ const (
 	manifestEntry = "manifest.json"
 	keysFolder    = "pki/"
 	snapshotEntry = "snapshot.db"
+	changesEntry  = "changes"
 	checksumEntry = "checksum"
 
 	bufferSize = 256 << 10
@@ -58,9 +60,33 @@ type Manifest struct {
 	Outvoted []string `json:"outvoted,omitempty"`
 	// Doubt says why the member's data could not be confirmed against the other members'.
 	Doubt string `json:"doubt,omitempty"`
+	// Increment is set if the file has the writes up to Revision, and no snapshot.
+	Increment *Increment `json:"increment,omitempty"`
 	state.Lineage
 	Endpoint Endpoint                  `json:"endpoint"`
 	Spec     v1alpha1.ControlPlaneSpec `json:"spec"`
+}
+
+// Increment says which writes a file of a continuous backup has.
+type Increment struct {
+	Chain string `json:"chain"`
+	First int64  `json:"first"`
+	// Marks say when the revisions were read, about once a second.
+	Marks []Position `json:"marks"`
+}
+
+// Position is a revision, and a time by which it had been written.
+type Position struct {
+	Time     time.Time `json:"time"`
+	Revision int64     `json:"revision,omitempty"`
+}
+
+func (p Position) String() string {
+	text := p.Time.UTC().Format(time.RFC3339)
+	if p.Revision == 0 {
+		return text
+	}
+	return fmt.Sprintf("%s (revision %d)", text, p.Revision)
 }
 
 // Endpoint is how the plane was reached. A local plane has only the URL.
@@ -86,11 +112,18 @@ type Source struct {
 	// Manifest has all but what the snapshot says of itself.
 	Manifest Manifest
 	Keys     pki.Bundle
+	// Recipients are public keys of age. With none, the file is not encrypted.
+	Recipients []string
 	Snapshot func(context.Context) (Snapshot, error)
 }
 
-// Describe begins the manifest of a plane.
-func Describe(ref plan.Ref, p *state.Plane) Manifest {
+// SourceOf returns the Source of a plane, which has yet to be given its Snapshot.
+func SourceOf(ref plan.Ref, p *state.Plane, keys pki.Bundle) Source {
+	manifest := describe(ref, p)
+	return Source{Manifest: manifest, Keys: keys, Recipients: manifest.Spec.Backup.Recipients.List()}
+}
+
+func describe(ref plan.Ref, p *state.Plane) Manifest {
 	e, named := p.Endpoint, p.WithFormerNames()
 	return Manifest{
 		Name: ref.Name, Namespace: ref.Namespace, UID: p.UID, Lineage: p.Ledger.Lineage,
@@ -101,44 +134,60 @@ func Describe(ref plan.Ref, p *state.Plane) Manifest {
 
 // Write streams a backup.
 func (s Source) Write(ctx context.Context, out io.Writer) (Manifest, error) {
-	snapshot, err := s.Snapshot(ctx)
-	if err != nil {
-		return Manifest{}, fmt.Errorf("cannot read etcd's snapshot: %w", err)
-	}
-	defer snapshot.Close()
-
-	m := s.Manifest
-	m.FormatVersion, m.Time = formatVersion, time.Now().UTC().Truncate(time.Second)
-	m.Revision, m.InSync = snapshot.Revision, snapshot.InSync
-	m.Member, m.Outvoted, m.Doubt = snapshot.Member, snapshot.Outvoted, snapshot.Doubt
-	keys := slices.Sorted(maps.Keys(s.Keys))
-	for _, name := range keys {
-		m.Entries = append(m.Entries, keysFolder+name)
-	}
-	m.Entries = append(m.Entries, snapshotEntry)
-	manifest, err := json.MarshalIndent(m, "", "  ")
+	m, snapshot, err := s.open(ctx)
 	if err != nil {
 		return m, err
 	}
+	defer snapshot.Close()
+	return m, s.writeArchive(out, m, snapshotEntry, snapshot, snapshot.Size)
+}
 
+// open begins to read the snapshot, which the caller closes.
+func (s Source) open(ctx context.Context) (Manifest, Snapshot, error) {
+	snapshot, err := s.Snapshot(ctx)
+	if err != nil {
+		return Manifest{}, snapshot, fmt.Errorf("cannot read etcd's snapshot: %w", err)
+	}
+	m := s.Manifest
+	m.Time, m.Revision, m.InSync = time.Now().UTC().Truncate(time.Second), snapshot.Revision, snapshot.InSync
+	m.Member, m.Outvoted, m.Doubt = snapshot.Member, snapshot.Outvoted, snapshot.Doubt
+	return m, snapshot, nil
+}
+
+// writeArchive writes the manifest, the keys, one more entry and the checksum.
+func (s Source) writeArchive(out io.Writer, m Manifest, entry string, content io.Reader, size int64) error {
+	keys := slices.Sorted(maps.Keys(s.Keys))
+	m.FormatVersion, m.Entries = formatVersion, nil
+	for _, name := range keys {
+		m.Entries = append(m.Entries, keysFolder+name)
+	}
+	m.Entries = append(m.Entries, entry)
+	manifest, err := json.MarshalIndent(m, "", "  ")
+	if err != nil {
+		return err
+	}
 	buffered, sum := bufio.NewWriterSize(out, bufferSize), sha256.New()
-	archive := archiveWriter{tar: tar.NewWriter(io.MultiWriter(sum, buffered)), time: m.Time}
+	encrypted, err := encrypt(buffered, s.Recipients)
+	if err != nil {
+		return err
+	}
+	archive := archiveWriter{tar: tar.NewWriter(io.MultiWriter(sum, encrypted)), time: m.Time}
 	archive.addBytes(manifestEntry, append(manifest, '\n'))
 	for _, name := range keys {
 		archive.addBytes(keysFolder+name, s.Keys[name])
 	}
-	archive.begin(snapshotEntry, snapshot.Size)
-	archive.copy(snapshot)
+	archive.begin(entry, size)
+	archive.copy(content)
 	// The checksum covers its own header.
 	archive.begin(checksumEntry, int64(len(checksum(sum))))
 	archive.copy(bytes.NewReader(checksum(sum)))
-	if archive.err != nil {
-		return m, archive.err
+	// After a failure, age's last chunk is not written, so the file cannot pass for whole.
+	for _, finish := range []func() error{archive.tar.Close, encrypted.Close, buffered.Flush} {
+		if archive.err == nil {
+			archive.err = finish()
+		}
 	}
-	if err := archive.tar.Close(); err != nil {
-		return m, err
-	}
-	return m, buffered.Flush()
+	return archive.err
 }
 
 // archiveWriter does nothing after its first error.

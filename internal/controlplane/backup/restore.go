@@ -19,9 +19,9 @@ func (m Manifest) Hosted() bool { return m.Namespace != "" }
 
 // LedgerAfter returns the ledger of the plane that the backup becomes, in place of one with another ledger.
 // Its first revision is far above every revision that a client may have seen of either plane.
-func (m Manifest) LedgerAfter(replaced state.Ledger) state.Ledger {
+func (v *Verified) LedgerAfter(replaced state.Ledger) state.Ledger {
 	return state.Ledger{
-		Lineage: m.Lineage, FirstRevision: max(m.Revision, replaced.FirstRevision) + control.RevisionBump,
+		Lineage: v.Lineage, FirstRevision: max(v.Revision, v.highest, replaced.FirstRevision) + control.RevisionBump,
 	}
 }
 
@@ -30,7 +30,8 @@ func (v *Verified) SpecFor(hosted bool, edit func(*v1alpha1.ControlPlaneSpec)) (
 	base := *v.Spec.DeepCopy()
 	if hosted != v.Hosted() {
 		// The address, folder and credentials of the one kind mean nothing to the other.
-		base.Endpoint.Listen, base.Backup = "", v1alpha1.Backup{}
+		base.Endpoint.Listen, base.Keys.CASecret = "", ""
+		base.Backup = v1alpha1.Backup{Recipients: base.Backup.Recipients}
 	}
 	s := base
 	edit(&s)

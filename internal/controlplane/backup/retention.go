@@ -31,52 +31,82 @@ type Job struct {
 	Keep int
 	// Spared is the location of a backup that is kept in any case.
 	Spared string
+	// Chain is that of the continuous backup, if there is one. A scheduled backup is then a base for it.
+	Chain string
+	// FindNamesake asks for Result.Namesake.
+	FindNamesake bool
+}
+
+// Result is what a Job has done.
+type Result struct {
+	v1alpha1.BackupStatus
+	// Namesake is the newest backup in the same place of another plane that has had the same name, if any.
+	Namesake Entry
 }
 
 // Run writes the backup and deletes those that have expired. If only the deletion fails, it returns
 // both the backup and an error.
-func (j Job) Run(ctx context.Context) (v1alpha1.BackupStatus, error) {
+func (j Job) Run(ctx context.Context) (Result, error) {
+	began := time.Now()
 	store, err := j.Store(ctx)
 	if err != nil {
-		return v1alpha1.BackupStatus{}, err
+		return Result{}, err
 	}
 	defer store.Close()
-	kind := "scheduled"
-	if j.Before.Version != "" {
-		kind = "before-" + strings.ReplaceAll(j.Before.String(), " ", "-")
-	}
-	name := j.Source.FileName(kind, j.Time)
-	manifest, err := j.Source.onlyIfSound().Save(ctx, store, name)
+	manifest, name, err := j.Source.onlyIfSound().saveAs(ctx, store, func(m Manifest) string {
+		return j.Source.FileName(j.kind(m), j.Time.Add(time.Since(began)))
+	})
 	if err != nil {
-		return v1alpha1.BackupStatus{}, err
+		return Result{}, err
 	}
-	taken := v1alpha1.BackupStatus{
+	result := Result{BackupStatus: v1alpha1.BackupStatus{
 		Time: metav1.NewTime(j.Time.UTC().Truncate(time.Second)), Location: store.Location(name),
-	}
+	}}
 	// A backup that no second member has confirmed does not replace older ones.
 	if manifest.Doubt != "" {
-		return taken, nil
+		return result, nil
 	}
-	if err := j.deleteExpired(ctx, store, name); err != nil {
-		return taken, fmt.Errorf("%s was written, but older ones cannot be deleted: %w", taken.Location, err)
+	if result.Namesake, err = j.deleteExpired(ctx, store, name); err != nil {
+		return result, fmt.Errorf("%s was written, but older ones cannot be deleted: %w", result.Location, err)
 	}
-	return taken, nil
+	return result, nil
 }
 
-func (j Job) deleteExpired(ctx context.Context, store Store, newest string) error {
-	names, err := store.List(ctx, j.Source.filePrefix())
-	if err != nil {
-		return err
+func (j Job) kind(m Manifest) string {
+	switch {
+	case j.Before.Version != "":
+		return KindBefore + "-" + strings.ReplaceAll(j.Before.String(), " ", "-")
+	case j.Chain != "":
+		return fmt.Sprintf("%s_%s-%d", KindScheduled, j.Chain, m.Revision)
 	}
-	for _, old := range expired(names, newest, j.Keep) {
+	return KindScheduled
+}
+
+func (j Job) deleteExpired(ctx context.Context, store Store, newest string) (namesake Entry, _ error) {
+	files, err := store.List(ctx, j.Source.filePrefix())
+	if err != nil {
+		return namesake, err
+	}
+	for _, old := range expired(files, newest, j.Keep) {
 		if store.Location(old) == j.Spared {
 			continue
 		}
-		if err := store.Delete(ctx, old); err != nil {
-			return err
+		// The continuous backup also deletes increments, when it has merged them.
+		if err := store.Delete(ctx, old); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return namesake, err
 		}
 	}
-	return nil
+	if !j.FindNamesake {
+		return namesake, nil
+	}
+	// This only serves a warning.
+	files, _ = store.List(ctx, j.Source.Manifest.label()+"-")
+	for _, e := range parseNames(files) {
+		if e.Plane == j.Source.Manifest.label() && e.PlaneID != PlaneID(j.Source.Manifest.UID) {
+			namesake = e
+		}
+	}
+	return namesake, nil
 }
 
 // onlyIfSound refuses a snapshot that may be incomplete or corrupt, since a new backup makes older ones expire.
@@ -96,39 +126,40 @@ func (s Source) onlyIfSound() Source {
 	return s
 }
 
-// FileName is PLANE-ID_TIME_KIND.tar. ID is six hex digits that follow from the plane's UID, so that
-// no other plane of the same name counts the file as its own.
-func (s Source) FileName(kind string, now time.Time) string {
-	return s.filePrefix() + control.Stamp(now) + "_" + kind + ".tar"
-}
-
-func (s Source) filePrefix() string {
-	plane := strings.TrimPrefix(s.Manifest.Namespace+"."+s.Manifest.Name, ".")
-	id := sha256.Sum256([]byte(s.Manifest.UID))
-	return fmt.Sprintf("%s-%x_", plane, id[:3])
-}
-
-var automaticFile = regexp.MustCompile(
-	`^([^_]+)_\d{8}-\d{6}_(scheduled|before)(?:-[^_]+)?\.tar(\.\d+\` + partialSuffix + `)?$`)
-
-// expired picks, among the backups of the same plane and kind as the newest, those beyond keep and
-// those that were never finished.
-func expired(names []string, newest string, keep int) []string {
-	const plane, kind, partial = 1, 2, 3
-	own := automaticFile.FindStringSubmatch(newest)
-	var unfinished, older []string
-	for _, name := range slices.Sorted(slices.Values(names)) {
-		match := automaticFile.FindStringSubmatch(name)
+// expired picks, among the backups of the same plane and kind as the newest, those beyond keep and those
+// that were never finished. Before them come the increments that no kept backup needs.
+func expired(files []File, newest string, keep int) (names []string) {
+	own, _ := ParseName(File{Name: newest})
+	family := func(e Entry) string { return strings.Split(e.Kind, "-")[0] }
+	var increments, older []Entry
+	for _, e := range parseNames(files) {
 		switch {
-		case match == nil || match[plane] != own[plane] || match[kind] != own[kind] || name == newest:
-		case match[partial] != "":
-			unfinished = append(unfinished, name)
+		case e.Plane != own.Plane || e.PlaneID != own.PlaneID || e.Name == newest:
+		case e.isIncrement() && own.Kind == KindScheduled:
+			increments = append(increments, e)
+		case family(e) != family(own):
+		case e.Partial:
+			names = append(names, e.Name)
 		default:
-			older = append(older, name)
+			older = append(older, e)
 		}
 	}
-	if keep == 0 || len(older) < keep {
-		return unfinished
+	if keep == 0 {
+		return names
 	}
-	return append(unfinished, older[:len(older)+1-keep]...)
+	surplus := max(0, len(older)+1-keep)
+	kept := append(slices.Clone(older[surplus:]), own)
+	for _, e := range increments {
+		// A later chain may have begun while the newest backup was being written.
+		needed := !e.Time.Before(own.Time) || slices.ContainsFunc(kept, func(base Entry) bool {
+			return base.Chain == e.Chain && base.Last < e.Last && !e.Partial
+		})
+		if !needed {
+			names = append(names, e.Name)
+		}
+	}
+	for _, e := range older[:surplus] {
+		names = append(names, e.Name)
+	}
+	return names
 }

@@ -73,7 +73,12 @@ func isDownload(request *http.Request, response *http.Response) bool {
 }
 
 func (b bucket) Put(ctx context.Context, name string, content io.Reader) error {
-	_, err := b.client.PutObject(ctx, b.name, b.prefix+name, content, -1, minio.PutObjectOptions{
+	// A stream of unknown length takes a buffer of partSize and three requests, and most increments are small.
+	size := int64(-1)
+	if whole, isWhole := content.(*bytes.Buffer); isWhole {
+		size = int64(whole.Len())
+	}
+	_, err := b.client.PutObject(ctx, b.name, b.prefix+name, content, size, minio.PutObjectOptions{
 		PartSize: partSize, ContentType: "application/x-tar",
 		// A bucket with Object Lock refuses a part that has no checksum. To Google, a stream goes in one request,
 		// whose checksum cannot be known in advance.
@@ -90,20 +95,20 @@ func (b bucket) Get(ctx context.Context, name string) (io.ReadCloser, error) {
 	return content, err
 }
 
-func (b bucket) List(ctx context.Context, prefix string) ([]string, error) {
+func (b bucket) List(ctx context.Context, prefix string) ([]File, error) {
 	ctx, cancel := context.WithTimeout(ctx, listTimeLimit)
 	defer cancel()
-	var names []string
+	var files []File
 	for object := range b.client.ListObjectsIter(ctx, b.name, minio.ListObjectsOptions{Prefix: b.prefix + prefix}) {
 		if object.Err != nil {
 			return nil, object.Err
 		}
-		if len(names) == listLimit || len(object.Key) > keyLengthLimit {
+		if len(files) == listLimit || len(object.Key) > keyLengthLimit {
 			return nil, errTooMany(b.Location(prefix))
 		}
-		names = append(names, strings.TrimPrefix(object.Key, b.prefix))
+		files = append(files, File{Name: strings.TrimPrefix(object.Key, b.prefix), Size: object.Size})
 	}
-	return names, ctx.Err()
+	return files, ctx.Err()
 }
 
 func (b bucket) Delete(ctx context.Context, name string) error {

@@ -51,10 +51,17 @@ func (f Folder) Serve(ctx context.Context, listen, caFile, certFile, keyFile str
 		_, err = io.Copy(w, file)
 		return err
 	})
-	handle("GET /{$}", func(w io.Writer, _ *http.Request, _ string) error {
-		names, err := f.List(ctx, "")
+	handle("GET /{$}", func(w io.Writer, r *http.Request, _ string) error {
+		files, err := f.List(ctx, "")
 		if err != nil {
 			return err
+		}
+		if r.URL.Query().Has(sizesQuery) {
+			return json.NewEncoder(w).Encode(files)
+		}
+		var names []string
+		for _, file := range files {
+			names = append(names, file.Name)
 		}
 		return json.NewEncoder(w).Encode(names)
 	})
@@ -66,8 +73,24 @@ func (f Folder) Serve(ctx context.Context, listen, caFile, certFile, keyFile str
 	return nil
 }
 
+// sizesQuery asks for each file's size too. A server of an earlier release ignores it, and lists only names.
+const sizesQuery = "sizes"
+
+// listedFile is a File, or only its name.
+type listedFile File
+
+func (f *listedFile) UnmarshalJSON(encoded []byte) error {
+	if json.Unmarshal(encoded, &f.Name) == nil {
+		return nil
+	}
+	return json.Unmarshal(encoded, (*File)(f))
+}
+
 // ClaimScheme begins the location of a backup on a PersistentVolumeClaim.
 const ClaimScheme = "claim://"
+
+// ClaimWarning says what a user must know of such backups.
+const ClaimWarning = "backups on a PersistentVolumeClaim are deleted with its namespace"
 
 // ServedFolder is the Store of a folder that is being served.
 type ServedFolder struct {
@@ -105,16 +128,21 @@ func (f ServedFolder) Get(ctx context.Context, name string) (io.ReadCloser, erro
 	return f.do(ctx, http.MethodGet, name, nil)
 }
 
-// List names the files. It filters them itself, since the server may be of an earlier release.
-func (f ServedFolder) List(ctx context.Context, prefix string) ([]string, error) {
-	answer, err := f.Get(ctx, "")
+// List filters the files itself, since the server may be of an earlier release.
+func (f ServedFolder) List(ctx context.Context, prefix string) (files []File, _ error) {
+	answer, err := f.Client.Do(ctx, http.MethodGet, f.Address, "/?"+sizesQuery, nil)
 	if err != nil {
 		return nil, err
 	}
-	defer answer.Close()
-	var names []string
-	err = json.NewDecoder(io.LimitReader(answer, answerLimit)).Decode(&names)
-	return slices.DeleteFunc(names, func(name string) bool { return !strings.HasPrefix(name, prefix) }), err
+	defer answer.Body.Close()
+	var listed []listedFile
+	err = json.NewDecoder(io.LimitReader(answer.Body, answerLimit)).Decode(&listed)
+	for _, file := range listed {
+		if strings.HasPrefix(file.Name, prefix) {
+			files = append(files, File(file))
+		}
+	}
+	return files, err
 }
 
 // Delete removes a file.

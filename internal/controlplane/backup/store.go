@@ -18,16 +18,28 @@ type Store interface {
 	// Put keeps the content whole or not at all.
 	Put(ctx context.Context, name string, content io.Reader) error
 	Get(ctx context.Context, name string) (io.ReadCloser, error)
-	// List returns the names that begin with a prefix. It fails if there are more than listLimit.
-	List(ctx context.Context, prefix string) ([]string, error)
+	// List returns the files whose names begin with a prefix. It fails if there are more than listLimit.
+	List(ctx context.Context, prefix string) ([]File, error)
 	Delete(ctx context.Context, name string) error
 	// Location is how a user names a backup there.
 	Location(name string) string
 	Close()
 }
 
+// File is one in a Store.
+type File struct {
+	Name string `json:"name"`
+	Size int64  `json:"size"`
+}
+
+// Has is false for a store that cannot be listed, which may still be written to.
+func Has(ctx context.Context, store Store, name string) bool {
+	files, _ := store.List(ctx, name)
+	return slices.ContainsFunc(files, func(file File) bool { return file.Name == name })
+}
+
 // listLimit bounds the memory that a store can make the operator use.
-const listLimit = 20_000
+const listLimit = 100_000
 
 func errTooMany(location string) error {
 	return fmt.Errorf("more than %d names begin with %s", listLimit, location)
@@ -38,16 +50,43 @@ var errUnavailable = errors.New("the store is unavailable")
 
 // Save streams a backup into a store. A stream cannot be sent again, so another try takes a new snapshot.
 func (s Source) Save(ctx context.Context, store Store, name string) (Manifest, error) {
+	manifest, _, err := s.saveAs(ctx, store, func(Manifest) string { return name })
+	return manifest, err
+}
+
+// saveAs is Save with a name that depends on the snapshot.
+func (s Source) saveAs(ctx context.Context, store Store, nameOf func(Manifest) string) (Manifest, string, error) {
 	const tries = 3
 	for try := 1; ; try++ {
-		manifest, err := s.saveOnce(ctx, store, name)
-		if try == tries || !errors.Is(err, errUnavailable) {
-			return manifest, err
+		m, snapshot, err := s.open(ctx)
+		if err != nil {
+			return m, "", err
+		}
+		name := nameOf(m)
+		err = put(ctx, store, name, func(out io.Writer) error {
+			return s.writeArchive(out, m, snapshotEntry, snapshot, snapshot.Size)
+		})
+		if snapshot.Close(); try == tries || !errors.Is(err, errUnavailable) {
+			return m, name, err
 		}
 	}
 }
 
-func (s Source) saveOnce(ctx context.Context, store Store, name string) (Manifest, error) {
+// Copy copies a file as it is, and so needs no identity.
+func Copy(ctx context.Context, from Store, name string, to Store, newName string) error {
+	content, err := from.Get(ctx, name)
+	if err != nil {
+		return fmt.Errorf("cannot read %s: %w", from.Location(name), err)
+	}
+	defer content.Close()
+	return put(ctx, to, newName, func(out io.Writer) error {
+		_, err := io.Copy(out, content)
+		return err
+	})
+}
+
+// put stores what write writes, or nothing if that fails.
+func put(ctx context.Context, store Store, name string, write func(io.Writer) error) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	reader, writer := io.Pipe()
@@ -58,7 +97,7 @@ func (s Source) saveOnce(ctx context.Context, store Store, name string) (Manifes
 		reader.CloseWithError(err)
 		stored <- err
 	}()
-	manifest, err := s.Write(ctx, writer)
+	err := write(writer)
 	if err != nil {
 		// Some stores take an unexpected end for the end, so the cause is passed on only as text.
 		writer.CloseWithError(errors.New(err.Error()))
@@ -68,9 +107,9 @@ func (s Source) saveOnce(ctx context.Context, store Store, name string) (Manifes
 		err = failed
 	}
 	if err != nil {
-		return manifest, fmt.Errorf("cannot write %s: %w", store.Location(name), err)
+		return fmt.Errorf("cannot write %s: %w", store.Location(name), err)
 	}
-	return manifest, nil
+	return nil
 }
 
 // Folder is a Store on this machine.
@@ -108,21 +147,25 @@ func (f Folder) Get(_ context.Context, name string) (io.ReadCloser, error) {
 }
 
 // List has nothing for a folder that does not exist yet.
-func (f Folder) List(_ context.Context, prefix string) ([]string, error) {
+func (f Folder) List(_ context.Context, prefix string) ([]File, error) {
 	entries, err := os.ReadDir(string(f))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	var names []string
+	var files []File
 	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), prefix) {
-			names = append(names, entry.Name())
+		if !strings.HasPrefix(entry.Name(), prefix) {
+			continue
+		}
+		// A file that has just been deleted is left out.
+		if info, err := os.Stat(f.Location(entry.Name())); err == nil {
+			files = append(files, File{Name: entry.Name(), Size: info.Size()})
 		}
 	}
-	if len(names) > listLimit {
+	if len(files) > listLimit {
 		return nil, errTooMany(f.Location(prefix))
 	}
-	return names, nil
+	return files, nil
 }
 
 // Delete removes a file.

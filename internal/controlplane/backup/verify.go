@@ -19,6 +19,8 @@ import (
 const (
 	// smallEntryLimit bounds the manifest, and all the keys together.
 	smallEntryLimit = 16 << 20
+	// changesLimit bounds an increment, which is held in memory.
+	changesLimit = 128 << 20
 	tarBlock        = 512
 )
 
@@ -43,6 +45,10 @@ type Verified struct {
 	// snapshot is a temporary file that has no name, so that it goes with the process however that ends.
 	snapshot     *os.File
 	snapshotSize int64
+	// changes are those of an increment, which has no snapshot.
+	changes control.Records
+	// highest is the last revision that any backup of the same plane is known to have.
+	highest int64
 }
 
 // Snapshot reads the snapshot from its beginning.
@@ -51,18 +57,61 @@ func (v *Verified) Snapshot() io.Reader { return io.NewSectionReader(v.snapshot,
 // Close frees the space that the snapshot takes.
 func (v *Verified) Close() { v.snapshot.Close() }
 
-// Verify reads a whole backup of any released format.
-func Verify(in io.Reader) (*Verified, error) {
-	snapshot, err := os.CreateTemp("", "garboard-snapshot-")
+func newSnapshotFile() (*os.File, error) {
+	file, err := os.CreateTemp("", "garboard-snapshot-")
 	if err != nil {
 		return nil, err
 	}
-	v := &Verified{Keys: pki.Bundle{}, snapshot: snapshot}
-	err = os.Remove(snapshot.Name())
-	if err == nil {
-		err = v.read(bufio.NewReaderSize(in, bufferSize))
-	}
+	return file, os.Remove(file.Name())
+}
+
+// Assemble makes a backup of data that is in no file of Garboard's. fill writes the data, and returns its revision.
+func Assemble(fill func(*etcdfile.Editor) (revision int64, _ error)) (*Verified, error) {
+	snapshot, err := newSnapshotFile()
 	if err != nil {
+		return nil, err
+	}
+	v := &Verified{Manifest: Manifest{FormatVersion: formatVersion, InSync: true}, snapshot: snapshot}
+	if err := v.edit(fill); err != nil {
+		v.Close()
+		return nil, err
+	}
+	return v, nil
+}
+
+// edit changes the snapshot, from the backup's revision on.
+func (v *Verified) edit(change func(*etcdfile.Editor) (revision int64, _ error)) error {
+	if err := v.snapshot.Truncate(max(0, v.snapshotSize-sha256.Size)); err != nil {
+		return err
+	}
+	editor, err := etcdfile.Edit(v.snapshot, v.Revision)
+	if err != nil {
+		return err
+	}
+	defer editor.Close()
+	if v.Revision, err = change(editor); err == nil {
+		v.snapshotSize, err = editor.Finish(v.Revision)
+	}
+	return err
+}
+
+// Verify reads a whole backup of any released format.
+func Verify(in io.Reader, identities Identities) (*Verified, error) {
+	v, err := verifyFile(in, identities)
+	if err == nil && v.Increment != nil {
+		return nil, errors.New("it has only the writes of a few moments; name its folder, or a snapshot in it")
+	}
+	return v, err
+}
+
+// verifyFile also reads an increment.
+func verifyFile(in io.Reader, identities Identities) (*Verified, error) {
+	archive, err := decrypt(in, identities)
+	if err != nil {
+		return nil, err
+	}
+	v := &Verified{Keys: pki.Bundle{}}
+	if err := v.read(archive); err != nil {
 		v.Close()
 		return nil, err
 	}
@@ -126,7 +175,7 @@ func (v *Verified) readManifest(archive *tar.Reader) error {
 	if v.FormatVersion == 1 {
 		v.Entries = format1Entries
 	}
-	if !slices.Contains(v.Entries, snapshotEntry) {
+	if !slices.Contains(v.Entries, v.dataEntry()) {
 		return errNoBackup
 	}
 	return nil
@@ -142,16 +191,27 @@ func (v *Verified) readEntries(archive *tar.Reader) error {
 		switch key := keyEntry.FindStringSubmatch(name); {
 		case key != nil:
 			v.Keys[key[1]], err = io.ReadAll(keys)
-		case name == snapshotEntry && v.snapshotSize == 0:
-			v.snapshotSize, err = io.Copy(v.snapshot, archive)
-		default:
+		case name != v.dataEntry() || v.snapshot != nil:
 			err = fmt.Errorf("it has the unknown entry %q", name)
+		case v.Increment != nil:
+			v.changes, err = io.ReadAll(io.LimitReader(archive, changesLimit))
+		default:
+			if v.snapshot, err = newSnapshotFile(); err == nil {
+				v.snapshotSize, err = io.Copy(v.snapshot, archive)
+			}
 		}
 		if err != nil {
 			return explain(err)
 		}
 	}
 	return nil
+}
+
+func (m Manifest) dataEntry() string {
+	if m.Increment != nil {
+		return changesEntry
+	}
+	return snapshotEntry
 }
 
 func expectEntry(archive *tar.Reader, name string) error {

@@ -33,7 +33,7 @@ func (r Route) connect(bundle pki.Bundle) (*etcdadmin.Admin, error) {
 	if err != nil {
 		return nil, err
 	}
-	return etcdadmin.New(keys, r.ServerName, r.Dial)
+	return etcdadmin.New(keys, r.ServerName, r.Dial), nil
 }
 
 // BackupSource asks each member how it is, and returns a source that reads from the best.
@@ -65,11 +65,9 @@ func (r Route) BackupSource(
 		}
 		return backup.Source{}, engine.ErrNoBackupSource
 	}
-	return backup.Source{
-		Manifest: backup.Describe(ref, plane),
-		Keys:     bundle,
-		Snapshot: func(ctx context.Context) (backup.Snapshot, error) {
-			return engine.SnapshotOf(ctx, etcd, observed, addresses)
-		},
-	}, nil
+	source := backup.SourceOf(ref, plane, bundle)
+	source.Snapshot = func(ctx context.Context) (backup.Snapshot, error) {
+		return engine.SnapshotOf(ctx, etcd, observed, addresses)
+	}
+	return source, nil
 }

@@ -17,7 +17,8 @@ const frontProxyClient, kubeletAddressFlag = "front-proxy-client", "kubelet-pref
 
 func (b *builder) apiServer(at Site) []string {
 	config := b.spec.APIServer
-	signingKey := b.file("service-account.key", b.keys.ServiceAccount)
+	// Clients and kubelets may still trust only an old CA.
+	forServers := b.keys.Cluster.ForServers(b.now)
 	owned := flags{
 		"bind-address":      at.Address,
 		"secure-port":       strconv.Itoa(at.Port),
@@ -27,18 +28,18 @@ func (b *builder) apiServer(at Site) []string {
 		"service-cluster-ip-range": b.spec.Networking.ServiceCIDR,
 
 		"etcd-servers":               at.Etcd,
-		"etcd-cafile":                b.file("etcd-ca.crt", b.keys.Etcd.Cert),
+		"etcd-cafile":                b.file("etcd-ca.crt", b.keys.Etcd.Trusted),
 		"encryption-provider-config": b.file("encryption.json", encryptionConfiguration(b.keys.Encryption)),
 
-		"client-ca-file":     b.file("ca.crt", b.keys.Cluster.Cert),
+		"client-ca-file":     b.file("ca.crt", b.keys.Cluster.Trusted),
 		"authorization-mode": "Node,RBAC",
 		"authentication-config": b.generated("authentication.json", func() ([]byte, error) {
 			return authenticationConfiguration(config)
 		}),
-		"service-account-key-file":         signingKey,
-		"service-account-signing-key-file": signingKey,
+		"service-account-key-file":         b.tokenVerifiers(),
+		"service-account-signing-key-file": b.file("service-account.key", b.keys.ServiceAccount),
 
-		"requestheader-client-ca-file":       b.file("front-proxy-ca.crt", b.keys.FrontProxy.Cert),
+		"requestheader-client-ca-file":       b.file("front-proxy-ca.crt", b.keys.FrontProxy.Trusted),
 		"requestheader-allowed-names":        frontProxyClient,
 		"requestheader-username-headers":     "X-Remote-User",
 		"requestheader-group-headers":        "X-Remote-Group",
@@ -48,10 +49,10 @@ func (b *builder) apiServer(at Site) []string {
 		"shutdown-watch-termination-grace-period": "2s",
 	}
 	serving := pki.Identity{Name: "kube-apiserver", Hosts: slices.Concat(at.Hosts, apiNames(b.spec))}
-	owned["tls-cert-file"], owned["tls-private-key-file"] = b.certificate("serving", b.keys.Cluster, serving)
+	owned["tls-cert-file"], owned["tls-private-key-file"] = b.certificate("serving", forServers, serving)
 	owned["etcd-certfile"], owned["etcd-keyfile"] = b.certificate("etcd-client", b.keys.Etcd,
 		pki.Client("kube-apiserver-etcd-client"))
-	owned["kubelet-client-certificate"], owned["kubelet-client-key"] = b.certificate("kubelet-client", b.keys.Cluster,
+	owned["kubelet-client-certificate"], owned["kubelet-client-key"] = b.certificate("kubelet-client", forServers,
 		pki.Client(KubeletClient))
 	owned["proxy-client-cert-file"], owned["proxy-client-key-file"] = b.certificate("front-proxy-client",
 		b.keys.FrontProxy, pki.Client(frontProxyClient))
@@ -80,6 +81,8 @@ func (b *builder) apiServer(at Site) []string {
 	}
 	return commandLine(b.emulating(owned), defaults, config.ExtraArgs)
 }
+
+func (b *builder) tokenVerifiers() string { return b.file("service-account.pub", b.keys.TokenVerifiers) }
 
 // EtcdClientFiles names those of an API server's files with which it calls etcd.
 func EtcdClientFiles() (authority, certificate, key string) {

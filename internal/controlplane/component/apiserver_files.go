@@ -63,9 +63,13 @@ func embedded(field string, given *runtime.RawExtension, apiVersion, kind string
 	return fields, nil
 }
 
-func encryptionConfiguration(key []byte) []byte {
+func encryptionConfiguration(keys []pki.SecretKey) []byte {
+	var listed []string
+	for _, key := range keys {
+		secret := base64.StdEncoding.EncodeToString(key.Secret)
+		listed = append(listed, fmt.Sprintf(`{"name": %q, "secret": %q}`, key.Name, secret))
+	}
 	return fmt.Appendf(nil,
 		`{"apiVersion": "apiserver.config.k8s.io/v1", "kind": "EncryptionConfiguration", "resources": [
-	{"resources": ["secrets"], "providers": [{"secretbox": {"keys": [{"name": "key1", "secret": %q}]}}]}]}`,
-		bytes.TrimSpace(key))
+	{"resources": ["secrets"], "providers": [{"secretbox": {"keys": [%s]}}]}]}`, strings.Join(listed, ", "))
 }

@@ -52,7 +52,7 @@ func (b *builder) generated(name string, generate func() ([]byte, error)) string
 
 func (b *builder) certificate(name string, ca pki.Authority, identity pki.Identity) (certFile, keyFile string) {
 	if b.describeOnly {
-		return b.file(name+".crt", fmt.Append(nil, identity)), b.file(name+".key", nil)
+		return b.file(name+".crt", fmt.Append(nil, identity, ca.Cert)), b.file(name+".key", nil)
 	}
 	pair, err := ca.Issue(identity, b.now)
 	b.err = errors.Join(b.err, err)
@@ -66,7 +66,7 @@ func (b *builder) kubeconfig(program, server string) string {
 func (b *builder) kubeconfigAs(file, program, server string, identity pki.Identity) string {
 	return b.generated(file, func() ([]byte, error) {
 		if b.describeOnly {
-			return fmt.Append(nil, server, identity), nil
+			return fmt.Append(nil, server, identity, b.keys.Cluster.Cert), nil
 		}
 		return b.keys.Cluster.Kubeconfig(program, server, identity, b.now)
 	})

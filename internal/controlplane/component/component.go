@@ -117,15 +117,15 @@ type RevisionInput struct {
 	Spec v1alpha1.ControlPlaneSpec
 	// Site is that of an instance without a name or addresses of its own.
 	Site          Site
-	KeyGeneration int
+	KeyGeneration pki.Generation
 	// Platform identifies what the platform adds, such as images.
 	Platform string
 }
 
 // Revision identifies a part's rendered configuration. When it changes, the part rolls.
-// Certificates count by what they name, and keys by their generation.
+// Certificates count by what they name, and each key by the generation in which it last changed.
 func Revision(part plan.Part, input RevisionInput) string {
-	b := &builder{spec: input.Spec, keys: &pki.Keys{}, describeOnly: true}
+	b := &builder{spec: input.Spec, keys: input.KeyGeneration.Placeholders(), describeOnly: true}
 	// A spec that cannot be rendered is reported when an instance starts.
 	rendered, _ := b.build(part, input.Site)
 	sum := sha256.New()
@@ -134,11 +134,9 @@ func Revision(part plan.Part, input RevisionInput) string {
 		Part                                 plan.Part
 		Rendered                             Rendered
 		Version, Platform, Restart, Rotation string
-		KeyGeneration                        int
 	}{
 		Part: part, Rendered: rendered, Version: versionOf(part, input.Spec), Platform: input.Platform,
 		Restart: b.requests(part).Restart, Rotation: b.requests(part).RotateCertificates,
-		KeyGeneration: input.KeyGeneration,
 	})
 	return hex.EncodeToString(sum.Sum(nil)[:6])
 }

@@ -242,7 +242,7 @@ func TestNoTwoPartsShareARevision(t *testing.T) {
 func TestARevisionFollowsWhatIsRenderedAndTheKeys(t *testing.T) {
 	input := RevisionInput{Site: site}
 	before := Revision(plan.Scheduler, input)
-	if Revision(plan.Scheduler, RevisionInput{Site: site, KeyGeneration: 2}) == before {
+	if Revision(plan.Scheduler, RevisionInput{Site: site, KeyGeneration: pki.Generation{Number: 2}}) == before {
 		t.Error("new keys roll nothing")
 	}
 	row := table[plan.Scheduler]

@@ -11,8 +11,8 @@ const retryPeriodFlag = "leader-elect-retry-period"
 
 func (b *builder) controllerManager(at Site) []string {
 	owned := b.controllerFlags("kube-controller-manager", at)
-	owned["root-ca-file"] = b.file("ca.crt", b.keys.Cluster.Cert)
-	owned["cluster-signing-cert-file"] = owned["root-ca-file"]
+	owned["root-ca-file"] = b.file("ca.crt", b.keys.Cluster.Roots)
+	owned["cluster-signing-cert-file"] = b.file("signing-ca.crt", b.keys.Cluster.Cert)
 	owned["cluster-signing-key-file"] = b.file("ca.key", b.keys.Cluster.Key)
 	owned["service-account-private-key-file"] = b.file("service-account.key", b.keys.ServiceAccount)
 	owned["use-service-account-credentials"] = "true"

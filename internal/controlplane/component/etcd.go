@@ -35,7 +35,7 @@ func (b *builder) member(at Site) []string {
 		"join":       at.Join,
 		"seed":       at.Seed,
 		"quota":      strconv.FormatInt(Quota(b.spec), 10),
-		"ca-file":    b.file("etcd-ca.crt", b.keys.Etcd.Cert),
+		"ca-file":    b.file("etcd-ca.crt", b.keys.Etcd.Trusted),
 	}
 	timing := Timing(b.spec.Etcd, at.ElectionTimeout)
 	owned["heartbeat-interval"], owned["election-timeout"] = timing.Heartbeat.String(), timing.Election.String()
@@ -49,5 +49,5 @@ func (b *builder) gateway(at Site) []string {
 	if at.FrontsEtcd {
 		backendsCA = b.keys.Etcd
 	}
-	return append([]string{"gateway", "--ca-file=" + b.file("ca.crt", backendsCA.Cert)}, at.GatewayFlags...)
+	return append([]string{"gateway", "--ca-file=" + b.file("ca.crt", backendsCA.Trusted)}, at.GatewayFlags...)
 }

@@ -38,8 +38,8 @@ func (b *builder) tunnelServer(at Site) []string {
 		"listen":          at.Tunnel.Listen,
 		"socket":          at.Tunnel.Socket,
 		"kubeconfig":      b.kubeconfigAs("tunnel.kubeconfig", tunnel.Name, at.API, reader),
-		"token-keys-file": b.file("service-account.key", b.keys.ServiceAccount),
-		"control-ca-file": b.file("etcd-ca.crt", b.keys.Etcd.Cert),
+		"token-keys-file": b.tokenVerifiers(),
+		"control-ca-file": b.file("etcd-ca.crt", b.keys.Etcd.Trusted),
 	}
 	if at.Tunnel.BehindRouter {
 		owned["forward-api"] = "true"
@@ -48,7 +48,7 @@ func (b *builder) tunnelServer(at Site) []string {
 	for _, host := range RoutableNames(b.spec.Endpoint) {
 		names = append(names, tunnel.RoutedName(host))
 	}
-	owned["cert-file"], owned["key-file"] = b.certificate("tunnel", b.keys.Cluster,
+	owned["cert-file"], owned["key-file"] = b.certificate("tunnel", b.keys.Cluster.ForServers(b.now),
 		pki.Identity{Name: tunnel.Name, Hosts: names})
 	owned["control-cert-file"], owned["control-key-file"] = b.certificate("tunnel-control", b.keys.Etcd,
 		pki.Identity{Name: tunnel.Name, Hosts: []string{tunnel.Name}})

@@ -35,7 +35,7 @@ func (p *pass) dropStaleIntents(step plan.Step) {
 	}
 	if step.Reason == plan.AsSpecified {
 		p.comparer.forget()
-		p.plane.DoneRequests = p.plane.Spec.Requests
+		p.plane.DoneRequests, p.plane.Rotation.Retiring = p.plane.Spec.Requests, false
 	}
 }
 
@@ -77,6 +77,12 @@ func (p *pass) dispatch(ctx context.Context, step plan.Step) error {
 		p.rollBack(step)
 	case plan.Recover:
 		return p.recoverFrom(ctx, i)
+	case plan.AddKeys, plan.SwitchKeys, plan.RetireKeys:
+		return p.changeKeys(ctx, step.Action)
+	case plan.Survey:
+		p.startSurvey()
+	case plan.KeepKeys:
+		p.plane.Rotation.Finish(p.plane.Spec.Requests)
 	case plan.Stage:
 		return p.stage(ctx)
 	case plan.Switch:
@@ -91,6 +97,9 @@ func (p *pass) create(part plan.Part) error {
 	i := p.plane.NextInstance(part)
 	if part == plan.Etcd {
 		i.Role = plan.Candidate
+		if p.plane.Created[part] == 1 {
+			p.plane.Ledger.Founded = p.now.UTC().Truncate(time.Second)
+		}
 	} else {
 		i.Revision, i.Withheld = p.desired.Parts[part].Revision, p.observed.WithholdsNew(part)
 	}
@@ -121,7 +130,8 @@ func (p *pass) start(ctx context.Context, i *state.Instance) error {
 		launch.Revision = p.desired.Parts[i.Part].Revision
 	}
 	if i.Part != plan.Gateway {
-		launch.Term = pki.TermFrom(p.now)
+		// Rendering has read these keys.
+		launch.Term = p.keys[p.plane.KeyGenerationOf(*i)].parsed.TermFrom(p.now)
 	}
 	return p.Platform.Start(ctx, p.plane, *i, launch)
 }

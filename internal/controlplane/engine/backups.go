@@ -30,8 +30,14 @@ type backupRunner struct {
 	attempted v1alpha1.ControlPlaneSpec
 }
 
+// namesakeWarningTime is how long a plane that started empty warns of an earlier plane's backups.
+const namesakeWarningTime = 7 * 24 * time.Hour
+
 type backupResult struct {
-	taken    v1alpha1.BackupStatus
+	taken    backup.Result
+	// It has the keys of this generation, and is a base for this chain.
+	keyGeneration int
+	chain string
 	before   kubeversion.Release
 	outvoted []string
 	doubt    string
@@ -44,12 +50,25 @@ func (r *backupRunner) reset() {
 	*r = backupRunner{}
 }
 
-// warnings names a backup that was written and could not be confirmed.
-func (r *backupRunner) warnings() []string {
-	if r.last.doubt == "" || r.last.taken.Location == "" {
-		return nil
+func (p *pass) backupWarnings() (warnings []string) {
+	last, wanted := p.backups.last, p.plane.Spec.Backup
+	if last.doubt != "" && last.taken.Location != "" {
+		warnings = append(warnings, last.taken.Location+" may be corrupt, so no older backup was deleted: "+last.doubt)
 	}
-	return []string{r.last.taken.Location + " may be corrupt, so no older backup was deleted: " + r.last.doubt}
+	if other := last.taken.Namesake; other.Name != "" && p.startedEmptyLately() {
+		warnings = append(warnings, fmt.Sprintf("this plane started empty, and an earlier one of its name, with the "+
+			"ID %s, has backups up to %s; `%s` lists them", other.PlaneID, other.Time.Format(time.RFC3339),
+			p.Ref.Command("backups")))
+	}
+	if p.plane.Hosted != nil && wanted.Schedule != "" && wanted.To == "" {
+		warnings = append(warnings, backup.ClaimWarning+"; set spec.backup.to")
+	}
+	return warnings
+}
+
+func (p *pass) startedEmptyLately() bool {
+	ledger := p.plane.Ledger
+	return ledger.FirstRevision == 0 && p.now.Sub(ledger.Founded) < namesakeWarningTime
 }
 
 // ErrNoBackupSource is the error of a plane that cannot be backed up now.
@@ -107,18 +126,20 @@ func (p *pass) startBackup(step plan.Step) {
 	etcd, addresses := p.active, p.addressesOf(p.observed.Members)
 	observed := plan.Observed{Members: slices.Clone(p.observed.Members)}
 	job := backup.Job{
-		Source: backup.Source{Manifest: backup.Describe(p.Ref, p.plane), Keys: p.active.bundle},
+		Source: backup.SourceOf(p.Ref, p.plane, p.active.bundle),
 		Store:  p.Platform.Backups(p.plane),
 		Time:   p.now,
 		Keep:   int(p.plane.Spec.Backup.Keep),
 		Spared: p.plane.Ledger.PreUpgradeBackup,
+		Chain:  p.plane.Ledger.Chain.ID, FindNamesake: p.startedEmptyLately(),
 	}
+	result := backupResult{keyGeneration: p.plane.Keyring.Active(), chain: job.Chain}
 	if step.Reason == plan.ChangingVersion {
 		job.Before = kubeversion.Of(p.plane.Spec)
 	}
 	p.backups.attempted = p.plane.Spec
 	p.backups.task.start(p.Go, backup.TimeLimit, func(ctx context.Context) backupResult {
-		result := backupResult{before: job.Before}
+		result.before = job.Before
 		job.Source.Snapshot = func(ctx context.Context) (backup.Snapshot, error) {
 			snapshot, err := SnapshotOf(ctx, etcd, observed, addresses)
 			result.outvoted, result.doubt = snapshot.Outvoted, snapshot.Doubt
@@ -143,12 +164,13 @@ func (p *pass) collectBackup() plan.Backups {
 	switch last := r.last; {
 	case last.taken.Location == "":
 	case last.before.Version == "":
-		ledger.Scheduled = last.taken
+		ledger.Scheduled, ledger.ScheduledKeys = last.taken.BackupStatus, last.keyGeneration
+		ledger.Chain.HasBase = ledger.Chain.HasBase || ledger.Chain.ID != "" && ledger.Chain.ID == last.chain
 	case ledger.Saved.Location != last.taken.Location:
-		ledger.Saved, ledger.SavedFor, ledger.SavedAt = last.taken, last.before, last.endedAt
+		ledger.Saved, ledger.SavedFor, ledger.SavedAt = last.taken.BackupStatus, last.before, last.endedAt
 	}
 	// A change of the spec may have removed the cause.
-	if s.Backup != r.attempted.Backup || kubeversion.Of(s) != kubeversion.Of(r.attempted) {
+	if !reflect.DeepEqual(s.Backup, r.attempted.Backup) || kubeversion.Of(s) != kubeversion.Of(r.attempted) {
 		r.failure = ""
 	}
 
@@ -161,5 +183,19 @@ func (p *pass) collectBackup() plan.Backups {
 	default:
 		backups.Due = schedule.Next(ledger.Scheduled.Time.UTC())
 	}
+	if why := p.whyAheadOfSchedule(); why != "" && backups.Due.After(p.now) {
+		backups.Due, backups.Why = p.now, why
+	}
 	return backups
+}
+
+func (p *pass) whyAheadOfSchedule() string {
+	ledger := p.plane.Ledger
+	switch {
+	case ledger.Chain.ID != "" && !ledger.Chain.HasBase:
+		return "the continuous backup needs a snapshot to follow"
+	case cmp.Or(ledger.ScheduledKeys, 1) != p.plane.Keyring.Active() && p.atRest:
+		return "the keys have changed"
+	}
+	return ""
 }

@@ -36,6 +36,10 @@ type Connection interface {
 	Members
 	// Act takes a step on etcd, through the member at via.
 	Act(ctx context.Context, action plan.Action, subject etcdadmin.Subject, via control.Address) error
+	// Changes returns the writes that follow a revision.
+	Changes(ctx context.Context, member control.Address, after int64) (control.Changes, error)
+	StaleSecrets(ctx context.Context, via control.Address, prefix string) ([]types.NamespacedName, error)
+	DropHistory(ctx context.Context, via control.Address) error
 	// Probe asks an instance other than a member whether it is ready.
 	Probe(ctx context.Context, part plan.Part, address control.Address) Probe
 
@@ -46,11 +50,13 @@ type Connection interface {
 	Kubelets(ctx context.Context, server string) (map[string]string, error)
 	Lease(ctx context.Context, server string, name types.NamespacedName) (*coordinationv1.Lease, error)
 	ReleaseLease(ctx context.Context, server string, lease *coordinationv1.Lease) error
+	RewriteSecret(ctx context.Context, server string, name types.NamespacedName) error
+	Dependents(ctx context.Context, server string, survey publish.Survey) ([]v1alpha1.KeyDependents, error)
 	Close()
 }
 
 // Connect returns a Connection that trusts a plane's keys.
-type Connect func(*pki.Keys) (Connection, error)
+type Connect func(*pki.Keys) Connection
 
 // Probe is an instance's answer.
 type Probe struct {
@@ -93,19 +99,10 @@ type connection struct {
 }
 
 // Connect makes no request yet.
-func (n Network) Connect(keys *pki.Keys) (Connection, error) {
-	admin, err := etcdadmin.New(keys, n.MemberName, nil)
-	if err != nil {
-		return nil, err
-	}
-	api, err := publish.NewAPI(keys, nil)
-	if err != nil {
-		return nil, err
-	}
-	asEngine, err := keys.Etcd.ClientTLS(pki.Client("garboard"), time.Now())
-	if err != nil {
-		return nil, err
-	}
+func (n Network) Connect(keys *pki.Keys) Connection {
+	admin := etcdadmin.New(keys, n.MemberName, nil)
+	api := publish.NewAPI(keys, nil)
+	asEngine := keys.Etcd.ClientTLS(pki.Client("garboard"))
 	trust := keys.Cluster.Trust()
 	trust.ServerName = n.ServerName
 	transport := &http.Transport{
@@ -113,7 +110,7 @@ func (n Network) Connect(keys *pki.Keys) (Connection, error) {
 	}
 	return &connection{
 		Admin: admin, API: api, tunnels: tunnel.NewClient(asEngine), prober: http.Client{Transport: transport},
-	}, nil
+	}
 }
 
 func (c *connection) Close() {

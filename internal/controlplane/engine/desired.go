@@ -54,7 +54,7 @@ func revisionOf(plane *state.Plane, layout platform.Layout, part plan.Part) stri
 	return component.Revision(part, component.RevisionInput{
 		Spec:          s,
 		Site:          layout.Site(plane, state.Instance{Part: part}),
-		KeyGeneration: plane.Keyring.Active(),
+		KeyGeneration: plane.Keyring.ActiveGeneration(),
 		Platform:      layout.Fingerprint(s, part),
 	})
 }

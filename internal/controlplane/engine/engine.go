@@ -34,7 +34,7 @@ type Engine struct {
 	Config
 	// keys has the generations that are in use.
 	keys map[int]*keySet
-	// settledKeys is the length of the keyring when the store last settled it.
+	// settledKeys was the last generation of the keyring when the store last settled it.
 	settledKeys int
 
 	histories map[string]*history
@@ -47,7 +47,11 @@ type Engine struct {
 	holds       map[plan.Part]plan.Hold
 	comparer    comparer
 	backups     backupRunner
+	continuous  continuousBackup
+	surveyor    surveyor
 	observed    plan.Observed
+	// atRest means that the last pass found the plane as specified.
+	atRest bool
 	// roomLackedSince is zero while etcd has the room that it needs.
 	roomLackedSince time.Time
 }
@@ -68,6 +72,8 @@ func New(config Config) *Engine {
 func (e *Engine) Close() {
 	e.comparer.forget()
 	e.backups.reset()
+	e.continuous.stop()
+	e.surveyor.task.stop()
 	e.tunnel.exchange.stop()
 	for _, w := range e.warmUps {
 		w.sweep.stop()
@@ -93,6 +99,9 @@ type pass struct {
 	runs  map[string]platform.Run
 	// active is nil if the plane's keys cannot be read and a restore is to replace them.
 	active  *keySet
+	// ownCA is the user's, if there is one that can be used. Otherwise ownCAErr may say why not.
+	ownCA    *pki.OwnCA
+	ownCAErr error
 	desired plan.Desired
 	now     time.Time
 	// heldUp means that the engine itself was kept from running while it probed.
@@ -113,12 +122,13 @@ func (e *Engine) Pass(ctx context.Context, plane *state.Plane, document *v1alpha
 	}
 
 	step := plan.Next(p.desired, e.observed, p.now)
-	found.step = step
+	found.step, e.atRest = step, step.Reason == plan.AsSpecified
 	found.stepErr = p.act(ctx, step)
 	// After a switch the observation is of the plane that was replaced.
 	if step.Action != plan.Switch {
 		found.notices, found.syncErr = p.sync(ctx, step, found.stepErr == nil)
-		found.notices = append(found.notices, p.tunnelNotices()...)
+		found.notices = slices.Concat(found.notices, p.tunnelNotices(), p.continuousNotices())
+		p.resurvey(step)
 	}
 	p.report(document, found)
 	return step, errors.Join(found.stepErr, found.exposeErr, found.syncErr)
@@ -149,9 +159,11 @@ func (p *pass) prepare(ctx context.Context, submitted v1alpha1.ControlPlaneSpec)
 	p.watchLeases(ctx)
 	p.lookout = p.newLookout()
 	p.learnRollouts()
+	p.learnChain()
 	if err := p.save(ctx); err != nil {
 		return found, err
 	}
+	p.followChain()
 	return found, p.settleKeys(ctx)
 }
 

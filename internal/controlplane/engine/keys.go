@@ -30,11 +30,7 @@ func (e *Engine) keysOf(ctx context.Context, generation int) (*keySet, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot use the keys of %s: %w", e.Ref.Name, err)
 	}
-	connection, err := e.Connect(parsed)
-	if err != nil {
-		return nil, err
-	}
-	e.keys[generation] = &keySet{Connection: connection, bundle: bundle, parsed: parsed}
+	e.keys[generation] = &keySet{Connection: e.Connect(parsed), bundle: bundle, parsed: parsed}
 	return e.keys[generation], nil
 }
 
@@ -45,16 +41,17 @@ func (e *Engine) closeKeys() {
 	clear(e.keys)
 }
 
-// settleKeys tidies the store once after each restore has ended.
+// settleKeys tidies the store once after each restore and each step of a rotation.
 func (p *pass) settleKeys(ctx context.Context) error {
-	keyring := p.plane.Keyring
-	if len(keyring) == 1 || len(keyring) == p.settledKeys || p.plane.Restore != nil {
+	last := p.plane.Keyring.Last()
+	if last == 1 || last == p.settledKeys || p.plane.Restore != nil {
 		return nil
 	}
-	if err := p.Store.SettleKeys(ctx, keyring); err != nil {
+	if err := p.Store.SettleKeys(ctx, p.plane.Keyring); err != nil {
 		return err
 	}
-	p.settledKeys = len(keyring)
+	p.settledKeys = last
+	p.plane.Keyring.ForgetRetired()
 	return nil
 }
 

@@ -63,6 +63,7 @@ func (p *pass) observe(ctx context.Context) error {
 	}
 	o.RelocationsResume = p.plane.CancelledRelocation.At.Add(plan.RelocationPause)
 	p.observed = o
+	p.ownCA, p.ownCAErr = p.Store.OwnCA(ctx, p.plane.Spec)
 	p.learn()
 	return nil
 }
@@ -80,7 +81,6 @@ func (p *pass) learn() {
 	}
 	if p.active != nil {
 		plane.Ledger.Learn(plane.Spec, withoutLeftovers(*o))
-		o.PublishedCurrent = plane.Published == p.cluster().Revision()
 	}
 	o.EverPublished, o.Versions = plane.Published != "", plane.Ledger.Versions()
 	o.Backups.SavedFor, o.Backups.SavedAt = plane.Ledger.SavedFor, plane.Ledger.SavedAt
@@ -91,6 +91,10 @@ func (p *pass) learn() {
 	plane.LearnFormerNames()
 	plane.LearnTunnelUse(p.agentsArrived())
 	p.desired = Desired(p.Ref, plane, p.Platform)
+	if p.active != nil {
+		o.Keys = p.learnKeys()
+		o.PublishedCurrent = plane.Published == p.cluster().Revision()
+	}
 	if len(o.WithRole(plan.Voter)) >= p.desired.Parts[plan.Etcd].Replicas {
 		plane.Replacing = ""
 	}

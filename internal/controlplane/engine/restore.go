@@ -99,6 +99,7 @@ func (p *pass) switchToRestore(ctx context.Context) error {
 	p.plane.SwitchToRestore()
 	p.comparer.forget()
 	p.backups.reset()
+	p.continuous.stop()
 	p.closeKeys()
 	return p.save(ctx)
 }

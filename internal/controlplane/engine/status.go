@@ -25,6 +25,7 @@ func (p *pass) report(document *v1alpha1.ControlPlane, found findings) {
 	status.LastBackup, status.LastRecovery = ledger.LastBackup(), ledger.Recovery
 	status.Requests = cmp.Or(p.plane.DoneRequests, status.Requests)
 	status.CertificatesExpire, status.Tunnel = firstExpiry(o), p.tunnelStatus(status.Tunnel)
+	status.Keys, status.ContinuousBackup = p.keysStatus(status.Keys), p.continuousStatus()
 
 	voters := o.WithRole(plan.Voter)
 	ready := slices.DeleteFunc(slices.Clone(voters), func(m plan.Member) bool { return !m.Ready })
@@ -49,7 +50,7 @@ func (p *pass) report(document *v1alpha1.ControlPlane, found findings) {
 
 // warnings name what the user should change, although the plane works.
 func (p *pass) warnings() []string {
-	warnings := p.backups.warnings()
+	warnings := append(p.backupWarnings(), p.keyWarnings()...)
 	if warning := p.desired.Release.Warning(); warning != "" {
 		warnings = append(warnings, warning)
 	}

@@ -32,13 +32,10 @@ type Admin struct {
 // New returns an Admin with a certificate of its own. It expects serverName in the members'
 // certificates, or if that is empty, the host that it calls. It reaches control ports through dial,
 // unless that is nil.
-func New(keys *pki.Keys, serverName string, dial control.Dial) (*Admin, error) {
-	config, err := keys.Etcd.ClientTLS(pki.Client("garboard"), time.Now())
-	if err != nil {
-		return nil, err
-	}
+func New(keys *pki.Keys, serverName string, dial control.Dial) *Admin {
+	config := keys.Etcd.ClientTLS(pki.Client("garboard"))
 	config.ServerName = serverName
-	return &Admin{Client: control.NewClientThrough(config, dial), tls: config}, nil
+	return &Admin{Client: control.NewClientThrough(config, dial), tls: config}
 }
 
 // Subject is the member that a step is about. Its ID is zero until etcd lists it.
@@ -63,14 +60,7 @@ func (a *Admin) Act(ctx context.Context, action plan.Action, subject Subject, vi
 		return a.Disarm(ctx, via)
 	}
 
-	// etcd's client expects its endpoint's host in the certificate, whatever it is told.
-	named := control.Address{Host: cmp.Or(a.tls.ServerName, via.Host), Port: via.Port}
-	dial := grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) {
-		return (&net.Dialer{}).DialContext(ctx, "tcp", via.Client())
-	})
-	client, err := clientv3.New(clientv3.Config{
-		Endpoints: []string{named.Client()}, TLS: a.tls, DialOptions: []grpc.DialOption{dial}, Logger: zap.NewNop(),
-	})
+	client, err := a.etcdClient(via)
 	if err != nil {
 		return err
 	}
@@ -92,4 +82,15 @@ func (a *Admin) Act(ctx context.Context, action plan.Action, subject Subject, vi
 		return plan.NotYet{Cause: err}
 	}
 	return err
+}
+
+func (a *Admin) etcdClient(via control.Address) (*clientv3.Client, error) {
+	// etcd's client expects its endpoint's host in the certificate, whatever it is told.
+	named := control.Address{Host: cmp.Or(a.tls.ServerName, via.Host), Port: via.Port}
+	dial := grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) {
+		return (&net.Dialer{}).DialContext(ctx, "tcp", via.Client())
+	})
+	return clientv3.New(clientv3.Config{
+		Endpoints: []string{named.Client()}, TLS: a.tls, DialOptions: []grpc.DialOption{dial}, Logger: zap.NewNop(),
+	})
 }

@@ -15,7 +15,7 @@ import (
 type Gauges struct {
 	condition, voters, readyVoters, databaseBytes, quotaBytes      *prometheus.GaugeVec
 	certificateExpiry, lastBackup, nextBackup, sleeping, misplaced *prometheus.GaugeVec
-	readyNodes, agents                                             *prometheus.GaugeVec
+	readyNodes, agents, atRisk, caExpiry, oldKeys                                             *prometheus.GaugeVec
 
 	all []*prometheus.GaugeVec
 }
@@ -44,6 +44,9 @@ func New(registry prometheus.Registerer) *Gauges {
 		"When the last good backup that Garboard took by itself began.")
 	g.nextBackup = gauge("next_backup_timestamp_seconds",
 		"When the schedule wants the next backup. It stays in the past until one is good.")
+	g.atRisk = gauge("backup_at_risk_seconds", "How far back the writes reach that the continuous backup has not saved.")
+	g.caExpiry = gauge("ca_expiry_timestamp_seconds", "When the first of the plane's three CAs expires.")
+	g.oldKeys = gauge("rotating_keys", "Keys whose rotation has begun and is not finished.")
 	g.readyNodes = gauge("tunnel_ready_nodes", "Ready Linux nodes of a plane that has a tunnel.")
 	g.agents = gauge("tunnel_agents", "Those nodes whose agent is connected, on the API server that has the fewest.")
 	return g
@@ -84,6 +87,10 @@ func (g *Gauges) Set(plane *v1alpha1.ControlPlane, o plan.Observed) {
 	set(g.databaseBytes, largest, !sleeps)
 	set(g.quotaBytes, quota, quota > 0)
 	set(g.nextBackup, o.Backups.Due.Unix(), !o.Backups.Due.IsZero() && !sleeps)
+	set(g.atRisk, int64(math.Ceil(o.Backups.AtRisk.Seconds())), plane.Status.ContinuousBackup != nil)
+	keys := ptr.Deref(plane.Status.Keys, v1alpha1.KeysStatus{})
+	set(g.caExpiry, keys.CAExpires.Unix(), plane.Status.Keys != nil)
+	set(g.oldKeys, int64(len(keys.Rotating)), plane.Status.Keys != nil)
 	tunnel := ptr.Deref(plane.Status.Tunnel, v1alpha1.TunnelStatus{})
 	set(g.readyNodes, int64(tunnel.ReadyNodes), plane.Status.Tunnel != nil)
 	set(g.agents, int64(tunnel.Agents), plane.Status.Tunnel != nil)

@@ -1,6 +1,7 @@
 package pki
 
 import (
+	"fmt"
 	"cmp"
 	"crypto/rand"
 	"crypto/tls"
@@ -27,8 +28,21 @@ func Client(name string, groups ...string) Identity {
 	return Identity{Name: name, Groups: groups, Client: true}
 }
 
-// Issue makes a new key and its certificate.
+// ExpiredError is the error of a CA that can issue nothing any more.
+type ExpiredError struct {
+	Name string
+	At   time.Time
+}
+
+func (e ExpiredError) Error() string {
+	return fmt.Sprintf("the CA %q expired at %s", e.Name, e.At.UTC().Format(time.RFC3339))
+}
+
+// Issue makes a new key and its certificate, which does not outlive the CA.
 func (a Authority) Issue(identity Identity, now time.Time) (Pair, error) {
+	if now.After(a.Expires()) {
+		return Pair{}, ExpiredError{Name: a.certificate.Subject.CommonName, At: a.Expires()}
+	}
 	key, keyPEM, err := newKey()
 	if err != nil {
 		return Pair{}, err
@@ -36,7 +50,7 @@ func (a Authority) Issue(identity Identity, now time.Time) (Pair, error) {
 	template := &x509.Certificate{
 		Subject:               pkix.Name{CommonName: identity.Name, Organization: identity.Groups},
 		NotBefore:             now.Add(-backdate),
-		NotAfter:              now.Add(cmp.Or(identity.Lifetime, Validity)),
+		NotAfter:              earlier(now.Add(cmp.Or(identity.Lifetime, Validity)), a.Expires()),
 		KeyUsage:              x509.KeyUsageDigitalSignature,
 		BasicConstraintsValid: true,
 	}
@@ -57,15 +71,19 @@ func (a Authority) Issue(identity Identity, now time.Time) (Pair, error) {
 	if err != nil {
 		return Pair{}, err
 	}
-	return Pair{Cert: encodeCertificate(der), Key: keyPEM}, nil
+	return Pair{Cert: append(encodeCertificate(der), a.sent...), Key: keyPEM}, nil
 }
 
-// ClientTLS trusts this authority alone, and presents a certificate that never touches a disk. That is
-// renewed half way through its life, since a supervisor can run for years.
-func (a Authority) ClientTLS(identity Identity, now time.Time) (*tls.Config, error) {
+// ClientTLS is Trust with a certificate that never touches a disk. That is issued when it is first needed,
+// and renewed half way through its life, since a supervisor can run for years.
+func (a Authority) ClientTLS(identity Identity) *tls.Config {
 	var current atomic.Pointer[tls.Certificate]
-	renew := func(now time.Time) (*tls.Certificate, error) {
-		pair, err := a.Issue(identity, now)
+	config := a.Trust()
+	config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
+		if known := current.Load(); known != nil && !isHalfSpent(known.Leaf, time.Now()) {
+			return known, nil
+		}
+		pair, err := a.Issue(identity, time.Now())
 		if err != nil {
 			return nil, err
 		}
@@ -75,20 +93,17 @@ func (a Authority) ClientTLS(identity Identity, now time.Time) (*tls.Config, err
 		}
 		return &certificate, err
 	}
-	config := a.Trust()
-	config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
-		if certificate := current.Load(); time.Until(certificate.Leaf.NotAfter) > Validity/2 {
-			return certificate, nil
-		}
-		return renew(time.Now())
-	}
-	_, err := renew(now)
-	return config, err
+	return config
 }
 
-// Trust trusts this authority alone, and presents no certificate.
+func isHalfSpent(c *x509.Certificate, now time.Time) bool {
+	issued := c.NotBefore.Add(backdate)
+	return now.Sub(issued) > c.NotAfter.Sub(issued)/2
+}
+
+// Trust trusts this CA and those beside it, and presents no certificate.
 func (a Authority) Trust() *tls.Config {
 	roots := x509.NewCertPool()
-	roots.AddCert(a.certificate)
+	roots.AppendCertsFromPEM(a.Trusted)
 	return &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}
 }

@@ -23,7 +23,7 @@ func (a Authority) Kubeconfig(name, server string, identity Identity, now time.T
 		APIVersion: "v1",
 		Kind:       "Config",
 		Clusters: []clientcmd.NamedCluster{
-			{Name: name, Cluster: clientcmd.Cluster{Server: server, CertificateAuthorityData: a.Cert}},
+			{Name: name, Cluster: clientcmd.Cluster{Server: server, CertificateAuthorityData: a.Roots}},
 		},
 		AuthInfos: []clientcmd.NamedAuthInfo{
 			{Name: name, AuthInfo: clientcmd.AuthInfo{ClientCertificateData: pair.Cert, ClientKeyData: pair.Key}},

@@ -1,117 +1,158 @@
-// Package pki makes a control plane's authorities and keys, and issues certificates from them.
+// Package pki makes and rotates a control plane's CAs and keys, and issues certificates from them.
 package pki
 
 import (
-	"crypto"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
-	"crypto/tls"
-	"crypto/x509"
-	"encoding/base64"
-	"encoding/pem"
 	"fmt"
+	"maps"
 	"time"
 
-	"k8s.io/client-go/util/cert"
 	"k8s.io/client-go/util/keyutil"
+
+	"github.com/garboard/garboard/api/v1alpha1"
 )
 
-// The files of a Bundle, other than each authority's .crt and .key.
+// Key names one of a plane's five keys.
+type Key = v1alpha1.Key
+
+// AllKeys lists the keys, and authorityKeys those that are CAs.
+var (
+	AllKeys       = append(authorityKeys, v1alpha1.KeyServiceAccount, v1alpha1.KeyEncryption)
+	authorityKeys = []Key{v1alpha1.KeyCA, v1alpha1.KeyEtcdCA, v1alpha1.KeyFrontProxyCA}
+)
+
+// A file of a Bundle is named after its key, with a suffix. During a rotation there are also files with a prefix.
 const (
-	ServiceAccountKey = "service-account.key"
-	EncryptionKey     = "encryption.key"
+	certSuffix, keySuffix = ".crt", ".key"
+	// issuersSuffix is for the certificates above an intermediate CA.
+	issuersSuffix = ".issuers.crt"
+	// crossSuffix is for the certificates by which old CAs vouch for their successors.
+	crossSuffix = ".cross.crt"
+	// servingInfix comes before the suffixes of an old CA that may not vouch for another, and so keeps signing for servers.
+	servingInfix = ".serving"
 
-	clusterCA    = "ca"
-	etcdCA       = "etcd-ca"
-	frontProxyCA = "front-proxy-ca"
-
-	encryptionKeySize = 32
-	// backdate lets a machine whose clock is behind accept a new certificate.
-	backdate = 5 * time.Minute
+	// nextPrefix marks a key that is trusted and does not sign yet.
+	nextPrefix = "next."
+	// oldPrefix marks keys that are trusted and sign no more. Such a file can hold several.
+	oldPrefix = "old."
 )
+
+// The files of the two keys that are not CAs.
+const (
+	ServiceAccountKey = string(v1alpha1.KeyServiceAccount) + keySuffix
+	EncryptionKey     = string(v1alpha1.KeyEncryption) + keySuffix
+)
+
+// backdate lets a machine whose clock is behind accept a new certificate.
+const backdate = 5 * time.Minute
 
 // Bundle is a plane's long-lived secrets by file name: a folder on a machine, a Secret in a cluster.
 type Bundle map[string][]byte
 
-// BundleFiles names the files of a whole Bundle.
+// BundleFiles names the files that every Bundle has.
 var BundleFiles = []string{
-	clusterCA + ".crt", clusterCA + ".key", etcdCA + ".crt", etcdCA + ".key",
-	frontProxyCA + ".crt", frontProxyCA + ".key",
+	"ca.crt", "ca.key", "etcd-ca.crt", "etcd-ca.key", "front-proxy-ca.crt", "front-proxy-ca.key",
 	ServiceAccountKey, EncryptionKey,
 }
 
 // Keys is a Bundle that has been checked and parsed.
 type Keys struct {
 	Cluster, Etcd, FrontProxy Authority
-	// ServiceAccount signs tokens, and Encryption, in base64, encrypts Secrets in etcd.
-	ServiceAccount, Encryption []byte
+	// ServiceAccount signs tokens. TokenVerifiers has the public half of every key whose tokens are accepted.
+	ServiceAccount, TokenVerifiers []byte
+	// Encryption has the key that encrypts Secrets in etcd, and then those that only decrypt.
+	Encryption []SecretKey
 }
 
-// Authority is a certificate authority.
-type Authority struct {
-	Pair
-	certificate *x509.Certificate
-	signer      crypto.PrivateKey
-}
-
-// Pair is a certificate and its key, in PEM.
-type Pair struct{ Cert, Key []byte }
-
-// NewBundle makes the secrets of a new plane. Its authorities last ten years.
+// NewBundle makes the secrets of a new plane. Its CAs last ten years.
 func NewBundle(now time.Time) (Bundle, error) {
-	secret := make([]byte, encryptionKeySize)
-	rand.Read(secret)
-	_, signingKey, err := newKey()
-	if err != nil {
-		return nil, err
-	}
-	bundle := Bundle{ServiceAccountKey: signingKey, EncryptionKey: base64.StdEncoding.AppendEncode(nil, secret)}
-	commonNames := map[string]string{clusterCA: "kubernetes", etcdCA: etcdCA, frontProxyCA: frontProxyCA}
-	for name, commonName := range commonNames {
-		authority, err := NewAuthority(commonName, now)
+	bundle := Bundle{}
+	for _, key := range AllKeys {
+		files, err := generate(key, "", now)
 		if err != nil {
 			return nil, err
 		}
-		bundle[name+".crt"], bundle[name+".key"] = authority.Cert, authority.Key
+		maps.Copy(bundle, files)
 	}
 	return bundle, nil
 }
 
-// NewAuthority makes one that lasts ten years.
-func NewAuthority(name string, now time.Time) (Authority, error) {
-	key, keyPEM, err := newKey()
-	if err != nil {
-		return Authority{}, err
+// generate returns the files of a new key. tag tells it from the keys that it replaces, and is empty for the first.
+func generate(key Key, tag string, now time.Time) (Bundle, error) {
+	switch key {
+	case v1alpha1.KeyEncryption:
+		return Bundle{EncryptionKey: newSecretKey(tag)}, nil
+	case v1alpha1.KeyServiceAccount:
+		_, signingKey, err := newKey()
+		return Bundle{ServiceAccountKey: signingKey}, err
 	}
-	certificate, err := cert.NewSelfSignedCACert(cert.Config{CommonName: name, NotBefore: now.Add(-backdate)}, key)
-	if err != nil {
-		return Authority{}, err
+	name := string(key)
+	if key == v1alpha1.KeyCA {
+		name = "kubernetes"
 	}
-	pair := Pair{Cert: encodeCertificate(certificate.Raw), Key: keyPEM}
-	return Authority{Pair: pair, certificate: certificate, signer: key}, nil
+	if tag != "" {
+		name += "-" + tag
+	}
+	authority, err := NewAuthority(name, now)
+	return Bundle{string(key) + certSuffix: authority.Cert, string(key) + keySuffix: authority.Key}, err
 }
 
 // Parse checks every file of the bundle.
 func (b Bundle) Parse() (*Keys, error) {
-	keys := &Keys{ServiceAccount: b[ServiceAccountKey], Encryption: b[EncryptionKey]}
-	if _, err := keyutil.ParsePrivateKeyPEM(keys.ServiceAccount); err != nil {
+	keys := &Keys{ServiceAccount: b[ServiceAccountKey]}
+	var err error
+	if _, err = keyutil.ParsePrivateKeyPEM(keys.ServiceAccount); err == nil {
+		keys.TokenVerifiers, err = publicKeys(b.allOf(ServiceAccountKey))
+	}
+	if err != nil {
 		return nil, fmt.Errorf("%s is damaged: %w", ServiceAccountKey, err)
 	}
-	secret, err := base64.StdEncoding.AppendDecode(nil, keys.Encryption)
-	if err != nil || len(secret) != encryptionKeySize {
-		return nil, fmt.Errorf("%s is damaged: it is not %d bytes in base64", EncryptionKey, encryptionKeySize)
+	if keys.Encryption, err = parseSecretKeys(b[EncryptionKey], b.allOf(EncryptionKey)); err != nil {
+		return nil, fmt.Errorf("%s is damaged: %w", EncryptionKey, err)
 	}
-	authorities := map[string]*Authority{clusterCA: &keys.Cluster, etcdCA: &keys.Etcd, frontProxyCA: &keys.FrontProxy}
-	for name, authority := range authorities {
-		pair := Pair{Cert: b[name+".crt"], Key: b[name+".key"]}
-		parsed, err := tls.X509KeyPair(pair.Cert, pair.Key)
-		if err != nil {
-			return nil, fmt.Errorf("%s.crt or %s.key is damaged: %w", name, name, err)
+	for _, key := range authorityKeys {
+		if *keys.authority(key), err = b.parseAuthority(string(key)); err != nil {
+			return nil, fmt.Errorf("%s.crt or %[1]s.key is damaged: %w", key, err)
 		}
-		*authority = Authority{Pair: pair, certificate: parsed.Leaf, signer: parsed.PrivateKey}
 	}
 	return keys, nil
+}
+
+// allOf joins a file with its next and old versions.
+func (b Bundle) allOf(name string) []byte {
+	return joinLines(b[name], b[nextPrefix+name], b[oldPrefix+name])
+}
+
+func joinLines(files ...[]byte) (joined []byte) {
+	for _, file := range files {
+		if joined = append(joined, file...); len(file) > 0 && file[len(file)-1] != '\n' {
+			joined = append(joined, '\n')
+		}
+	}
+	return joined
+}
+
+func (k *Keys) authority(key Key) *Authority {
+	switch key {
+	case v1alpha1.KeyEtcdCA:
+		return &k.Etcd
+	case v1alpha1.KeyFrontProxyCA:
+		return &k.FrontProxy
+	}
+	return &k.Cluster
+}
+
+// FirstToExpire returns the CA that expires first among those that sign.
+func (k *Keys) FirstToExpire() (Key, Authority) {
+	first := v1alpha1.KeyCA
+	for _, key := range authorityKeys {
+		if k.authority(key).Expires().Before(k.authority(first).Expires()) {
+			first = key
+		}
+	}
+	return first, *k.authority(first)
 }
 
 func newKey() (*ecdsa.PrivateKey, []byte, error) {
@@ -123,6 +164,18 @@ func newKey() (*ecdsa.PrivateKey, []byte, error) {
 	return key, encoded, err
 }
 
-func encodeCertificate(der []byte) []byte {
-	return pem.EncodeToMemory(&pem.Block{Type: cert.CertificateBlockType, Bytes: der})
+// Names lists keys for a sentence.
+func Names(keys []Key) string {
+	var names []string
+	for _, key := range keys {
+		names = append(names, string(key))
+	}
+	return plaintext.List(names)
+}
+
+// IsOptionalFile says whether a Bundle can have a file besides BundleFiles.
+func IsOptionalFile(name string) bool {
+	inRotation := strings.HasPrefix(name, nextPrefix) || strings.HasPrefix(name, oldPrefix)
+	return name == string(v1alpha1.KeyCA)+issuersSuffix ||
+		inRotation && (strings.HasSuffix(name, certSuffix) || strings.HasSuffix(name, keySuffix))
 }

@@ -85,10 +85,7 @@ func TestAnAuthorityTrustsOnlyItself(t *testing.T) {
 		"cluster": keys.Cluster, "etcd": keys.Etcd, "front proxy": keys.FrontProxy, "another plane": others.Cluster,
 	}
 	for issuer, issuing := range authorities {
-		config, err := issuing.ClientTLS(Admin, now)
-		if err != nil {
-			t.Fatal(err)
-		}
+		config := issuing.ClientTLS(Admin)
 		presented, err := config.GetClientCertificate(nil)
 		if err != nil {
 			t.Fatal(err)

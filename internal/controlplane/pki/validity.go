@@ -19,6 +19,24 @@ func TermFrom(issued time.Time) Term {
 	return Term{Renew: issued.Add(Validity / 3 * 2), Expires: issued.Add(Validity)}
 }
 
+// TermFrom is the term of the certificates that these keys issue at a moment. None outlives its CA.
+func (k *Keys) TermFrom(issued time.Time) Term {
+	term := TermFrom(issued)
+	_, first := k.FirstToExpire()
+	term.Expires = earlier(term.Expires, first.Expires())
+	if serving := k.Cluster.ForServers(issued); !serving.certificate.Equal(k.Cluster.certificate) {
+		term.Renew = earlier(term.Renew, serving.Expires().Add(-servingMargin))
+	}
+	return term
+}
+
+func earlier(a, b time.Time) time.Time {
+	if b.Before(a) {
+		return b
+	}
+	return a
+}
+
 func (t Term) String() string {
 	if t.Expires.IsZero() {
 		return ""

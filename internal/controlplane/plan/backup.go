@@ -19,6 +19,10 @@ type Backups struct {
 	Running bool
 	// Due is when the schedule wants the next, or zero without a schedule.
 	Due time.Time
+	// Why is set if it is wanted ahead of the schedule.
+	Why string
+	// AtRisk is how far back the writes reach that a continuous backup has not saved. No decision depends on it.
+	AtRisk time.Duration
 	// SavedFor is the release for which the last backup before a change was taken, at SavedAt.
 	SavedFor kubeversion.Release
 	SavedAt  time.Time

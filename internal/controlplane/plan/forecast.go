@@ -20,8 +20,9 @@ func Forecast(d Desired, o Observed, created map[Part]int, now time.Time) []Step
 		target.MustLead, target.Overlap = false, 0
 		f.desired.Parts[part] = target
 	}
-	// Scheduled backups and new relocations are no part of a change, and no node is expected to come.
+	// Scheduled backups, rotations and new relocations are no part of a change, and no node is expected to come.
 	f.Backups.Due, f.RelocationsResume, f.desired.RoomPatience = time.Time{}, now.AddDate(1, 0, 0), 0
+	f.Keys = Keys{}
 	var steps []Step
 	var step Step
 	for range forecastLimit {

@@ -35,6 +35,7 @@ type Observed struct {
 	Comparison    Comparison
 	Dispute       Dispute
 	Restore       Restore
+	Keys          Keys
 	// Leases has the leader election of each part that is changing.
 	Leases map[Part]Lease
 }

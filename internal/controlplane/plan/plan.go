@@ -21,6 +21,9 @@ func Next(d Desired, o Observed, now time.Time) Step {
 		}
 		return restore
 	}
+	if step := p.replaceExpiredCA(); step != done && restore == done {
+		return step
+	}
 	if step := p.repair(); step != done {
 		return step
 	}
@@ -29,11 +32,10 @@ func Next(d Desired, o Observed, now time.Time) Step {
 		return restore
 	}
 	if p.backupDue() {
-		return Step{
-			Action: BackUp, Reason: Scheduled, Message: "scheduled for " + o.Backups.Due.UTC().Format("15:04 MST"),
-		}
+		why := cmp.Or(o.Backups.Why, "scheduled for "+o.Backups.Due.UTC().Format("15:04 MST"))
+		return Step{Action: BackUp, Reason: Scheduled, Message: why}
 	}
-	step := firstNeeded(p.cancelRelocation, p.change, p.relocate)
+	step := firstNeeded(p.cancelRelocation, p.change, p.relocate, p.rotate)
 	if d.Paused && step.Acts() {
 		return halt(Paused, "the control plane is paused; the next step would be to "+step.String())
 	}
@@ -53,7 +55,7 @@ func (p planner) change() Step {
 	// Gateways go first, so that the restarts of the other parts end the connections to the old ones.
 	for _, gateway := range p.Instances(Gateway) {
 		if gateway.Ready && p.misconfigured(gateway) {
-			return gateway.step(HandOver, Rolling, "it runs another build of Garboard")
+			return gateway.step(HandOver, Rolling, "its build of Garboard or its CAs are outdated")
 		}
 	}
 	etcd := p.awaitRoom(p.etcd())

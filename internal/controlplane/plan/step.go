@@ -61,6 +61,15 @@ const (
 	// Recover makes a member the founder of a new cluster, with the data that it has, and removes all others.
 	Recover Action = "recover from"
 
+	// AddKeys stores new keys, which every instance is then to trust. SwitchKeys has those sign and encrypt.
+	AddKeys    Action = "add new keys"
+	SwitchKeys Action = "switch to the new keys"
+	// Survey begins to encrypt every Secret with the new key, and to look for what depends on the old keys.
+	Survey Action = "look for users of the old keys"
+	// RetireKeys drops the old keys. KeepKeys turns a request for that down.
+	RetireKeys Action = "retire the old keys"
+	KeepKeys   Action = "keep the old keys"
+
 	// Stage records a member that is to receive a backup, apart from the plane's cluster.
 	Stage Action = "stage"
 	// Switch gives up the plane's cluster, keys and spec for those of the staged member.
@@ -106,6 +115,7 @@ const (
 	NoSpace           Reason = "NoSpace"
 	QuotaTooLow       Reason = "QuotaTooLow"
 	Rebuilding        Reason = "Rebuilding"
+	RotatingKeys      Reason = "RotatingKeys"
 	Restoring         Reason = "Restoring"
 	RestoreCancelled  Reason = "RestoreCancelled"
 )

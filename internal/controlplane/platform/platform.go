@@ -72,6 +72,8 @@ type Store interface {
 	StageKeys(ctx context.Context, generation int, keys pki.Bundle) error
 	// SettleKeys moves the active generation to where users expect it, and deletes retired staged ones.
 	SettleKeys(ctx context.Context, keyring pki.Keyring) error
+	// OwnCA returns the CA that the user has supplied, or nil.
+	OwnCA(ctx context.Context, s v1alpha1.ControlPlaneSpec) (*pki.OwnCA, error)
 	// SetAside keeps a state under a name, with as much of its active keys as is left.
 	SetAside(ctx context.Context, name string, plane *state.Plane) error
 	// RestoreRequest returns what `garboard restore` has left for a token, or nil.

@@ -47,6 +47,8 @@ type Cluster struct {
 	Name string
 	Spec v1alpha1.ControlPlaneSpec
 	Keys *pki.Keys
+	// NewKeysSince is set once the CA or the token key has been rotated. The add-ons restart when it changes.
+	NewKeysSince time.Time
 	// URL is the plane's endpoint. Addresses and Port are the same by number, as far as that is known.
 	URL       string
 	Addresses []netip.Addr

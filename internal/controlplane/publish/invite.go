@@ -30,6 +30,24 @@ type Invitation struct {
 	Expires    time.Time `json:"expires"`
 }
 
+// ForUpdate returns the invitation with another command, which is for a node that has joined with kubeadm.
+// That makes the node trust only some CAs, and has its kubelet ask for a new certificate.
+func (i Invitation) ForUpdate(authorities []byte) Invitation {
+	const script = `sh -ec 'umask 077; cd /etc/kubernetes; pem=/var/lib/kubelet/pki/kubelet-client-current.pem; ` +
+		`echo %s > bootstrap-kubelet.conf; cp pki/ca.crt pki/ca.crt.old; echo %s | base64 -d > pki/ca.crt; ` +
+		`for old in kubelet.conf $pem; do [ ! -e $old ] || mv $old $old.old; done; systemctl restart kubelet; ` +
+		`timeout 120 sh -c "until [ -e $pem ]; do sleep 1; done" || ` +
+		`{ echo the kubelet has no new certificate yet: see journalctl -u kubelet; exit 1; }; ` +
+		`rm bootstrap-kubelet.conf; echo the node is updated'`
+	encoded := base64.StdEncoding.EncodeToString(authorities)
+	kubeconfig := fmt.Appendf(nil, `{"apiVersion": "v1", "kind": "Config", "current-context": "c",
+"contexts": [{"name": "c", "context": {"cluster": "c", "user": "c"}}], "users": [{"name": "c", "user": {"token": %q}}],
+"clusters": [{"name": "c", "cluster": {"server": %q, "certificate-authority-data": %q}}]}`,
+		i.Token, "https://"+i.Endpoint, encoded)
+	i.Command = fmt.Sprintf(script, base64.StdEncoding.EncodeToString(kubeconfig)+" | base64 -d", encoded)
+	return i
+}
+
 // Invite makes a bootstrap token in the cluster of an admin kubeconfig.
 func Invite(ctx context.Context, kubeconfig []byte, validity time.Duration) (Invitation, error) {
 	config, err := clientcmd.RESTConfigFromKubeConfig(kubeconfig)

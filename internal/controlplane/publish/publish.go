@@ -59,13 +59,10 @@ const answerLimit = 32 << 20
 type API struct{ transport *http.Transport }
 
 // NewAPI returns an API that connects through dial, unless that is nil.
-func NewAPI(keys *pki.Keys, dial control.Dial) (*API, error) {
-	config, err := keys.Cluster.ClientTLS(pki.Client(manager, "system:masters"), time.Now())
-	if err != nil {
-		return nil, err
-	}
+func NewAPI(keys *pki.Keys, dial control.Dial) *API {
+	config := keys.Cluster.ClientTLS(pki.Client(manager, "system:masters"))
 	config.ServerName = "kubernetes"
-	return &API{&http.Transport{TLSClientConfig: config, DialContext: dial, IdleConnTimeout: time.Second}}, nil
+	return &API{&http.Transport{TLSClientConfig: config, DialContext: dial, IdleConnTimeout: time.Second}}
 }
 
 // Close ends the connections that are kept between calls.

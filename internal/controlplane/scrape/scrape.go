@@ -181,8 +181,8 @@ func (h Handler) route(ctx context.Context, t target) (url string, _ *http.Trans
 		authority, address, serverName = keys.Etcd, tunnel.Address(at).Control(), tunnel.Name
 	}
 	// Kubernetes lets this group read /metrics.
-	config, err := authority.ClientTLS(pki.Client("garboard-metrics", "system:monitoring"), time.Now())
+	config := authority.ClientTLS(pki.Client("garboard-metrics", "system:monitoring"))
 	config.ServerName = serverName
 	transport := &http.Transport{TLSClientConfig: config, DisableKeepAlives: true, DisableCompression: true}
-	return "https://" + address + "/metrics", transport, err
+	return "https://" + address + "/metrics", transport, nil
 }

@@ -43,6 +43,8 @@ func validateHostedBackup(b v1alpha1.Backup) error {
 	case b.To != "" && !toS3:
 		return errors.New("spec.backup.to: a hosted plane backs up to s3://BUCKET/PREFIX, " +
 			"or to a PersistentVolumeClaim if the field is left out")
+	case b.Continuous && !toS3:
+		return errors.New("spec.backup.continuous: a hosted plane needs spec.backup.to in the form s3://BUCKET/PREFIX")
 	case toS3 && b.S3.CredentialsSecret == "" && !b.S3.OperatorIdentity:
 		return errors.New("spec.backup.s3.credentialsSecret must name a Secret with the credentials")
 	case b.S3.CredentialsSecret != "" && b.S3.OperatorIdentity:

@@ -163,6 +163,9 @@ func Inherit(s, from v1alpha1.ControlPlaneSpec) v1alpha1.ControlPlaneSpec {
 	s.Networking.DNSDomain = cmp.Or(s.Networking.DNSDomain, from.Networking.DNSDomain)
 	s.Requests.Restart = cmp.Or(s.Requests.Restart, from.Requests.Restart)
 	s.Requests.RotateCertificates = cmp.Or(s.Requests.RotateCertificates, from.Requests.RotateCertificates)
+	s.Requests.RotateKeys = cmp.Or(s.Requests.RotateKeys, from.Requests.RotateKeys)
+	s.Requests.FinishRotation = cmp.Or(s.Requests.FinishRotation, from.Requests.FinishRotation)
+	s.Requests.ForceFinishRotation = cmp.Or(s.Requests.ForceFinishRotation, from.Requests.ForceFinishRotation)
 	s.Requests.Recover = cmp.Or(s.Requests.Recover, from.Requests.Recover)
 	s.Requests.Restore = cmp.Or(s.Requests.Restore, from.Requests.Restore)
 	return s

@@ -52,6 +52,8 @@ func validateFields(s v1alpha1.ControlPlaneSpec) error {
 	return cmp.Or(
 		unknownPolicy,
 		validateBackup(s.Backup),
+		validateRestoreFrom(s.RestoreFrom),
+		ValidateKeys(s.Keys.Rotate),
 		validateQuota(component.Quota(s)),
 		validateTiming(s),
 		validateEndpoint(s.Endpoint),
@@ -132,6 +134,16 @@ func validateTiming(s v1alpha1.ControlPlaneSpec) error {
 		return errors.New("spec.apiServer.shutdownDelay must be from 1s to 5m")
 	case s.ProgressDeadline.Or(0) < 0:
 		return errors.New("spec.progressDeadline cannot be negative")
+	}
+	return nil
+}
+
+// ValidateKeys refuses a name that is no key's.
+func ValidateKeys(keys []v1alpha1.Key) error {
+	for _, key := range keys {
+		if !slices.Contains(pki.AllKeys, key) {
+			return fmt.Errorf("there is no key named %q; the keys are %s", key, pki.Names(pki.AllKeys))
+		}
 	}
 	return nil
 }

@@ -21,6 +21,12 @@ type Ledger struct {
 	Release kubeversion.Release `json:"release,omitzero"`
 	// Scheduled is the last scheduled backup.
 	Scheduled v1alpha1.BackupStatus `json:"scheduled,omitzero"`
+	// ScheduledKeys is the generation of the keys in that backup.
+	ScheduledKeys int `json:"scheduledKeys,omitempty"`
+	// Chain is the unbroken series of writes that the continuous backup is saving.
+	Chain Chain `json:"chain,omitzero"`
+	// LastGap describes the last writes that it could not save.
+	LastGap string `json:"lastGap,omitempty"`
 	// Saved is the last backup before a change of version. That was to SavedFor, and the backup ended at SavedAt.
 	Saved    v1alpha1.BackupStatus `json:"saved,omitzero"`
 	SavedFor kubeversion.Release   `json:"savedFor,omitzero"`
@@ -43,6 +49,22 @@ type Lineage struct {
 	Unemulated string `json:"unemulated,omitempty"`
 	// EtcdMinor is the highest minor version of etcd 3 that may have written the data.
 	EtcdMinor int `json:"etcdMinor,omitempty"`
+	// Founded is when the cluster was empty. It is zero if that is not known.
+	Founded time.Time `json:"founded,omitzero"`
+	// NewKeysSince is when the last API server with an old CA or token key was gone. Older pods may depend on those.
+	NewKeysSince time.Time `json:"newKeysSince,omitzero"`
+}
+
+// Chain identifies a series of files that together have every write from a revision on.
+type Chain struct {
+	ID string `json:"id"`
+	// For identifies the etcd cluster, the destination and the recipients. If any changes, a new chain begins.
+	For string `json:"for"`
+	// After is the revision that its first write follows, which was reached at Begun.
+	After int64     `json:"after"`
+	Begun time.Time `json:"begun"`
+	// HasBase is true once a snapshot has been saved that its writes can be applied to.
+	HasBase bool `json:"hasBase,omitempty"`
 }
 
 var ownEtcdMinor = kubeversion.MinorOf(etcdversion.Version)
@@ -145,6 +167,6 @@ func (l *Ledger) ForBackup(s v1alpha1.ControlPlaneSpec) v1alpha1.ControlPlaneSpe
 	if l.Release.Version != "" && l.Release.Minor() >= l.HighestMinor {
 		s.Version, s.EmulatedVersion = l.Release.Version, l.Release.Emulated
 	}
-	s.Requests, s.Paused, s.Sleeping = v1alpha1.Requests{}, false, false
+	s.Requests, s.Paused, s.Sleeping, s.RestoreFrom = v1alpha1.Requests{}, false, false, nil
 	return s
 }

@@ -125,6 +125,7 @@ func (p *Plane) SwitchToRestore() {
 	p.AbandonCluster(founder)
 	p.Keyring.Activate(r.KeyGeneration)
 	p.UID, p.Spec, p.Quota, p.Ledger = NewUID(), r.Spec, component.Quota(r.Spec), r.Ledger
+	p.Rotation.Retiring = false
 	p.Published, p.Rollouts, p.Former = "", map[plan.Part]Rollout{}, FormerNames{}
 	// A hosted plane keeps the Service that it has.
 	if p.Endpoint.ClusterIP == "" {

@@ -27,6 +27,7 @@ type Plane struct {
 	Quota    int64       `json:"quota"`
 	Endpoint Endpoint    `json:"endpoint,omitzero"`
 	Keyring  pki.Keyring `json:"keyring"`
+	Rotation Rotation    `json:"rotation,omitzero"`
 	Ledger   Ledger      `json:"ledger,omitzero"`
 	Former   FormerNames `json:"former,omitzero"`
 	// UsesTunnel means that new API servers send their connections to the cluster through the tunnel.
@@ -84,7 +85,7 @@ type Rollout struct {
 
 // New returns the state of a plane that has nothing yet.
 func New(s v1alpha1.ControlPlaneSpec) *Plane {
-	return &Plane{
+	plane := &Plane{
 		FormatVersion: FormatVersion,
 		UID:           NewUID(),
 		Spec:          s,
@@ -94,6 +95,8 @@ func New(s v1alpha1.ControlPlaneSpec) *Plane {
 		Revisions:     map[string]v1alpha1.ControlPlaneSpec{},
 		Rollouts:      map[plan.Part]Rollout{},
 	}
+	plane.Rotation.Begin(s.Requests)
+	return plane
 }
 
 // NewUID returns a random identifier.

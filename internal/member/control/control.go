@@ -207,5 +207,14 @@ func (c *Client) Do(ctx context.Context, method, address, path string, body io.R
 	defer response.Body.Close()
 	// The status alone has to do if the rest cannot be read.
 	why, _ := io.ReadAll(io.LimitReader(response.Body, 4<<10))
-	return nil, fmt.Errorf("%s answered %s: %s", address, response.Status, strings.TrimSpace(string(why)))
+	text := fmt.Sprintf("%s answered %s: %s", address, response.Status, strings.TrimSpace(string(why)))
+	return nil, RefusalError{Code: response.StatusCode, text: text}
 }
+
+// RefusalError is an answer other than 200.
+type RefusalError struct {
+	Code int
+	text string
+}
+
+func (e RefusalError) Error() string { return e.text }

@@ -29,7 +29,10 @@ func SurvivorSeed(now time.Time) Seed { return Seed("before-recovery-" + Stamp(n
 func (s Seed) IsUpload() bool { return strings.HasPrefix(string(s), uploadPrefix) }
 
 // Stamp writes a time for use in the name of a file or an object. Stamps sort as their times do.
-func Stamp(moment time.Time) string { return moment.UTC().Format("20060102-150405") }
+func Stamp(moment time.Time) string { return moment.UTC().Format(StampLayout) }
+
+// StampLayout is that of a Stamp.
+const StampLayout = "20060102-150405"
 
 // The headers of a snapshot.
 const (

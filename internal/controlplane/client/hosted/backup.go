@@ -32,10 +32,7 @@ func (p *Plane) kubelets(
 	if err != nil || at < 0 {
 		return nil
 	}
-	api, err := publish.NewAPI(keys, p.forward)
-	if err != nil {
-		return nil
-	}
+	api := publish.NewAPI(keys, p.forward)
 	defer api.Close()
 	versions, _ := api.Kubelets(ctx, state.HTTPS(p.Of(status.APIServers[at].Name), state.APIPort))
 	return versions

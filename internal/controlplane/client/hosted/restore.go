@@ -120,7 +120,11 @@ func keepPlace(replaced, wanted v1alpha1.ControlPlaneSpec, from *backup.Verified
 	if objects.Digest(wanted.Pods) == objects.Digest(unedited.Pods) {
 		wanted.Pods = replaced.Pods
 	}
-	wanted.Storage, wanted.Backup = cmp.Or(wanted.Storage, replaced.Storage), cmp.Or(wanted.Backup, replaced.Backup)
+	wanted.Storage = cmp.Or(wanted.Storage, replaced.Storage)
+	if recipients := wanted.Backup.Recipients; wanted.Backup == (v1alpha1.Backup{Recipients: recipients}) {
+		wanted.Backup = replaced.Backup
+		wanted.Backup.Recipients = cmp.Or(replaced.Backup.Recipients, recipients)
+	}
 	wanted.ImageRegistry = cmp.Or(wanted.ImageRegistry, replaced.ImageRegistry)
 	return wanted
 }

@@ -80,10 +80,7 @@ func (p *Plane) kubelets(ctx context.Context) (map[string]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	api, err := publish.NewAPI(keys, nil)
-	if err != nil {
-		return nil, err
-	}
+	api := publish.NewAPI(keys, nil)
 	defer api.Close()
 	return api.Kubelets(ctx, process.APIURL(plane))
 }

@@ -154,6 +154,11 @@ func NeedsNoConsent(plane *state.Plane, wanted v1alpha1.ControlPlaneSpec) bool {
 	harmless.AvailabilityPolicy, harmless.Paused = wanted.AvailabilityPolicy, wanted.Paused
 	harmless.Sleeping = wanted.Sleeping
 	harmless.Requests, harmless.Endpoint.NodePort = wanted.Requests, wanted.Endpoint.NodePort
+	// A plane that has data ignores restoreFrom.
+	harmless.RestoreFrom = wanted.RestoreFrom
+	if plane.Rotation.FinishAsked(wanted.Requests) {
+		return false
+	}
 	return spec.Equal(harmless, wanted)
 }
 

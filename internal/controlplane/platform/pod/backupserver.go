@@ -52,11 +52,11 @@ func (s BackupServer) Open(ctx context.Context) (backup.Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	serving, noPair := authority.Issue(pki.Identity{Name: s.Pod, Hosts: []string{s.Pod}}, now)
-	config, noClient := authority.ClientTLS(pki.Client("garboard"), now)
-	if err := errors.Join(noPair, noClient); err != nil {
+	serving, err := authority.Issue(pki.Identity{Name: s.Pod, Hosts: []string{s.Pod}}, now)
+	if err != nil {
 		return nil, err
 	}
+	config := authority.ClientTLS(pki.Client("garboard"))
 	config.ServerName = s.Pod
 	pod := objects.BackupServerPod(s.Pod, s.Image, s.Pods, &claim)
 	pod.OwnerReferences = s.Owners

@@ -45,7 +45,14 @@ func (s *Store) createState(ctx context.Context, document *v1alpha1.ControlPlane
 	if plane.Hosted.UserID, err = s.chooseUser(ctx); err != nil {
 		return nil, err
 	}
-	keys, err := pki.NewBundle(time.Now())
+	own, err := s.OwnCA(ctx, plane.Spec)
+	if apierrors.IsNotFound(err) && request == nil {
+		// cert-manager may be issuing it.
+		return nil, plan.Later("waiting for the Secret " + plane.Spec.Keys.CASecret + ", which spec.keys.caSecret names")
+	} else if err != nil && request == nil {
+		return nil, invalidSpec(err)
+	}
+	keys, err := pki.NewBundleWith(own, time.Now())
 	if err != nil {
 		return nil, err
 	}
@@ -152,5 +159,6 @@ func (h Host) Erase(ctx context.Context) error {
 
 func (h Host) outlivesPlane(secret *corev1.Secret) bool {
 	isKeys := strings.TrimRight(secret.Name, "-0123456789") == h.Of(objects.SuffixKeys)
+	isKeys = isKeys || secret.Name == h.Of(objects.SuffixOwnCA)
 	return isKeys || secret.Name == h.Of(objects.SuffixRestore) || secret.Labels[objects.LabelSetAside] != ""
 }

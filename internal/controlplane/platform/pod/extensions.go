@@ -20,6 +20,15 @@ func (p *Platform) checkExtensions(s v1alpha1.ControlPlaneSpec) error {
 		return errors.New("sidecars, volumes, env and the labels and annotations of pods need a host with " +
 			"Kubernetes 1.30 or later; after upgrading the host, install the operator again")
 	}
+	return p.options.CheckSecretUse(s)
+}
+
+// CheckSecretUse is checkExtensions for the fields by which the operator itself reads what the author may not.
+func (o Options) CheckSecretUse(s v1alpha1.ControlPlaneSpec) error {
+	if o.RefusePodExtensions && (s.Keys.CASecret != "" || s.RestoreFrom != nil) {
+		return errors.New("keys.caSecret and restoreFrom need a host with Kubernetes 1.30 or later; " +
+			"after upgrading the host, install the operator again")
+	}
 	return nil
 }
 

@@ -60,9 +60,13 @@ func (s *Store) StageKeys(ctx context.Context, generation int, keys pki.Bundle) 
 	return s.putSecret(ctx, &corev1.Secret{ObjectMeta: s.Unowned(stagedSuffix(generation)), Data: keys})
 }
 
-// SettleKeys moves the active generation to the Secret NAME-keys, whose earlier keys have been set aside by then.
+// SettleKeys moves the active generation to the Secret NAME-keys, whose earlier keys are set aside or
+// carried over by then.
 func (s *Store) SettleKeys(ctx context.Context, keyring pki.Keyring) error {
 	for _, generation := range keyring {
+		if generation.Status == pki.Retired {
+			delete(s.keys, generation.Number)
+		}
 		staged, err := s.ownSecret(ctx, stagedSuffix(generation.Number))
 		if err != nil {
 			return err

@@ -29,7 +29,8 @@ type Store struct {
 	// secret is the state as it was last read or written, or nil if it has to be read.
 	secret *corev1.Secret
 	// keys has the generations that have been read.
-	keys map[int]pki.Bundle
+	keys  map[int]pki.Bundle
+	ownCA ownCARead
 }
 
 // NewStore returns the store of the ControlPlane with a UID.

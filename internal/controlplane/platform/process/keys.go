@@ -11,7 +11,7 @@ import (
 	"github.com/garboard/garboard/internal/controlplane/pki"
 )
 
-// keysDir holds the active keys, except between a restore's switch and SettleKeys.
+// keysDir holds the active keys, except between their activation and SettleKeys.
 const keysDir = "pki"
 
 func (f Folder) stagedKeysDir(generation int) string {
@@ -31,7 +31,15 @@ func (f Folder) readKeys(generation int) (pki.Bundle, error) {
 	}
 	bundle := pki.Bundle{}
 	var first error
-	for _, name := range pki.BundleFiles {
+	// A folder that cannot be read lacks the files that every bundle has.
+	entries, _ := os.ReadDir(dir)
+	names := slices.Clone(pki.BundleFiles)
+	for _, entry := range entries {
+		if pki.IsOptionalFile(entry.Name()) {
+			names = append(names, entry.Name())
+		}
+	}
+	for _, name := range names {
 		content, err := os.ReadFile(filepath.Join(dir, name))
 		if err == nil {
 			bundle[name] = content
@@ -56,6 +64,10 @@ func (f Folder) CreateKeys(bundle pki.Bundle) error { return writeKeys(f.Path(ke
 
 // StageKeys writes a generation into a folder of its own.
 func (f Folder) StageKeys(_ context.Context, generation int, bundle pki.Bundle) error {
+	// An earlier try may have left other files.
+	if err := os.RemoveAll(f.stagedKeysDir(generation)); err != nil {
+		return err
+	}
 	return writeKeys(f.stagedKeysDir(generation), bundle)
 }
 
@@ -71,7 +83,7 @@ func writeKeys(dir string, bundle pki.Bundle) error {
 	return atomicfile.SyncDir(filepath.Dir(dir))
 }
 
-// SettleKeys moves the active generation to pki, whose earlier keys have been set aside by then.
+// SettleKeys moves the active generation to pki, whose earlier keys are set aside or carried over by then.
 func (f Folder) SettleKeys(_ context.Context, keyring pki.Keyring) error {
 	var failures error
 	for _, generation := range keyring {
@@ -95,4 +107,31 @@ func (f Folder) ActiveKeys(ctx context.Context) (pki.Bundle, error) {
 		return nil, err
 	}
 	return f.Keys(ctx, plane.Keyring.Active())
+}
+
+// ownCAFile holds the certificates and the key of a CA that the user has supplied.
+const ownCAFile = "own-ca.pem"
+
+// SetOwnCA makes the plane rotate to a CA, unless it has that one.
+func (f Folder) SetOwnCA(own *pki.OwnCA) error {
+	return atomicfile.Write(f.Path(ownCAFile), append(own.Chain(), own.Key...))
+}
+
+// OwnCA returns the CA that the user has supplied, or nil.
+func (s *Store) OwnCA(context.Context, v1alpha1.ControlPlaneSpec) (*pki.OwnCA, error) {
+	path := s.Path(ownCAFile)
+	if s.ownCA != nil && s.ownCAVersion == fileVersion(path) {
+		return s.ownCA, nil
+	}
+	version := fileVersion(path)
+	content, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	own, unusable := pki.ParseOwnCA(content, content, time.Now())
+	if err = cmp.Or(err, unusable); err != nil {
+		return nil, fmt.Errorf("cannot use the CA in %s: %w", path, err)
+	}
+	s.ownCA, s.ownCAVersion = own, version
+	return own, nil
 }

@@ -263,14 +263,17 @@ func (p *Platform) setAside(i state.Instance) error {
 // Backups opens a folder, or S3 with the user's own credentials.
 func (p *Platform) Backups(plane *state.Plane) func(context.Context) (backup.Store, error) {
 	wanted := plane.Spec.Backup
-	return func(context.Context) (backup.Store, error) {
-		if !strings.HasPrefix(wanted.To, spec.S3Scheme) {
-			return backup.Folder(cmp.Or(wanted.To, p.folder.backupDir())), nil
-		}
-		access, err := backup.OwnAccess(wanted.S3.CredentialsFile)
-		if err != nil {
-			return nil, err
-		}
-		return backup.OpenS3(wanted.To, wanted.S3, access)
+	return func(context.Context) (backup.Store, error) { return p.folder.OpenBackups(wanted) }
+}
+
+// OpenBackups opens the place that a spec names for the plane's backups.
+func (f Folder) OpenBackups(wanted v1alpha1.Backup) (backup.Store, error) {
+	if !strings.HasPrefix(wanted.To, spec.S3Scheme) {
+		return backup.Folder(cmp.Or(wanted.To, f.backupDir())), nil
 	}
+	access, err := backup.OwnAccess(wanted.S3.CredentialsFile)
+	if err != nil {
+		return nil, err
+	}
+	return backup.OpenS3(wanted.To, wanted.S3, access)
 }

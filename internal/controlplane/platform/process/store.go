@@ -31,6 +31,9 @@ type Store struct {
 	Folder
 	// loaded is the file as it was last read or written.
 	loaded []byte
+	// ownCA was read from its file at ownCAVersion.
+	ownCA *pki.OwnCA
+	ownCAVersion string
 }
 
 // Load reads the state. It never changes the file, whatever is wrong with it.

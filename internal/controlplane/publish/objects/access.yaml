@@ -18,6 +18,19 @@ subjects:
 apiVersion: v1
 kind: ServiceAccount
 metadata: {name: default, namespace: default}
+---
+# API servers only ever add to these, so aggregated API servers would go on trusting a retired CA.
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: extension-apiserver-authentication, namespace: kube-system}
+data:
+  client-ca-file: {{ printf "%q" .Keys.Cluster.Trusted }}
+  requestheader-client-ca-file: {{ printf "%q" .Keys.FrontProxy.Trusted }}
+{{- define "restart-for-keys" }}
+{{- if not .NewKeysSince.IsZero }}
+      annotations: {garboard.dev/new-keys-since: {{ .NewKeysSince.Format "2006-01-02T15:04:05Z07:00" | quote }}}
+{{- end }}
+{{- end }}
 {{- with .Reachable }}
 ---
 apiVersion: discovery.k8s.io/v1

@@ -17,6 +17,7 @@ spec:
   template:
     metadata:
       labels: {k8s-app: {{ agentName }}}
+      {{- template "restart-for-keys" $ }}
     spec:
       serviceAccountName: {{ agentName }}
       priorityClassName: system-node-critical

@@ -62,6 +62,7 @@ spec:
   template:
     metadata:
       labels: {k8s-app: kube-dns}
+      {{- template "restart-for-keys" $ }}
     spec:
       serviceAccountName: coredns
       priorityClassName: system-cluster-critical

@@ -10,7 +10,7 @@ data:
       - name: ""
         cluster:
           server: {{ quote .URL }}
-          certificate-authority-data: {{ base64 .Keys.Cluster.Cert }}
+          certificate-authority-data: {{ base64 .Keys.Cluster.Trusted }}
 ---
 apiVersion: v1
 kind: ConfigMap

@@ -18,6 +18,7 @@ spec:
   template:
     metadata:
       labels: {k8s-app: kube-proxy}
+      {{- template "restart-for-keys" $ }}
     spec:
       serviceAccountName: kube-proxy
       priorityClassName: system-node-critical

@@ -26,7 +26,19 @@ spec:
         dyn(object.spec)[?'endpoint'] == variables.stored[?'endpoint'] ? '' : dyn(object.spec)[?'endpoint'][?'exposure'].orValue('')
     - name: changesPolicies
       expression: "dyn(object.spec)[?'networkPolicy'].orValue({}) != variables.stored[?'networkPolicy'].orValue({})"
+    - name: caSecret
+      expression: >-
+        dyn(object.spec)[?'keys'][?'caSecret'] == variables.stored[?'keys'][?'caSecret'] ? '' : dyn(object.spec)[?'keys'][?'caSecret'].orValue('')
+    - name: restores
+      expression: "dyn(object.spec)[?'restoreFrom'].hasValue() && dyn(object.spec)[?'restoreFrom'] != variables.stored[?'restoreFrom']"
   validations:
+    # A CA signs whatever the plane's admin asks for, and a backup holds another plane's keys.
+    - expression: "variables.caSecret == '' || authorizer.group('').resource('secrets').namespace(request.namespace).name(variables.caSecret).check('get').allowed()"
+      message: only a user who may read that Secret may set keys.caSecret
+      reason: Forbidden
+    - expression: "!variables.restores || authorizer.group('').resource('secrets').namespace(request.namespace).check('get').allowed()"
+      message: only a user who may read the Secrets in this namespace may set restoreFrom
+      reason: Forbidden
     # A route can take any name of a shared router, and a policy can allow what the namespace's own deny.
     - expression: "variables.exposure != 'Ingress' || authorizer.group('networking.k8s.io').resource('ingresses').namespace(request.namespace).check('create').allowed()"
       message: only a user who may create Ingresses in this namespace may set an endpoint with that exposure

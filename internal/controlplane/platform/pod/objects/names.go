@@ -54,6 +54,7 @@ const (
 	SuffixEtcd       = "etcd"
 	SuffixTunnel     = "tunnel"
 	SuffixKeys       = "keys"
+	SuffixOwnCA      = "own-ca"
 	SuffixState      = "state"
 	SuffixRestore    = "restore"
 	SuffixBackups    = "backups"
