@@ -19,6 +19,7 @@ import (
 	"github.com/garboard/garboard/internal/controlplane/client"
 	"github.com/garboard/garboard/internal/controlplane/engine"
 	"github.com/garboard/garboard/internal/controlplane/kubeversion"
+	"github.com/garboard/garboard/internal/controlplane/plan"
 	"github.com/garboard/garboard/internal/plaintext"
 )
 
@@ -59,6 +60,14 @@ func printStatus(out io.Writer, plane v1alpha1.ControlPlane) error {
 	if last := status.LastBackup; last != nil {
 		fmt.Fprintf(out, "Last backup: %s, in %s\n", moment(&last.Time), plaintext.Line(last.Location))
 	}
+	if continuous := status.ContinuousBackup; continuous != nil {
+		fmt.Fprintf(out, "Continuous backup: at most the last %s of writes are at risk\n",
+			time.Duration(continuous.AtRiskSeconds)*time.Second)
+		if continuous.LastGap != "" {
+			fmt.Fprintln(out, "Its last gap:", plaintext.Line(continuous.LastGap))
+		}
+	}
+	fmt.Fprint(out, describeKeys(plan.Ref{Namespace: plane.Namespace, Name: plane.Name}, status.Keys))
 	fmt.Fprint(out, describeTunnel(status.Tunnel))
 	if status.LastRecovery != "" {
 		fmt.Fprintln(out, plaintext.Line(lastRecovery(status)))

@@ -7,14 +7,18 @@ import (
 	"io"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/garboard/garboard/api/v1alpha1"
 	"github.com/garboard/garboard/internal/controlplane/client"
+	"github.com/garboard/garboard/internal/controlplane/client/local"
 	"github.com/garboard/garboard/internal/controlplane/kubeversion"
+	"github.com/garboard/garboard/internal/controlplane/pki"
 	"github.com/garboard/garboard/internal/controlplane/publish"
 	"github.com/garboard/garboard/internal/controlplane/spec"
+	"github.com/garboard/garboard/internal/limited"
 	"github.com/garboard/garboard/internal/plaintext"
 )
 
@@ -26,6 +30,8 @@ type upFlags struct {
 	tunnel                          tunnelFlag
 	version, file, listen, registry string
 	foreground, untested            bool
+	caCert, caKey                   string
+	identities                      *identityFlag
 	*waitFlags
 	place *placeFlags
 }
@@ -46,6 +52,10 @@ sleeps. With -f, the file replaces the stored spec, and the difference is rolled
 	cmd.Flags().StringVar(&f.version, "version", "",
 		"Kubernetes version; a new plane gets the newest that can be had, up to "+kubeversion.Default)
 	cmd.Flags().BoolVar(&f.foreground, "foreground", false, "supervise in this process; Ctrl-C then stops the plane")
+	cmd.Flags().StringVar(&f.caCert, "ca-cert", "", "your own CA's certificate in PEM; a plane with another CA rotates to it")
+	cmd.Flags().StringVar(&f.caKey, "ca-key", "", "its key")
+	cmd.MarkFlagsRequiredTogether("ca-cert", "ca-key")
+	f.identities = addIdentityFlag(cmd)
 	cmd.RunE, cmd.ValidArgsFunction = f.run, f.place.complete
 	return cmd
 }
@@ -101,12 +111,27 @@ func (f *upFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	if f.foreground {
-		return f.runInForeground(cmd, name, edit)
-	}
 	plane, err := f.place.plane(cmd, name)
 	if err != nil {
 		return err
+	}
+	if edit, err = f.withOwnCA(cmd, plane, edit); err != nil {
+		return err
+	}
+	var given v1alpha1.ControlPlaneSpec
+	edit(&given)
+	if onThisMachine, isLocal := plane.(*local.Plane); isLocal {
+		// A local plane's data is only a folder, whose lack is no error.
+		switch exists, _ := plane.HasData(cmd.Context()); {
+		case given.Keys.CASecret != "":
+			return errors.New("spec.keys.caSecret is for hosted planes; give a local one --ca-cert and --ca-key")
+		case given.RestoreFrom != nil && !exists && (f.foreground || f.caCert != ""):
+			return errors.New("restore the plane first, with neither --foreground nor --ca-cert")
+		case given.RestoreFrom != nil && !exists:
+			return (&restoreFlags{upFlags: f, from: *given.RestoreFrom}).restorePlane(cmd, plane, edit, true)
+		case f.foreground:
+			return f.runInForeground(cmd, onThisMachine, edit)
+		}
 	}
 	generation, err := plane.Up(cmd.Context(), edit)
 	if err != nil {
@@ -115,11 +140,25 @@ func (f *upFlags) run(cmd *cobra.Command, args []string) error {
 	return f.finish(cmd, plane, change{edit: edit, generation: generation, describe: welcome(plane)})
 }
 
-func (f *upFlags) runInForeground(cmd *cobra.Command, name string, edit client.Edit) error {
-	plane, err := f.place.localPlane(cmd, name)
-	if err != nil {
-		return err
+// withOwnCA adds what --ca-cert and --ca-key ask for to an edit.
+func (f *upFlags) withOwnCA(cmd *cobra.Command, plane client.Plane, edit client.Edit) (client.Edit, error) {
+	if f.caCert == "" {
+		return edit, nil
 	}
+	certificates, noCertificate := limited.ReadFile(f.caCert, keyFileLimit)
+	key, noKey := limited.ReadFile(f.caKey, keyFileLimit)
+	own, unusable := pki.ParseOwnCA(certificates, key, time.Now())
+	if err := cmp.Or(noCertificate, noKey, unusable); err != nil {
+		return nil, fmt.Errorf("cannot use %s and %s: %w", f.caCert, f.caKey, err)
+	}
+	use, err := plane.UseOwnCA(cmd.Context(), own)
+	return func(s *v1alpha1.ControlPlaneSpec) {
+		edit(s)
+		use(s)
+	}, err
+}
+
+func (f *upFlags) runInForeground(cmd *cobra.Command, plane *local.Plane, edit client.Edit) error {
 	return plane.RunInForeground(cmd.Context(), edit, func(generation int64) {
 		go func() {
 			// The supervisor goes on whatever the outcome, as a detached one does.
@@ -164,6 +203,9 @@ func welcome(plane client.Plane) func(v1alpha1.ControlPlane) string {
 	return func(document v1alpha1.ControlPlane) string {
 		if document.Spec.Sleeping {
 			return describePlane(document)
+		}
+		if keys := document.Status.Keys; keys != nil && keys.Phase != "" {
+			return describePlane(document) + describeKeys(ref, keys)
 		}
 		resize := command("set") + " --availability ha"
 		if document.Spec.AvailabilityPolicy == v1alpha1.HighlyAvailable {

@@ -3,6 +3,9 @@
 package etcdfile
 
 import (
+	"encoding/binary"
+	"fmt"
+
 	bolt "go.etcd.io/bbolt"
 	"go.etcd.io/etcd/api/v3/mvccpb"
 	"go.etcd.io/etcd/server/v3/storage/mvcc"

@@ -2,7 +2,12 @@
 package limited
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
 	"net/http"
+	"os"
 )
 
 // Transport fails the read of a response's body once it exceeds Bytes.
@@ -24,3 +29,17 @@ func (t Transport) RoundTrip(request *http.Request) (*http.Response, error) {
 
 // WrappedRoundTripper lets client-go reach the transport below, to cancel a request.
 func (t Transport) WrappedRoundTripper() http.RoundTripper { return t.Next }
+
+// ReadFile refuses a file that is larger than some bytes. Its error does not repeat the path.
+func ReadFile(path string, bytes int64) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, errors.Unwrap(err)
+	}
+	defer file.Close()
+	content, err := io.ReadAll(io.LimitReader(file, bytes+1))
+	if int64(len(content)) > bytes {
+		return nil, fmt.Errorf("it is over %d MiB", bytes>>20)
+	}
+	return content, cmp.Or(errors.Unwrap(err), err)
+}

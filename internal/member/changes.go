@@ -1,11 +1,17 @@
 package member
 
 import (
+	"net/http"
+	"strconv"
+
 	"go.etcd.io/etcd/api/v3/mvccpb"
 	"go.etcd.io/etcd/server/v3/storage/backend"
 	"go.etcd.io/etcd/server/v3/storage/mvcc"
 	"go.etcd.io/etcd/server/v3/storage/schema"
 	"google.golang.org/protobuf/proto"
+
+	"github.com/garboard/garboard/internal/etcdfile"
+	"github.com/garboard/garboard/internal/member/control"
 )
 
 const (

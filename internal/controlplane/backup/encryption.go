@@ -1,8 +1,17 @@
 package backup
 
 import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+
 	"filippo.io/age"
 	"filippo.io/age/armor"
+
+	"github.com/garboard/garboard/internal/controlplane/spec"
+	"github.com/garboard/garboard/internal/plaintext"
 )
 
 // ageHeader begins every file of age that is not in ASCII armor.

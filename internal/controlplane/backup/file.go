@@ -114,7 +114,7 @@ type Source struct {
 	Keys     pki.Bundle
 	// Recipients are public keys of age. With none, the file is not encrypted.
 	Recipients []string
-	Snapshot func(context.Context) (Snapshot, error)
+	Snapshot   func(context.Context) (Snapshot, error)
 }
 
 // SourceOf returns the Source of a plane, which has yet to be given its Snapshot.

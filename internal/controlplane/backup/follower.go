@@ -1,5 +1,21 @@
 package backup
 
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"sync"
+	"time"
+
+	"github.com/garboard/garboard/internal/controlplane/state"
+	"github.com/garboard/garboard/internal/member/control"
+	"github.com/garboard/garboard/internal/sleep"
+)
+
 const (
 	// pollInterval is how exact the times of revisions are.
 	pollInterval = time.Second

@@ -1,5 +1,16 @@
 package backup
 
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/garboard/garboard/internal/controlplane/spec"
+)
+
 // History is the backups that one plane has in a store, and what can be restored from them.
 type History struct {
 	Plane, PlaneID string

@@ -1,5 +1,19 @@
 package backup
 
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/garboard/garboard/internal/controlplane/plan"
+	"github.com/garboard/garboard/internal/member/control"
+)
+
 // A file that Garboard names is PLANE-ID_TIME_KIND[_CHAIN-REVISIONS].tar[.age]. Listing and retention go
 // by names alone, since a plane cannot read its own encrypted files.
 

@@ -1,5 +1,17 @@
 package backup
 
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/garboard/garboard/internal/controlplane/spec"
+	"github.com/garboard/garboard/internal/etcdfile"
+	"github.com/garboard/garboard/internal/plaintext"
+)
+
 // Wanted says which backup to read from a store.
 type Wanted struct {
 	// File names a snapshot. With a Point too, it only says whose backups are meant.

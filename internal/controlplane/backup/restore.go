@@ -63,3 +63,8 @@ func moveEndpoint(endpoint *v1alpha1.Endpoint, oldHost string) {
 		endpoint.ExtraNames = append(endpoint.ExtraNames, oldHost)
 	}
 }
+
+// ToReclaim is the address that a new hosted plane asks for, and gives up if it is taken.
+func (e Endpoint) ToReclaim() state.Endpoint {
+	return state.Endpoint{ClusterIP: e.ClusterIP, NodePort: e.NodePort, NodeAddress: e.NodeAddress, FromBackup: true}
+}

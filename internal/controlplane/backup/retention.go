@@ -2,10 +2,9 @@ package backup
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
-	"regexp"
+	"io/fs"
 	"slices"
 	"strings"
 	"time"
@@ -14,7 +13,6 @@ import (
 
 	"github.com/garboard/garboard/api/v1alpha1"
 	"github.com/garboard/garboard/internal/controlplane/kubeversion"
-	"github.com/garboard/garboard/internal/member/control"
 )
 
 // TimeLimit ends a backup that hangs, so that the next can be tried.

@@ -7,7 +7,9 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/garboard/garboard/internal/atomicfile"
@@ -73,13 +75,13 @@ func (s Source) saveAs(ctx context.Context, store Store, nameOf func(Manifest) s
 }
 
 // Copy copies a file as it is, and so needs no identity.
-func Copy(ctx context.Context, from Store, name string, to Store, newName string) error {
+func Copy(ctx context.Context, from Store, name string, to Store) error {
 	content, err := from.Get(ctx, name)
 	if err != nil {
 		return fmt.Errorf("cannot read %s: %w", from.Location(name), err)
 	}
 	defer content.Close()
-	return put(ctx, to, newName, func(out io.Writer) error {
+	return put(ctx, to, name, func(out io.Writer) error {
 		_, err := io.Copy(out, content)
 		return err
 	})
@@ -176,3 +178,23 @@ func (f Folder) Location(name string) string { return filepath.Join(string(f), n
 
 // Close has nothing to end.
 func (Folder) Close() {}
+
+// SplitLocation splits a URL into that of a folder, and the name of a file in it or nothing.
+func SplitLocation(location string) (folder, name string) {
+	if _, rest, _ := strings.Cut(location, "://"); !strings.Contains(rest, "/") {
+		return location, ""
+	}
+	return path.Split(location)
+}
+
+// OpenToRead opens the folder of a URL. Its last element can also be a folder, if it has no dot and is no file.
+func OpenToRead(ctx context.Context, location string, open func(folder string) (Store, error)) (Store, string, error) {
+	folder, name := SplitLocation(location)
+	store, err := open(folder)
+	if err != nil || name == "" || strings.Contains(name, ".") || Has(ctx, store, name) {
+		return store, name, err
+	}
+	store.Close()
+	store, err = open(location + "/")
+	return store, "", err
+}

@@ -14,6 +14,8 @@ import (
 	"slices"
 
 	"github.com/garboard/garboard/internal/controlplane/pki"
+	"github.com/garboard/garboard/internal/etcdfile"
+	"github.com/garboard/garboard/internal/member/control"
 )
 
 const (
@@ -21,7 +23,7 @@ const (
 	smallEntryLimit = 16 << 20
 	// changesLimit bounds an increment, which is held in memory.
 	changesLimit = 128 << 20
-	tarBlock        = 512
+	tarBlock     = 512
 )
 
 var (

@@ -27,6 +27,10 @@ type Plane interface {
 	Kubeconfig(ctx context.Context) ([]byte, error)
 	// IssueKubeconfig returns a new one, for any user and any lifetime.
 	IssueKubeconfig(ctx context.Context, identity pki.Identity) ([]byte, error)
+	// Keys are those that the plane's instances use.
+	Keys(ctx context.Context) (*pki.Keys, error)
+	// UseOwnCA gives the plane a CA of the user's, with the next Up. That must include the edit that it returns.
+	UseOwnCA(ctx context.Context, own *pki.OwnCA) (Edit, error)
 	// KubeconfigPath is a file in which the admin's is kept valid. It is empty if there is none.
 	KubeconfigPath() string
 
@@ -42,6 +46,10 @@ type Plane interface {
 
 	// BackupSource asks the members directly, so it needs neither a supervisor nor an operator.
 	BackupSource(ctx context.Context) (backup.Source, error)
+	// ID is that in the names of the plane's backups. It is empty if the plane's state cannot be read.
+	ID(ctx context.Context) string
+	// OwnBackups opens the place for the backups that Garboard takes by itself, even if the plane is gone.
+	OwnBackups(ctx context.Context) (backup.Store, error)
 	// OpenBackups opens the backups on a PersistentVolumeClaim beside the plane.
 	OpenBackups(ctx context.Context, claim string) (backup.Store, error)
 	// Restore returns when the plane has switched to the backup, and says where what it replaced is kept.

@@ -82,7 +82,9 @@ func (b *builder) apiServer(at Site) []string {
 	return commandLine(b.emulating(owned), defaults, config.ExtraArgs)
 }
 
-func (b *builder) tokenVerifiers() string { return b.file("service-account.pub", b.keys.TokenVerifiers) }
+func (b *builder) tokenVerifiers() string {
+	return b.file("service-account.pub", b.keys.TokenVerifiers)
+}
 
 // EtcdClientFiles names those of an API server's files with which it calls etcd.
 func EtcdClientFiles() (authority, certificate, key string) {

@@ -3,9 +3,9 @@ package engine
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/garboard/garboard/internal/controlplane/etcdadmin"
-	"github.com/garboard/garboard/internal/controlplane/pki"
 	"github.com/garboard/garboard/internal/controlplane/plan"
 	"github.com/garboard/garboard/internal/controlplane/platform"
 	"github.com/garboard/garboard/internal/controlplane/state"

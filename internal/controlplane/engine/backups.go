@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"reflect"
 	"slices"
 	"time"
 
@@ -34,15 +36,15 @@ type backupRunner struct {
 const namesakeWarningTime = 7 * 24 * time.Hour
 
 type backupResult struct {
-	taken    backup.Result
+	taken backup.Result
 	// It has the keys of this generation, and is a base for this chain.
 	keyGeneration int
-	chain string
-	before   kubeversion.Release
-	outvoted []string
-	doubt    string
-	err      error
-	endedAt  time.Time
+	chain         string
+	before        kubeversion.Release
+	outvoted      []string
+	doubt         string
+	err           error
+	endedAt       time.Time
 }
 
 func (r *backupRunner) reset() {

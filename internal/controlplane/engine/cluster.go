@@ -18,7 +18,7 @@ func (p *pass) cluster() publish.Cluster {
 	c := publish.Cluster{
 		Name: p.Ref.Name, Spec: p.plane.Ledger.ForNodes(p.plane.Spec), Keys: p.active.parsed, URL: p.plane.URL(),
 		NewKeysSince: p.plane.Ledger.NewKeysSince,
-		Addresses: append([]netip.Addr{p.plane.Endpoint.Resolved}, p.plane.Endpoint.AlsoResolved...), Port: port,
+		Addresses:    append([]netip.Addr{p.plane.Endpoint.Resolved}, p.plane.Endpoint.AlsoResolved...), Port: port,
 	}
 	if address := p.plane.TunnelAddress(); address != "" {
 		c.Agent = publish.Agent{

@@ -1,5 +1,21 @@
 package engine
 
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"time"
+
+	"github.com/garboard/garboard/api/v1alpha1"
+	"github.com/garboard/garboard/internal/controlplane/backup"
+	"github.com/garboard/garboard/internal/controlplane/platform"
+	"github.com/garboard/garboard/internal/controlplane/state"
+	"github.com/garboard/garboard/internal/member/control"
+	"github.com/garboard/garboard/internal/plaintext"
+)
+
 // The reasons that the continuous backup gives.
 const (
 	ReasonStartingBackup = "StartingContinuousBackup"

@@ -7,9 +7,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/garboard/garboard/api/v1alpha1"
+	"github.com/garboard/garboard/internal/controlplane/pki"
 	"github.com/garboard/garboard/internal/controlplane/plan"
 	"github.com/garboard/garboard/internal/controlplane/platform"
 	"github.com/garboard/garboard/internal/controlplane/spec"
@@ -98,12 +100,12 @@ type pass struct {
 	plane *state.Plane
 	runs  map[string]platform.Run
 	// active is nil if the plane's keys cannot be read and a restore is to replace them.
-	active  *keySet
+	active *keySet
 	// ownCA is the user's, if there is one that can be used. Otherwise ownCAErr may say why not.
 	ownCA    *pki.OwnCA
 	ownCAErr error
-	desired plan.Desired
-	now     time.Time
+	desired  plan.Desired
+	now      time.Time
 	// heldUp means that the engine itself was kept from running while it probed.
 	heldUp bool
 }

@@ -1,6 +1,20 @@
 package engine
 
-import "k8s.io/apimachinery/pkg/types"
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/garboard/garboard/api/v1alpha1"
+	"github.com/garboard/garboard/internal/controlplane/etcdadmin"
+	"github.com/garboard/garboard/internal/controlplane/plan"
+	"github.com/garboard/garboard/internal/controlplane/publish"
+	"github.com/garboard/garboard/internal/member/control"
+	"github.com/garboard/garboard/internal/plaintext"
+)
 
 const (
 	// surveyLimit is enough to rewrite tens of thousands of Secrets.
@@ -103,7 +117,7 @@ type rewriter struct {
 // rewriteAll returns the Secrets that etcd still has under another key.
 func (r rewriter) rewriteAll(ctx context.Context) (publish.Dependents, error) {
 	left := publish.Dependents{
-		Kind: "Secret", Problem: "it is still encrypted with the old key",
+		Kind: "Secret", Problem: "they are still encrypted with the old key",
 		Remedy: "let an update that changes nothing through, or delete the Secret",
 	}
 	var before []types.NamespacedName
@@ -122,7 +136,7 @@ func (r rewriter) rewriteAll(ctx context.Context) (publish.Dependents, error) {
 		left.Add(name.String())
 	}
 	if refusal != nil {
-		left.Problem += ", because its update failed: " + plaintext.Note(refusal.Error())
+		left.Problem += "; an update failed with: " + plaintext.Note(refusal.Error())
 	}
 	return left, nil
 }

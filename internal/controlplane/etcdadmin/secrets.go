@@ -1,9 +1,18 @@
 package etcdadmin
 
 import (
-	"k8s.io/apimachinery/pkg/types"
+	"bytes"
+	"context"
+	"errors"
+	"strings"
+	"time"
+
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/garboard/garboard/internal/member/control"
+	"github.com/garboard/garboard/internal/sleep"
 )
 
 const (

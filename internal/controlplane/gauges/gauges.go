@@ -2,6 +2,8 @@
 package gauges
 
 import (
+	"math"
+
 	"github.com/prometheus/client_golang/prometheus"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
@@ -15,7 +17,7 @@ import (
 type Gauges struct {
 	condition, voters, readyVoters, databaseBytes, quotaBytes      *prometheus.GaugeVec
 	certificateExpiry, lastBackup, nextBackup, sleeping, misplaced *prometheus.GaugeVec
-	readyNodes, agents, atRisk, caExpiry, oldKeys                                             *prometheus.GaugeVec
+	readyNodes, agents, atRisk, caExpiry, oldKeys                  *prometheus.GaugeVec
 
 	all []*prometheus.GaugeVec
 }

@@ -1,12 +1,12 @@
 package pki
 
 import (
-	"fmt"
 	"cmp"
 	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
+	"fmt"
 	"net"
 	"sync/atomic"
 	"time"

@@ -46,7 +46,10 @@ func ParseOwnCA(certificates, key []byte, now time.Time) (*OwnCA, error) {
 	if own.Cert == nil {
 		return nil, errors.New("the key does not belong to the certificate")
 	}
-	return own, own.check(now)
+	if err := own.check(now); err != nil {
+		return nil, err
+	}
+	return own, nil
 }
 
 func (o *OwnCA) check(now time.Time) error {

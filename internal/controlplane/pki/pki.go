@@ -7,11 +7,13 @@ import (
 	"crypto/rand"
 	"fmt"
 	"maps"
+	"strings"
 	"time"
 
 	"k8s.io/client-go/util/keyutil"
 
 	"github.com/garboard/garboard/api/v1alpha1"
+	"github.com/garboard/garboard/internal/plaintext"
 )
 
 // Key names one of a plane's five keys.

@@ -1,13 +1,22 @@
 package publish
 
 import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
 	"github.com/golang-jwt/jwt/v5"
+	certificatesv1 "k8s.io/api/certificates/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
-	certificatesv1 "k8s.io/api/certificates/v1"
 	certificatesclient "k8s.io/client-go/kubernetes/typed/certificates/v1"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/pager"
@@ -15,8 +24,13 @@ import (
 	"k8s.io/client-go/util/keyutil"
 	bootstrap "k8s.io/cluster-bootstrap/token/api"
 
-	"k8s.io/utils/ptr"
+	"github.com/garboard/garboard/api/v1alpha1"
+	"github.com/garboard/garboard/internal/controlplane/pki"
+	"github.com/garboard/garboard/internal/controlplane/plan"
+	"github.com/garboard/garboard/internal/plaintext"
+
 	"k8s.io/client-go/dynamic"
+	"k8s.io/utils/ptr"
 )
 
 const (
@@ -126,7 +140,7 @@ func (s *surveyor) findNodes(ctx context.Context) error {
 	}
 	id := fmt.Sprintf("%.8x", sha256.Sum256(s.Keys.Cluster.Cert))
 	patch := fmt.Appendf(nil, `{"metadata": {"annotations": {%q: %q}}}`, annotationCA, id)
-	nodes := s.group("Node", "the kubelet may trust only the old CA, or have a certificate from it",
+	nodes := s.group("Node", "their kubelets may trust only the old CA, or have a certificate from it",
 		"on each, run as root what `"+s.Ref.Command("join-command")+" --update` prints")
 	return each(ctx, s.core.Nodes().List, "", func(node *corev1.Node) error {
 		switch {
@@ -142,7 +156,7 @@ func (s *surveyor) findNodes(ctx context.Context) error {
 }
 
 func (s *surveyor) findNamespaces(ctx context.Context) error {
-	namespaces := s.group("Namespace", "its ConfigMap "+rootCAName+" lacks the new CA",
+	namespaces := s.group("Namespace", "their ConfigMap "+rootCAName+" lacks the new CA",
 		"let the controller-manager update that ConfigMap, and then delete the namespace's pods")
 	return each(ctx, s.core.ConfigMaps("").List, "metadata.name="+rootCAName, func(roots *corev1.ConfigMap) error {
 		if !s.Keys.Cluster.IsAmong([]byte(roots.Data["ca.crt"])) {
@@ -154,8 +168,8 @@ func (s *surveyor) findNamespaces(ctx context.Context) error {
 
 func (s *surveyor) findPods(ctx context.Context) error {
 	const recreate = "delete each so that it is created again, as `kubectl rollout restart` does"
-	trusting := s.group("Pod", "it was created before the new CA was in use, and may trust only the old one", recreate)
-	holding := s.group("Pod", "its kubelet may not have replaced its token from the old key yet", "")
+	trusting := s.group("Pod", "they were created before the new CA was in use, and may trust only the old one", recreate)
+	holding := s.group("Pod", "their tokens may still be from the old key", "")
 	var refreshed time.Time
 	err := each(ctx, s.core.Pods("").List, "status.phase!=Succeeded,status.phase!=Failed", func(pod *corev1.Pod) error {
 		if !pod.CreationTimestamp.Time.Before(s.NewKeysSince) || pod.Spec.NodeName == "" || pod.DeletionTimestamp != nil {
@@ -196,7 +210,7 @@ func (s *surveyor) findTokenSecrets(ctx context.Context) error {
 		return err
 	}
 	signingKey := func(*jwt.Token) (any, error) { return verifiers[0], nil }
-	secrets := s.group("Secret", "its token is from the old key, and is never renewed",
+	secrets := s.group("Secret", "their tokens are from the old key, and are never renewed",
 		"delete each and create it again, and give the new token to its users")
 	selector := "type=" + string(corev1.SecretTypeServiceAccountToken)
 	return each(ctx, s.core.Secrets("").List, selector, func(secret *corev1.Secret) error {

@@ -182,6 +182,7 @@ func (r *reconciler) untrack(key client.ObjectKey) {
 	defer r.mu.Unlock()
 	if t := r.planes[key]; t != nil {
 		t.stopLookout()
+		t.starter.stop()
 		t.engine.Close()
 		r.gauges.Forget(key.Namespace, key.Name)
 		delete(r.planes, key)

@@ -14,6 +14,7 @@ import (
 	"github.com/garboard/garboard/internal/controlplane/platform"
 	"github.com/garboard/garboard/internal/controlplane/platform/pod"
 	"github.com/garboard/garboard/internal/controlplane/platform/pod/objects"
+	"github.com/garboard/garboard/internal/controlplane/state"
 )
 
 const (
@@ -25,9 +26,10 @@ const (
 
 // tracked is a plane as of its last pass.
 type tracked struct {
-	uid    types.UID
-	store  *pod.Store
-	engine *engine.Engine
+	uid     types.UID
+	store   *pod.Store
+	engine  *engine.Engine
+	starter starter
 	// status may be newer than the cache's.
 	status v1alpha1.ControlPlaneStatus
 	// step has been the planner's answer since a time. announced is the last step that got an Event.
@@ -42,8 +44,9 @@ func newTracked(host pod.Host, document *v1alpha1.ControlPlane, options pod.Opti
 	// Pods are called at their own addresses, which no certificate names.
 	network := engine.Network{MemberName: host.Of(objects.SuffixEtcd), ServerName: "kubernetes"}
 	t := &tracked{uid: document.UID, store: store, status: document.Status, stopLookout: func() {}}
+	t.starter = starter{host: host, platform: pod.NewPlatform(host, document, options)}
 	t.engine = engine.New(engine.Config{
-		Ref: plan.Ref(host.Names), Platform: pod.NewPlatform(host, document, options), Store: store,
+		Ref: plan.Ref(host.Names), Platform: t.starter.platform, Store: store,
 		Connect: network.Connect, Now: time.Now, Go: func(work func()) { go work() },
 	})
 	return t
@@ -51,7 +54,13 @@ func newTracked(host pod.Host, document *v1alpha1.ControlPlane, options pod.Opti
 
 // pass takes one step, and writes into the document's status how things stand, whatever fails.
 func (t *tracked) pass(ctx context.Context, document *v1alpha1.ControlPlane) (plan.Step, error) {
-	plane, err := t.store.Load(ctx, document)
+	submitted := document.Spec
+	defer func() { document.Spec = submitted }()
+	var plane *state.Plane
+	var err error
+	if document.Spec, err = t.starter.specFor(ctx, document); err == nil {
+		plane, err = t.store.Load(ctx, document)
+	}
 	if err != nil {
 		reportNotLoaded(document, err)
 		return plan.Step{}, err

@@ -3,8 +3,10 @@ package spec
 import (
 	"errors"
 	"fmt"
+	"io"
 	"net/url"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"time"
 

@@ -29,7 +29,7 @@ const TunnelContainer, TunnelVolume, TunnelDir = "tunnel", "garboard-tunnel", "/
 // ValidateHosted returns the first fault in the fields that only a hosted plane reads.
 func ValidateHosted(s v1alpha1.ControlPlaneSpec) error {
 	err := cmp.Or(validateHostedBackup(s.Backup), validatePodMetadata(s.Pods), validateBalancer(s.Endpoint),
-		validateRouter(s), validateHostedTunnel(s))
+		validateRouter(s), validateHostedTunnel(s), validateHostedRestore(s))
 	for _, section := range component.Sections(s) {
 		err = cmp.Or(err, validateExtensions(section))
 	}
@@ -49,6 +49,13 @@ func validateHostedBackup(b v1alpha1.Backup) error {
 		return errors.New("spec.backup.s3.credentialsSecret must name a Secret with the credentials")
 	case b.S3.CredentialsSecret != "" && b.S3.OperatorIdentity:
 		return errors.New("spec.backup.s3 takes either credentialsSecret or operatorIdentity")
+	}
+	return nil
+}
+
+func validateHostedRestore(s v1alpha1.ControlPlaneSpec) error {
+	if s.RestoreFrom != nil && strings.HasPrefix(s.RestoreFrom.Location, S3Scheme) && s.Backup.To == "" {
+		return errors.New("spec.restoreFrom reads S3 with spec.backup.s3, so set that and spec.backup.to")
 	}
 	return nil
 }

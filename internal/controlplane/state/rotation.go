@@ -1,5 +1,12 @@
 package state
 
+import (
+	"slices"
+	"strings"
+
+	"github.com/garboard/garboard/api/v1alpha1"
+)
+
 // handledLimit is how many tokens of each request are remembered, since an old document may be applied again.
 const handledLimit = 8
 

@@ -1,6 +1,15 @@
 package control
 
-import "google.golang.org/protobuf/encoding/protowire"
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strconv"
+
+	"google.golang.org/protobuf/encoding/protowire"
+)
 
 // changesLimit bounds an answer. A member stops adding revisions long before it.
 const changesLimit = 64 << 20

@@ -57,6 +57,35 @@ func (p *Plane) BackupSource(ctx context.Context) (backup.Source, error) {
 	return p.route().BackupSource(ctx, p.Ref(), plane, bundle)
 }
 
+// ID is that in the names of the plane's backups.
+func (p *Plane) ID(ctx context.Context) string {
+	if plane, _ := p.ReadState(ctx); plane != nil {
+		return backup.PlaneID(plane.UID)
+	}
+	return ""
+}
+
+// OwnBackups opens S3 with the plane's credentials, or else with the user's own. The default is the plane's claim.
+func (p *Plane) OwnBackups(ctx context.Context) (backup.Store, error) {
+	document, err := p.document(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if document == nil || document.Spec.Backup.To == "" {
+		return p.OpenBackups(ctx, p.Of(objects.SuffixBackups))
+	}
+	wanted, secret := document.Spec.Backup, &corev1.Secret{}
+	key := kube.ObjectKey{Namespace: p.Namespace, Name: wanted.S3.CredentialsSecret}
+	access, err := backup.OwnAccess("")
+	if key.Name != "" && p.Client.Get(ctx, key, secret) == nil {
+		access, err = backup.SecretAccess(secret.Data)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return backup.OpenS3(wanted.To, wanted.S3, access)
+}
+
 // OpenBackups starts a pod on a claim in the plane's namespace.
 func (p *Plane) OpenBackups(ctx context.Context, claim string) (backup.Store, error) {
 	server := pod.BackupServer{Host: p.Host, Claim: claim, Pod: claim + "-reader", Dial: p.forward}

@@ -189,13 +189,24 @@ func (p *Plane) IssueKubeconfig(ctx context.Context, identity pki.Identity) ([]b
 	if err != nil {
 		return nil, err
 	}
-	bundle, err := p.ReadKeys(ctx, plane.Keyring.Active())
-	if err != nil {
-		return nil, err
-	}
-	keys, err := bundle.Parse()
+	keys, err := p.Keys(ctx)
 	if err != nil {
 		return nil, err
 	}
 	return engine.Kubeconfig(p.Ref(), plane, keys, identity, p.cluster.now())
+}
+
+// Keys reads the plane's Secrets.
+func (p *Plane) Keys(ctx context.Context) (*pki.Keys, error) {
+	bundle, err := p.ActiveKeys(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return bundle.Parse()
+}
+
+// UseOwnCA puts the CA in a Secret, which the edit names.
+func (p *Plane) UseOwnCA(ctx context.Context, own *pki.OwnCA) (client.Edit, error) {
+	name, err := p.PutOwnCA(ctx, own)
+	return func(s *v1alpha1.ControlPlaneSpec) { s.Keys.CASecret = name }, err
 }

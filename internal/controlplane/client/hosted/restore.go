@@ -100,10 +100,8 @@ func newRequest(
 	if err := trial.CheckHosted(wanted); err != nil {
 		return nil, err
 	}
-	request, e := client.NewRestoreRequest(from, wanted, replaced, up), from.Endpoint
-	request.Endpoint = state.Endpoint{
-		ClusterIP: e.ClusterIP, NodePort: e.NodePort, NodeAddress: e.NodeAddress, FromBackup: true,
-	}
+	request := client.NewRestoreRequest(from, wanted, replaced, up)
+	request.Endpoint = from.Endpoint.ToReclaim()
 	return request, nil
 }
 

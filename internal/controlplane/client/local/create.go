@@ -44,12 +44,14 @@ func (p *Plane) create(ctx context.Context, edit client.Edit) error {
 	if err := p.checkNoFolderInTransit(); err != nil {
 		return err
 	}
-	bundle, err := pki.NewBundle(time.Now())
+	bundle, err := pki.NewBundleWith(p.ownCA, time.Now())
 	if err != nil {
 		return err
 	}
 	return p.withNewState(ctx, wanted, func(plane *state.Plane) error {
-		return p.createFolder(func(draft process.Folder) error { return fill(draft, plane, bundle) })
+		return p.createFolder(func(draft process.Folder) error {
+			return cmp.Or(p.storeOwnCA(draft), fill(draft, plane, bundle))
+		})
 	})
 }
 

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/garboard/garboard/api/v1alpha1"
 	"github.com/garboard/garboard/internal/controlplane/backup"
 	"github.com/garboard/garboard/internal/controlplane/client"
 	"github.com/garboard/garboard/internal/controlplane/engine"
@@ -28,6 +29,8 @@ type Plane struct {
 	folder     process.Folder
 	supervisor *supervisor.Handle
 	options    Options
+	// ownCA is stored by the next Up.
+	ownCA *pki.OwnCA
 }
 
 // Open returns the plane of a state folder, which need not exist.
@@ -70,6 +73,28 @@ func (p *Plane) IssueKubeconfig(ctx context.Context, identity pki.Identity) ([]b
 	return engine.Kubeconfig(p.Ref(), plane, keys, identity, time.Now())
 }
 
+// Keys can be read while the plane is down, too.
+func (p *Plane) Keys(ctx context.Context) (*pki.Keys, error) {
+	plane, err := p.folder.Load()
+	if err != nil {
+		return nil, err
+	}
+	return p.keys(ctx, plane)
+}
+
+// UseOwnCA needs no edit, because the CA is kept in the state folder.
+func (p *Plane) UseOwnCA(_ context.Context, own *pki.OwnCA) (client.Edit, error) {
+	p.ownCA = own
+	return func(*v1alpha1.ControlPlaneSpec) {}, nil
+}
+
+func (p *Plane) storeOwnCA(folder process.Folder) error {
+	if p.ownCA == nil {
+		return nil
+	}
+	return folder.SetOwnCA(p.ownCA)
+}
+
 func (p *Plane) keys(ctx context.Context, plane *state.Plane) (*pki.Keys, error) {
 	bundle, err := p.folder.Keys(ctx, plane.Keyring.Active())
 	if err != nil {
@@ -93,6 +118,23 @@ func (p *Plane) BackupSource(ctx context.Context) (backup.Source, error) {
 		return backup.Source{}, err
 	}
 	return route.BackupSource(ctx, p.Ref(), plane, bundle)
+}
+
+// ID is that in the names of the plane's backups.
+func (p *Plane) ID(context.Context) string {
+	if plane, err := p.folder.Load(); err == nil {
+		return backup.PlaneID(plane.UID)
+	}
+	return ""
+}
+
+// OwnBackups opens the default folder for a plane that is gone.
+func (p *Plane) OwnBackups(context.Context) (backup.Store, error) {
+	var wanted v1alpha1.Backup
+	if plane, err := p.folder.Load(); err == nil {
+		wanted = plane.Spec.Backup
+	}
+	return p.folder.OpenBackups(wanted)
 }
 
 // OpenBackups always fails, because there is no claim beside a local plane.

@@ -125,6 +125,9 @@ func (p *Plane) createOrReopen(ctx context.Context, edit client.Edit) (generatio
 	if err != nil {
 		return 0, err
 	}
+	if err := p.storeOwnCA(p.folder); err != nil {
+		return 0, err
+	}
 	p.options.announce(wanted.Version, binaries)
 	return p.submit(ctx, wanted, binaries)
 }

@@ -42,6 +42,9 @@ func (s *Store) createState(ctx context.Context, document *v1alpha1.ControlPlane
 	if err := s.inheritClaims(ctx, plane, request != nil); err != nil {
 		return nil, err
 	}
+	if plane.Spec.RestoreFrom != nil && request == nil {
+		return nil, plan.Later("waiting for the backup that spec.restoreFrom names")
+	}
 	if plane.Hosted.UserID, err = s.chooseUser(ctx); err != nil {
 		return nil, err
 	}
@@ -159,6 +162,6 @@ func (h Host) Erase(ctx context.Context) error {
 
 func (h Host) outlivesPlane(secret *corev1.Secret) bool {
 	isKeys := strings.TrimRight(secret.Name, "-0123456789") == h.Of(objects.SuffixKeys)
-	isKeys = isKeys || secret.Name == h.Of(objects.SuffixOwnCA)
+	isKeys = isKeys || strings.HasPrefix(secret.Name, h.Of(objects.SuffixOwnCA))
 	return isKeys || secret.Name == h.Of(objects.SuffixRestore) || secret.Labels[objects.LabelSetAside] != ""
 }

@@ -1,8 +1,18 @@
 package pod
 
 import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"time"
+
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/garboard/garboard/api/v1alpha1"
+	"github.com/garboard/garboard/internal/controlplane/pki"
+	"github.com/garboard/garboard/internal/controlplane/platform/pod/objects"
 )
 
 // ownCAInterval is the time between two reads of a user's CA. Its Secret is not in the operator's cache.
@@ -41,17 +51,14 @@ func (h Host) readOwnCA(ctx context.Context, name string) (*pki.OwnCA, error) {
 	}
 	// cert-manager puts the root into ca.crt.
 	certificates := slices.Concat(secret.Data[corev1.TLSCertKey], []byte("\n"), secret.Data["ca.crt"])
-	own, err := pki.ParseOwnCA(certificates, secret.Data[corev1.TLSPrivateKeyKey], time.Now())
-	if err != nil {
-		return nil, err
-	}
-	return own, nil
+	return pki.ParseOwnCA(certificates, secret.Data[corev1.TLSPrivateKeyKey], time.Now())
 }
 
-// PutOwnCA stores a user's CA in a Secret of the plane's, and returns the Secret's name.
+// PutOwnCA stores a user's CA in a Secret of the plane's, and returns its name, which differs for each CA.
 func (h Host) PutOwnCA(ctx context.Context, own *pki.OwnCA) (string, error) {
+	suffix := fmt.Sprintf("%s-%.3x", objects.SuffixOwnCA, sha256.Sum256(own.Chain()))
 	secret := &corev1.Secret{
-		ObjectMeta: h.Unowned(objects.SuffixOwnCA), Type: corev1.SecretTypeTLS,
+		ObjectMeta: h.Unowned(suffix), Type: corev1.SecretTypeTLS,
 		Data: map[string][]byte{corev1.TLSCertKey: own.Chain(), corev1.TLSPrivateKeyKey: own.Key},
 	}
 	return secret.Name, h.putSecret(ctx, secret)

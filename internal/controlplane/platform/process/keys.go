@@ -1,12 +1,17 @@
 package process
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"time"
 
+	"github.com/garboard/garboard/api/v1alpha1"
 	"github.com/garboard/garboard/internal/atomicfile"
 	"github.com/garboard/garboard/internal/controlplane/pki"
 )

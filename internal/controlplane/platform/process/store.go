@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/garboard/garboard/internal/atomicfile"
+	"github.com/garboard/garboard/internal/controlplane/pki"
 	"github.com/garboard/garboard/internal/controlplane/plan"
 	"github.com/garboard/garboard/internal/controlplane/state"
 	"github.com/garboard/garboard/internal/plaintext"
@@ -32,7 +33,7 @@ type Store struct {
 	// loaded is the file as it was last read or written.
 	loaded []byte
 	// ownCA was read from its file at ownCAVersion.
-	ownCA *pki.OwnCA
+	ownCA        *pki.OwnCA
 	ownCAVersion string
 }
 

@@ -16,6 +16,7 @@ import (
 
 	"github.com/garboard/garboard/internal/controlplane/engine"
 	"github.com/garboard/garboard/internal/controlplane/etcdadmin"
+	"github.com/garboard/garboard/internal/controlplane/pki"
 	"github.com/garboard/garboard/internal/controlplane/plan"
 	"github.com/garboard/garboard/internal/member/control"
 )
@@ -24,7 +25,13 @@ import (
 // calls them from several goroutines.
 type connection struct {
 	*Simulator
-	keys string
+	keys        *pki.Keys
+	credentials credentials
+}
+
+func (s *Simulator) connect(keys *pki.Keys) connection {
+	files := map[string][]byte{"garboard-etcd-ca.crt": keys.Etcd.Trusted, "garboard-etcd-client.crt": keys.Etcd.Cert}
+	return connection{Simulator: s, keys: keys, credentials: credentialsOf("", files)}
 }
 
 var errSilent = errors.New("it does not answer")
@@ -35,7 +42,7 @@ func (c connection) reach(address control.Address) (*machine, error) {
 		return nil, syscall.ECONNREFUSED
 	case !m.answers() || m.name == c.unheard:
 		return nil, errSilent
-	case m.part == plan.Etcd && m.keys() != c.keys:
+	case m.part == plan.Etcd && (m.credentials.refuses(c.credentials) != "" || c.credentials.refuses(m.credentials) != ""):
 		return nil, errors.New("its certificate is of another CA")
 	default:
 		return m, nil
@@ -157,12 +164,16 @@ func (c connection) Kubelets(context.Context, string) (map[string]string, error)
 	return nil, c.serves()
 }
 
-func (c connection) ColdResources(_ context.Context, server, _ string) ([]string, error) {
+func (c connection) reachURL(server string) (*machine, error) {
 	location, err := url.Parse(server)
 	if err != nil {
 		return nil, err
 	}
-	m, err := c.reach(addressOf(location.Hostname()))
+	return c.reach(addressOf(location.Hostname()))
+}
+
+func (c connection) ColdResources(_ context.Context, server, _ string) ([]string, error) {
+	m, err := c.reachURL(server)
 	if err != nil || !c.cold(m) {
 		return nil, err
 	}

@@ -121,7 +121,7 @@ func (s *Simulator) Start(_ context.Context, plane *state.Plane, i state.Instanc
 		}
 		handingOver := m.process != nil
 		s.harmIf(handingOver && m.part != plan.Gateway, "a second process was started for an instance")
-		m.launch = launch
+		m.launch, m.credentials, m.cluster = launch, credentialsOf(i.Part, launch.Files), plane.ClusterID
 		m.configure(plane, i)
 		s.checkStart(m)
 		s.spawn(m)
@@ -241,8 +241,11 @@ func (m memoryStore) Get(_ context.Context, name string) (io.ReadCloser, error) 
 	return io.NopCloser(bytes.NewReader(m[name])), nil
 }
 
-func (m memoryStore) List(context.Context, string) ([]string, error) {
-	return slices.Sorted(maps.Keys(m)), nil
+func (m memoryStore) List(context.Context, string) (files []backup.File, _ error) {
+	for _, name := range slices.Sorted(maps.Keys(m)) {
+		files = append(files, backup.File{Name: name, Size: int64(len(m[name]))})
+	}
+	return files, nil
 }
 
 func (m memoryStore) Delete(_ context.Context, name string) error {

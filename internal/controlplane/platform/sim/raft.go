@@ -18,9 +18,8 @@ type cluster struct {
 	leader    *machine
 	alarm     string
 	// live is how much of the database a compaction and a defragmentation would leave.
-	live int64
-	// keys identifies the keys that the data is of use with.
-	keys string
+	live    int64
+	secrets secrets
 }
 
 // data is a member's copy.
@@ -116,7 +115,7 @@ func (w *world) inSync(m *machine) bool {
 func (w *world) found(m *machine, from data) {
 	id := uint64(w.nextID())
 	c := &cluster{
-		id: fmt.Sprint("cluster-", id), committed: from.writes, live: from.inUse, keys: from.cluster.keys,
+		id: fmt.Sprint("cluster-", id), committed: from.writes, live: from.inUse, secrets: from.cluster.secrets,
 		peers: []control.Peer{{ID: id, URL: addressOf(m.name).PeerURL().String()}},
 	}
 	m.data = &data{
@@ -126,8 +125,6 @@ func (w *world) found(m *machine, from data) {
 }
 
 const initialSize = 10 << 20
-
-func (m *machine) keys() string { return string(m.launch.Files["garboard-etcd-ca.crt"]) }
 
 // openData follows the rules of a real member's start.
 func (w *world) openData(m *machine) {
@@ -145,7 +142,7 @@ func (w *world) openData(m *machine) {
 		m.process.salvaging = true
 	case d != nil || m.seed.IsUpload():
 	case founder:
-		w.found(m, data{inUse: initialSize, cluster: &cluster{keys: m.keys()}})
+		w.found(m, data{inUse: initialSize, cluster: &cluster{}})
 	case !w.joinCluster(m):
 		w.crash(m, "it cannot join")
 		return

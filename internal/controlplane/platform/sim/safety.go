@@ -161,8 +161,6 @@ func (s *Simulator) checkStart(m *machine) {
 	case m.data == nil:
 		s.harmIf(m.clusterID == "" && !m.seed.IsUpload() && len(s.clusters()) > 0,
 			"an empty cluster was founded beside the data")
-	default:
-		s.harmIf(m.keys() != m.data.cluster.keys, "a member was started with keys that are not its data's")
 	}
 }
 
@@ -194,13 +192,15 @@ func (s *Simulator) checkRemoval(m *machine, policy platform.DataPolicy) {
 	s.harmIf(deleted.flaw == 0 && !remains, "data was deleted, and no verified copy remains")
 }
 
+// checkKeysDeletion wants the Secrets in all data that is kept to stay readable.
 func (s *Simulator) checkKeysDeletion(generation int) {
-	keys := string(s.keys[generation]["etcd-ca.crt"])
-	active := string(s.keys[s.plane().Keyring.Active()]["etcd-ca.crt"])
-	inUse := slices.ContainsFunc(s.machines, func(m *machine) bool {
-		return m.data != nil && m.data.cluster.keys == keys && !m.staged()
-	})
-	s.harmIf(inUse && keys != active && !s.keysSetAside[generation], "the keys of data that is kept were deleted")
+	deleted, active := s.storedEncryptionKeys(generation), s.storedEncryptionKeys(s.plane().Keyring.Active())
+	for _, m := range s.all(func(m *machine) bool { return m.data != nil && !m.staged() }) {
+		for _, key := range m.data.cluster.secrets.current {
+			lost := slices.Contains(deleted, key) && !slices.Contains(active, key) && !s.keysSetAside[key]
+			s.harmIf(lost, "the keys of data that is kept were deleted")
+		}
+	}
 }
 
 // checkStatus compares the conditions with the world that the engine has just observed.

@@ -11,8 +11,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/garboard/garboard/api/v1alpha1"
 	"github.com/garboard/garboard/internal/controlplane/engine"
 	"github.com/garboard/garboard/internal/controlplane/etcdadmin"
+	"github.com/garboard/garboard/internal/controlplane/pki"
 	"github.com/garboard/garboard/internal/controlplane/plan"
 	"github.com/garboard/garboard/internal/controlplane/platform"
 	"github.com/garboard/garboard/internal/controlplane/spec"
@@ -101,6 +103,8 @@ func (s *simulation) disturb() {
 		s.oneOf("sleeping true", "sleeping false", "sleeping false", "sleeping false")
 	case roll < 40:
 		s.do("restart-engine")
+	case roll >= 385:
+		s.oneOf("rotate-keys", "rotate-keys encryption", "rotate-keys encryption etcd-ca", "finish", "finish", "force-finish")
 	case roll < 64 && len(s.machines) > 0:
 		victims := s.all(func(m *machine) bool { return m.part == plan.Etcd })
 		if len(victims) == 0 || s.random.IntN(3) == 0 {
@@ -241,7 +245,7 @@ func TestNoFaultOrMishapCostsQuorumOrDataOrTheTruth(t *testing.T) {
 	for _, action := range []plan.Action{
 		plan.Create, plan.Start, plan.Stop, plan.Kill, plan.Discard, plan.SetAside, plan.Add, plan.Promote, plan.Remove,
 		plan.Drain, plan.Resume, plan.Compare, plan.Publish, plan.BackUp, plan.Defragment, plan.Recover,
-		plan.ReleaseLease, plan.Stage, plan.Switch,
+		plan.ReleaseLease, plan.Stage, plan.Switch, plan.AddKeys, plan.SwitchKeys, plan.Survey, plan.RetireKeys,
 	} {
 		if !seen[action] {
 			t.Errorf("no run took the step %q", action)
@@ -285,6 +289,7 @@ func TestAnEngineThatIsStoppedAfterEveryWriteFinishesEachChange(t *testing.T) {
 		for _, changes := range [][]string{
 			{"want single"}, {"restart a"}, {"want ha"}, {"restart b"}, {"version 1.34.3"}, {"swell 500 50"},
 			{"corrupt etcd-3"}, {"alter-a-value etcd-2", "want single"}, {"restore"},
+			{"rotate-keys"}, {"finish"}, {"want ha", "rotate-keys"}, {"rotate-keys encryption"}, {"finish"},
 		} {
 			for _, change := range changes {
 				s.do(change)
@@ -301,6 +306,9 @@ func TestAnEngineThatIsStoppedAfterEveryWriteFinishesEachChange(t *testing.T) {
 				t.Errorf("%q took no write", changes)
 			}
 		}
+		if keys := s.keys[s.plane().Keyring.Active()]; len(s.keys) != 1 || len(keys) != len(pki.BundleFiles) {
+			t.Errorf("after the rotations there are %d generations of keys, and the last has %d files", len(s.keys), len(keys))
+		}
 		if len(s.setAside) != 3 || !slices.Contains(s.setAside, "etcd-3") || !slices.Contains(s.setAside, "etcd-2") {
 			t.Errorf("want the two damaged members and the one that the restore replaced set aside, got %v", s.setAside)
 		}
@@ -309,7 +317,7 @@ func TestAnEngineThatIsStoppedAfterEveryWriteFinishesEachChange(t *testing.T) {
 
 func TestTheSimulatorCatchesHarm(t *testing.T) {
 	act := func(s *Simulator, action plan.Action, name, via string) {
-		c := connection{Simulator: s, keys: s.find(via).keys()}
+		c := connection{Simulator: s}
 		if err := c.Act(t.Context(), action, etcdadmin.Subject{Address: addressOf(name)}, addressOf(via)); err != nil {
 			t.Fatal(err)
 		}
@@ -328,6 +336,18 @@ func TestTheSimulatorCatchesHarm(t *testing.T) {
 			act(s, plan.Remove, "etcd-2", "etcd-1")
 			s.kill(s.find("etcd-2"))
 			s.checkRemoval(s.find("etcd-2"), platform.Delete)
+		},
+		"a Secret needs a key that is not stored": func(s *Simulator) {
+			s.keys[1] = bundles()[1]
+			s.checkKeys()
+		},
+		"an API server cannot read a Secret": func(s *Simulator) {
+			s.find("apiserver-2").credentials.encryption = nil
+			s.checkKeys()
+		},
+		"etcd-2 refuses the etcd-ca of etcd-1": func(s *Simulator) {
+			s.find("etcd-2").credentials.accepts[v1alpha1.KeyEtcdCA] = nil
+			s.checkKeys()
 		},
 		"the status says Healthy and complete, and scheduler is not as specified": func(s *Simulator) {
 			s.kill(s.find("scheduler-1"))

@@ -30,7 +30,8 @@ type Simulator struct {
 
 	stored       []byte
 	keys         map[int]pki.Bundle
-	keysSetAside map[int]bool
+	keysSetAside map[string]bool
+	ownCA        *pki.OwnCA
 	request      *state.RestoreRequest
 	setAside     []string
 	backups      memoryStore
@@ -86,7 +87,7 @@ func New(supervised bool) (*Simulator, error) {
 			now: epoch, supervised: supervised, places: 100, neverStarts: map[string]bool{},
 			leases: map[plan.Part]*lease{plan.ControllerManager: {}, plan.Scheduler: {}},
 		},
-		keys: map[int]pki.Bundle{1: bundles()[0]}, keysSetAside: map[int]bool{}, backups: memoryStore{},
+		keys: map[int]pki.Bundle{1: bundles()[0]}, keysSetAside: map[string]bool{}, backups: memoryStore{},
 	}
 	s.Document.Spec = spec.Defaults
 	s.Document.Spec.Version = "1.33.4"
@@ -114,10 +115,8 @@ func (s *Simulator) RestartEngine() {
 	s.background, s.stopped = nil, false
 	s.engine = engine.New(engine.Config{
 		Ref: plan.Ref{Name: plan.DefaultName}, Platform: s, Store: s, Now: func() time.Time { return s.now },
-		Go: func(work func()) { s.background = append(s.background, work) },
-		Connect: func(keys *pki.Keys) (engine.Connection, error) {
-			return connection{Simulator: s, keys: string(keys.Etcd.Cert)}, nil
-		},
+		Go:      func(work func()) { s.background = append(s.background, work) },
+		Connect: func(keys *pki.Keys) engine.Connection { return s.connect(keys) },
 	})
 }
 
@@ -150,6 +149,7 @@ func (s *Simulator) Pass() (plan.Step, error) {
 	before, document := s.measure(plane), s.Document
 	step, failed := s.engine.Pass(context.Background(), plane, &document)
 	s.checkStep(step, before)
+	s.checkKeys()
 	if s.stopped {
 		s.RestartEngine()
 		return step, s.harm
@@ -168,6 +168,9 @@ func (s *Simulator) Tick() {
 		work()
 	}
 	s.background = nil
+	if s.stopped {
+		s.RestartEngine()
+	}
 }
 
 // RequestRestore does what `garboard restore` does first, with the backup of a plane that has other keys.
@@ -183,6 +186,6 @@ func (s *Simulator) RequestRestore() {
 // SendSnapshot gives the backup's data to a member that waits for it.
 func (s *Simulator) SendSnapshot() {
 	for _, m := range s.all(func(m *machine) bool { return m.seed.IsUpload() && m.answers() && m.data == nil }) {
-		s.found(m, data{writes: 1000, inUse: initialSize, cluster: &cluster{keys: string(bundles()[1]["etcd-ca.crt"])}})
+		s.found(m, data{writes: 1000, inUse: initialSize, cluster: &cluster{secrets: secretsUnder(bundles()[1])}})
 	}
 }

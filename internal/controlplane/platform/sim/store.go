@@ -58,7 +58,9 @@ func (s *Simulator) SettleKeys(_ context.Context, keyring pki.Keyring) error {
 // SetAside notes which keys have a copy.
 func (s *Simulator) SetAside(_ context.Context, _ string, plane *state.Plane) error {
 	return s.write(func() error {
-		s.keysSetAside[plane.Keyring.Active()] = true
+		for _, key := range s.storedEncryptionKeys(plane.Keyring.Active()) {
+			s.keysSetAside[key] = true
+		}
 		return nil
 	})
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/garboard/garboard/api/v1alpha1"
 	"github.com/garboard/garboard/internal/controlplane/component"
 	"github.com/garboard/garboard/internal/controlplane/engine"
+	"github.com/garboard/garboard/internal/controlplane/pki"
 	"github.com/garboard/garboard/internal/controlplane/plan"
 	"github.com/garboard/garboard/internal/controlplane/state"
 	"github.com/garboard/garboard/internal/member/control"
@@ -24,8 +25,8 @@ import (
 // TestTranscripts plays the files in testdata. Each block is a command, lines that change the world
 // first, and the steps that follow. `go test -rewrite` records them anew. A file named hosted-* runs as pods.
 //
-//	run [until=TASK] [status]  take steps until the plane is done or halts, or has taken that one
-//	given                      the same, without printing the steps
+//	run [until=TASK] [status] [keys]  take steps until the plane is done or halts, or has taken that one
+//	given                             the same, without printing the steps
 func TestTranscripts(t *testing.T) {
 	datadriven.Walk(t, "testdata", func(t *testing.T, path string) {
 		s := newSimulator(t, strings.HasPrefix(filepath.Base(path), "hosted-"))
@@ -60,6 +61,12 @@ func TestTranscripts(t *testing.T) {
 			if block.HasArg("status") {
 				for _, c := range engine.OwnConditions(s.Document.Status) {
 					fmt.Fprintf(&out, "%s=%s %s: %s\n", c.Type, c.Status, c.Reason, c.Message)
+				}
+			}
+			if keys := s.Document.Status.Keys; block.HasArg("keys") {
+				fmt.Fprintf(&out, "phase %q, rotating %v\n", keys.Phase, keys.Rotating)
+				for _, dependents := range keys.Dependents {
+					fmt.Fprintln(&out, strings.TrimSpace(fmt.Sprint(dependents.Count, " ", dependents.Kind, " ", dependents.Problem)))
 				}
 			}
 			return out.String() + s.describe(shown)
@@ -117,6 +124,15 @@ func (s *Simulator) changeSpec(words []string) (known bool) {
 		wanted.Etcd.Quota = new(resource.MustParse(last))
 	case "schedule":
 		wanted.Backup = v1alpha1.Backup{Schedule: "@hourly", Keep: 2}
+	case "rotate-keys":
+		wanted.Requests.RotateKeys, wanted.Keys.Rotate = strconv.Itoa(s.nextID()), nil
+		for _, key := range words[1:] {
+			wanted.Keys.Rotate = append(wanted.Keys.Rotate, v1alpha1.Key(key))
+		}
+	case "finish":
+		wanted.Requests.FinishRotation = strconv.Itoa(s.nextID())
+	case "force-finish":
+		wanted.Requests.ForceFinishRotation = strconv.Itoa(s.nextID())
 	case "recover":
 		wanted.Requests.Recover = strconv.Itoa(s.nextID())
 	case "restore":
@@ -190,6 +206,15 @@ func (s *Simulator) changeWorld(t *testing.T, words []string) (known bool) {
 		s.workers.ready = int(number(1))
 	case "agents-broken":
 		s.workers.agentsBroken = int(number(1))
+	case "stale-nodes":
+		s.staleNodes = int32(number(1))
+	case "guarded-secret":
+		c.secrets.guarded = words[1] == "true"
+	case "own-ca":
+		authority, err := pki.NewAuthority("own", s.now)
+		if s.ownCA = (&pki.OwnCA{Authority: authority}); err != nil {
+			t.Fatal(err)
+		}
 	case "places":
 		s.places = int(number(1))
 	case "cache-seconds":

@@ -37,6 +37,8 @@ type world struct {
 	cacheTime time.Duration
 	leases    map[plan.Part]*lease
 	workers   workers
+	// staleNodes is how many nodes trust only an old CA.
+	staleNodes int32
 	// ids counts processes, members and clusters.
 	ids int
 }
@@ -51,6 +53,9 @@ type machine struct {
 	// launch is how it was last started. pod is its series of runs while a supervised world keeps it running.
 	launch platform.Launch
 	pod    string
+	// credentials are those of the launch, and cluster is the ID of the etcd cluster that it was for.
+	credentials credentials
+	cluster     string
 	// A member reads these at each start.
 	clusterID, join string
 	seed            control.Seed
@@ -160,6 +165,7 @@ func (w *world) tick() {
 	}
 	for _, cluster := range w.clusters() {
 		w.replicate(cluster)
+		w.writeSecrets(cluster)
 	}
 	for _, part := range []plan.Part{plan.ControllerManager, plan.Scheduler} {
 		w.elect(part)

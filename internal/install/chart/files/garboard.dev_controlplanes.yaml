@@ -1872,6 +1872,10 @@ spec:
                 description: 'Backup says where Garboard puts the backups that it
                   takes by itself: on a schedule, and before a change of version.'
                 properties:
+                  continuous:
+                    description: Continuous also saves every write between two scheduled
+                      backups. It needs a schedule, and S3 if hosted.
+                    type: boolean
                   keep:
                     description: |-
                       Keep is how many scheduled backups are kept, and how many from before changes of version.
@@ -1879,6 +1883,15 @@ spec:
                     format: int32
                     minimum: 1
                     type: integer
+                  recipients:
+                    description: Recipients are public keys of age. Every backup is
+                      encrypted, and any one of their identities decrypts it.
+                    items:
+                      maxLength: 4096
+                      pattern: ^age1[a-z0-9]+$
+                      type: string
+                    maxItems: 32
+                    type: array
                   s3:
                     description: S3 says how to reach S3-compatible storage.
                     properties:
@@ -3792,6 +3805,32 @@ spec:
                 description: ImageRegistry replaces registry.k8s.io in the names of
                   the Kubernetes images.
                 type: string
+              keys:
+                description: Keys says where a plane's keys come from, and which are
+                  rotated.
+                properties:
+                  caSecret:
+                    description: |-
+                      CASecret names a Secret beside a hosted plane with your own CA in tls.crt and tls.key.
+                      When its certificate changes, the CA is rotated.
+                    maxLength: 253
+                    type: string
+                  rotate:
+                    description: Rotate lists the keys that requests.rotateKeys replaces.
+                      The default is all.
+                    items:
+                      description: Key names one of a plane's long-lived keys.
+                      enum:
+                      - ca
+                      - etcd-ca
+                      - front-proxy-ca
+                      - service-account
+                      - encryption
+                      type: string
+                    maxItems: 5
+                    type: array
+                    x-kubernetes-list-type: set
+                type: object
               kubelet:
                 description: Kubelet is part of a KubeletConfiguration. It is merged
                   into the one that joining nodes get.
@@ -4504,6 +4543,14 @@ spec:
                 description: Requests are one-shot actions. A new token asks for the
                   action, and status echoes it when that is done.
                 properties:
+                  finishRotation:
+                    description: FinishRotation retires the old keys, unless something
+                      depends on them. It is tried once for each token.
+                    type: string
+                  forceFinishRotation:
+                    description: ForceFinishRotation retires them in any case, apart
+                      from an encryption key that a Secret still needs.
+                    type: string
                   recover:
                     description: Recover rebuilds etcd from the survivor that is furthest
                       ahead. While there is a quorum it does nothing.
@@ -4519,6 +4566,38 @@ spec:
                   rotateCertificates:
                     description: RotateCertificates gives every process, and the admin's
                       kubeconfig, new certificates.
+                    type: string
+                  rotateKeys:
+                    description: RotateKeys replaces the keys in spec.keys.rotate.
+                      The old ones are still trusted afterwards.
+                    type: string
+                type: object
+              restoreFrom:
+                description: RestoreFrom names the backup that a new plane starts
+                  from. A plane that has data ignores it.
+                properties:
+                  at:
+                    description: At is a time in RFC 3339, or a revision. The default
+                      is the latest that can be restored.
+                    maxLength: 64
+                    type: string
+                  identitySecret:
+                    description: |-
+                      IdentitySecret names a Secret with the identities of age in its key "identity".
+                      It is read only until the plane has its data, and can then be deleted.
+                    maxLength: 253
+                    type: string
+                  location:
+                    description: |-
+                      Location is a file or a folder, as garboard restore takes it after --from.
+                      A hosted plane reads s3:// with spec.backup.s3, or claim://.
+                    maxLength: 2048
+                    pattern: ^(s3|claim)://.+
+                    type: string
+                  planeID:
+                    description: PlaneID chooses among the planes that have backups
+                      in a folder. garboard backups shows the IDs.
+                    pattern: ^[0-9a-f]{6}$
                     type: string
                 type: object
               scheduler:
@@ -6407,6 +6486,20 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              continuousBackup:
+                description: ContinuousBackup is set while spec.backup.continuous
+                  is in force.
+                properties:
+                  atRiskSeconds:
+                    description: AtRiskSeconds is how far back the writes reach that
+                      are not saved yet, rounded up to tens of seconds.
+                    format: int64
+                    type: integer
+                  lastGap:
+                    description: LastGap describes the last span of writes that could
+                      not be saved.
+                    type: string
+                type: object
               controllerManagers:
                 items:
                   description: InstanceStatus describes one running copy of a part.
@@ -6490,6 +6583,61 @@ spec:
                   - kind
                   type: object
                 type: array
+              keys:
+                description: Keys describes the keys and their rotation.
+                properties:
+                  caExpires:
+                    description: CAExpires is when the first of the three CAs that
+                      sign does.
+                    format: date-time
+                    type: string
+                  dependents:
+                    description: Dependents would stop working if the old keys were
+                      retired. They are looked for every 5 minutes.
+                    items:
+                      description: KeyDependents are objects of one kind that depend
+                        on an old key for one reason.
+                      properties:
+                        count:
+                          format: int32
+                          type: integer
+                        kind:
+                          type: string
+                        names:
+                          description: Names has the first 100 of them, and Count
+                            how many there are.
+                          items:
+                            type: string
+                          type: array
+                        problem:
+                          description: Problem says what they depend on, and Remedy
+                            what to do.
+                          type: string
+                        remedy:
+                          type: string
+                      type: object
+                    type: array
+                  ownCA:
+                    description: OwnCA is true if the cluster's CA is yours, so that
+                      Garboard never generates its successor.
+                    type: boolean
+                  phase:
+                    description: Phase is empty while no rotation is under way.
+                    type: string
+                  rotating:
+                    description: Rotating lists the keys of which more than one is
+                      trusted.
+                    items:
+                      description: Key names one of a plane's long-lived keys.
+                      enum:
+                      - ca
+                      - etcd-ca
+                      - front-proxy-ca
+                      - service-account
+                      - encryption
+                      type: string
+                    type: array
+                type: object
               lastBackup:
                 description: LastBackup is the last good one of those that Garboard
                   takes by itself.
@@ -6559,6 +6707,14 @@ spec:
               requests:
                 description: Requests echoes the tokens of the actions that are done.
                 properties:
+                  finishRotation:
+                    description: FinishRotation retires the old keys, unless something
+                      depends on them. It is tried once for each token.
+                    type: string
+                  forceFinishRotation:
+                    description: ForceFinishRotation retires them in any case, apart
+                      from an encryption key that a Secret still needs.
+                    type: string
                   recover:
                     description: Recover rebuilds etcd from the survivor that is furthest
                       ahead. While there is a quorum it does nothing.
@@ -6574,6 +6730,10 @@ spec:
                   rotateCertificates:
                     description: RotateCertificates gives every process, and the admin's
                       kubeconfig, new certificates.
+                    type: string
+                  rotateKeys:
+                    description: RotateKeys replaces the keys in spec.keys.rotate.
+                      The old ones are still trusted afterwards.
                     type: string
                 type: object
               schedulers:
