@@ -44,7 +44,7 @@ test: unit
 	go test -count=1 ./test/chart
 	$(with-kubernetes) go test -count=1 -timeout 30m ./test/local -run '$(QUICK)'
 
-test-long:
+test-long: .tools/bin/etcd-3.5 .tools/bin/etcd-3.6
 	$(with-kubernetes) go test -count=1 -timeout 60m -parallel 4 ./test/local -skip '$(QUICK)' -policy $(POLICY) -rate $(RATE)
 	$(with-kubernetes) go test -count=1 -timeout 30m ./test/soak
 
@@ -63,7 +63,7 @@ e2e-waiting: E2E = $(WAITING)
 e2e-full: E2E = .
 e2e-full: CHURN = 1000
 e2e-full: LATENESS = 3m
-e2e-full: earlier-kubernetes .tools/bin/kube-router
+e2e-full: earlier-kubernetes .tools/bin/kube-router .tools/bin/etcd-3.5
 e2e e2e-drilling e2e-waiting e2e-full: .tools/bin/whereabouts
 	$(with-newest) go test -tags e2e -count=1 -timeout 150m -v ./test/e2e -run '$(E2E)' -rounds $(ROUNDS) -rate $(RATE) -churn $(CHURN) -lateness $(LATENESS) -policy $(POLICY) -record '$(RECORD)'
 
@@ -101,6 +101,13 @@ bench-bed:
 
 .tools/bin/kube-router: hack/build-tool
 	hack/build-tool $(@F) github.com/cloudnativelabs/kube-router/v2@v2.1.0 cmd/kube-router github.com/docker/go-connections@v0.5.0
+
+# These are the versions of etcd that kubeadm's clusters have.
+.tools/bin/etcd-3.5: hack/build-tool
+	ALONE=1 hack/build-tool $(@F) go.etcd.io/etcd/server/v3@v3.5.21 ''
+
+.tools/bin/etcd-3.6: hack/build-tool
+	ALONE=1 hack/build-tool $(@F) go.etcd.io/etcd/server/v3@v3.6.5 ''
 
 generate:
 	go tool -modfile hack/tools/go.mod controller-gen object crd paths=./api/... output:crd:dir=internal/install/chart/files

@@ -50,6 +50,11 @@ func checks() []check {
 			message: "a schedule needs keep, which says how many backups are kept",
 		},
 		{
+			field:   "backup",
+			valid:   "!$.?continuous.orValue(false) || $.?schedule.orValue('') != '' && $.?to.orValue('') != ''",
+			message: "a continuous backup needs a schedule, and to in the form s3://BUCKET/PREFIX",
+		},
+		{
 			field:   "backup.to",
 			valid:   "size($) == 0 || $.startsWith('s3://') && size($) > 5 && !$.startsWith('s3:///')",
 			message: "it is not in the form s3://BUCKET/PREFIX",

@@ -3,7 +3,6 @@ package bench_test
 import (
 	"crypto/rand"
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"syscall"
@@ -13,7 +12,6 @@ import (
 	"github.com/prometheus/procfs"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
-	"github.com/garboard/garboard/internal/controlplane/pki"
 	"github.com/garboard/garboard/test/harness"
 )
 
@@ -64,19 +62,7 @@ func anonymousMemory(b *testing.B, pid int) float64 {
 // fill writes values of 10 kB straight to etcd, beside Kubernetes' own keys, so that the time is not
 // that of API servers filling their caches.
 func fill(b *testing.B, m *harness.Machine, megabytes int) {
-	bundle := pki.Bundle{}
-	for _, name := range pki.BundleFiles {
-		content, err := os.ReadFile(m.Path("pki", name))
-		harness.Must(b, err)
-		bundle[name] = content
-	}
-	keys, err := bundle.Parse()
-	harness.Must(b, err)
-	config := keys.Etcd.ClientTLS(pki.Client("bench"))
-	member := m.Status().Members[0]
-	etcd, err := clientv3.New(clientv3.Config{Endpoints: []string{member.Address}, TLS: config})
-	harness.Must(b, err)
-	defer etcd.Close()
+	etcd, member := m.Etcd(), m.Status().Members[0]
 	value := make([]byte, 10_000)
 	for batch := 0; ; batch++ {
 		status, err := etcd.Status(b.Context(), member.Address)

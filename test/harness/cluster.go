@@ -129,3 +129,23 @@ func (c Cluster) withKubeconfig(edit func(*clientcmdapi.Config)) Cluster {
 	Must(c.T, clientcmd.WriteToFile(*config, c.Kubeconfig))
 	return c
 }
+
+// Frozen has a copy of the kubeconfig as it is now.
+func (c Cluster) Frozen() Cluster { return c.withKubeconfig(func(*clientcmdapi.Config) {}) }
+
+// TokenSecret creates a Secret with a token that never expires, and returns a client that has the token.
+func (c Cluster) TokenSecret(name string) Cluster {
+	c.Apply(`{apiVersion: v1, kind: Secret, type: kubernetes.io/service-account-token,
+	  metadata: {name: ` + name + `, annotations: {kubernetes.io/service-account.name: default}}}`).OK()
+	read := []string{"get", "secret", name, "-o", "go-template={{.data.token | base64decode}}"}
+	c.Await("eyJ", read...)
+	return c.WithToken(c.Kubectl(read...).OK().Stdout)
+}
+
+// Token returns a client that has a new token of the default ServiceAccount.
+func (c Cluster) Token() Cluster {
+	return c.WithToken(strings.TrimSpace(c.Kubectl("create", "token", "default").OK().Stdout))
+}
+
+// WhoAmI fails unless the API server knows the client. It trusts any server, so that only the credential counts.
+func (c Cluster) WhoAmI() Result { return c.Kubectl("auth", "whoami", "--insecure-skip-tls-verify") }

@@ -43,6 +43,9 @@ func TestAdmissionRefusesMistakesAndKeepsStoredObjectsEditable(t *testing.T) {
 		"addons: {kubeProxy: {extraArgs: [--config=a]}}":             "spec.addons.kubeProxy.extraArgs",
 		"backup: {schedule: '61 * * * *', keep: 1}":                  "it is not a schedule",
 		"backup: {schedule: '@daily'}":                               "needs keep",
+		"backup: {schedule: '@daily', keep: 1, continuous: true}":    "needs a schedule, and to",
+		"backup: {recipients: [AGE-SECRET-KEY-1]}":                   "spec.backup.recipients[0]",
+		"keys: {rotate: [all]}":                                      "front-proxy-ca",
 		"backup: {to: /backups}":                                     "s3://BUCKET/PREFIX",
 		"backup: {to: 's3://a'}":                                     "either s3.credentialsSecret",
 		"endpoint: {loadBalancerClass: a}":                           "need the exposure LoadBalancer",
@@ -79,6 +82,8 @@ func TestAdmissionRefusesMistakesAndKeepsStoredObjectsEditable(t *testing.T) {
 	for spec, want := range map[string]string{
 		"endpoint: {exposure: Ingress, host: a.test}":                      "may create Ingresses",
 		"endpoint: {exposure: TLSRoute, host: a.test, gateway: {name: a}}": "may create TLSRoutes",
+		"keys: {caSecret: company-ca}":                                     "may read that Secret",
+		"restoreFrom: {location: 'claim://other-backups'}":                 "may read the Secrets",
 		"networkPolicy: {enabled: true}":                                   "may create NetworkPolicies",
 	} {
 		c.Apply(controlPlane("reaching", spec), "--as=author").Exits(1, want)

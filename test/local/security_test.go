@@ -21,18 +21,6 @@ import (
 	"github.com/garboard/garboard/test/harness"
 )
 
-func planeKeys(m *harness.Machine) *pki.Keys {
-	bundle := pki.Bundle{}
-	for _, name := range pki.BundleFiles {
-		content, err := os.ReadFile(m.Path("pki", name))
-		harness.Must(m.T, err)
-		bundle[name] = content
-	}
-	keys, err := bundle.Parse()
-	harness.Must(m.T, err)
-	return keys
-}
-
 // statusOf is zero if no answer comes.
 func statusOf(config *tls.Config, method, url string) int {
 	client := http.Client{
@@ -48,7 +36,7 @@ func statusOf(config *tls.Config, method, url string) int {
 }
 
 func testSecurity(t *testing.T, m *harness.Machine) {
-	keys, status := planeKeys(m), m.Status()
+	keys, status := m.Keys(), m.Status()
 	member, err := control.ParseAddress(status.Members[0].Address)
 	harness.Must(t, err)
 	certified := func(issuer, trusted pki.Authority, identity pki.Identity) *tls.Config {

@@ -21,7 +21,7 @@ import (
 )
 
 var (
-	eventCount = flag.Int("events", 7, "how many events to inflict")
+	eventCount = flag.Int("events", 8, "how many events to inflict")
 	seed       = flag.Uint64("seed", 1, "fixes the events, and their victims by role")
 	without    = flag.String("without", "", fmt.Sprint("kinds of event to leave out, with commas between, of ", kinds))
 )

@@ -15,19 +15,20 @@ const (
 	resize  kind = "resize"
 	restart kind = "restart"
 	upgrade kind = "upgrade"
+	rotate  kind = "rotate"
 	kill    kind = "kill"
 	freeze  kind = "freeze"
 	lose    kind = "lose"
 	corrupt kind = "corrupt"
 )
 
-var kinds = []kind{resize, restart, upgrade, kill, freeze, lose, corrupt}
+var kinds = []kind{resize, restart, upgrade, rotate, kill, freeze, lose, corrupt}
 
 // harmsData says whether an event costs a member its copy.
 func (k kind) harmsData() bool { return k == lose || k == corrupt }
 
 // cards is how many of each kind a deck has. What takes long to recover from is rare.
-var cards = map[kind]int{resize: 4, restart: 1, upgrade: 1, kill: 12, freeze: 5, lose: 2, corrupt: 2}
+var cards = map[kind]int{resize: 4, restart: 1, upgrade: 1, rotate: 1, kill: 12, freeze: 5, lose: 2, corrupt: 2}
 
 // target is what the plane has been asked to be.
 type target struct{ ha, upgraded bool }
@@ -69,6 +70,8 @@ type event struct {
 	// killed has a member killed just before it loses its folder. It also makes a corruption one of
 	// the write-ahead log, which shows at the next start, in place of one that etcd does not notice.
 	killed bool
+	// keys are those that a rotation replaces. With none, it finishes the earlier ones.
+	keys string
 	// pause follows the event, and varies the step of a change at which the next one lands.
 	pause time.Duration
 	// settle requires the plane to converge before the next event.
@@ -83,6 +86,10 @@ func (e event) String() string {
 		return fmt.Sprintf("upgrade to %s, wait=%t", e.target.version(), e.wait)
 	case e.kind == restart:
 		return fmt.Sprintf("restart, wait=%t", e.wait)
+	case e.kind == rotate && e.keys == "":
+		return "finish the rotation of keys"
+	case e.kind == rotate:
+		return "rotate " + e.keys
 	case e.kind == lose && e.killed:
 		return "kill the " + e.victim.Name + " and lose its folder"
 	case e.kind == lose:
@@ -115,13 +122,18 @@ func deal(seed uint64, count int, allowed []kind) []event {
 		deck = append(slices.Delete(deck, shrink, shrink+1), resize)
 	}
 	playable := func(k kind) bool { return !k.harmsData() || now.ha }
-	events := make([]event, count)
+	events, rotations := make([]event, count), 0
 	for n := range events {
 		if !slices.ContainsFunc(deck, playable) {
 			deck = append(deck, shuffled(func(k kind) int { return cards[k] })...)
 		}
 		at := slices.IndexFunc(deck, playable)
 		e := draw(random, deck[at], now)
+		if e.kind == rotate {
+			// The clients keep their kubeconfig, so the cluster's CA is never retired.
+			e.keys = []string{"encryption", "", "etcd-ca,front-proxy-ca,service-account,encryption", ""}[rotations%4]
+			rotations++
+		}
 		deck, now = slices.Delete(deck, at, at+1), e.target
 		unsettled++
 		if e.settle = unsettled >= 5+random.IntN(5); e.settle {

@@ -39,6 +39,7 @@ func startPlane(t *testing.T, upgrades bool) *plane {
 	p.Machine = harness.NewMachine(t)
 	p.Garboard(args...).OK()
 	p.Cluster().StoreCanary()
+	p.Cluster().Kubectl("create", "secret", "generic", "kept", "--from-literal=a=b").OK()
 	return p
 }
 
@@ -61,6 +62,8 @@ func (p *plane) inflict(e event) (hit v1alpha1.InstanceStatus) {
 		p.change(e, "set", "--availability", e.target.availability())
 	case restart:
 		p.change(e, "restart")
+	case rotate:
+		p.rotate(e)
 	case upgrade:
 		p.change(e, append([]string{"set"}, p.versionFlags(e.target)...)...)
 	case kill, freeze, lose, corrupt:
@@ -70,6 +73,15 @@ func (p *plane) inflict(e event) (hit v1alpha1.InstanceStatus) {
 		})
 	}
 	return hit
+}
+
+// rotate never waits, so that the next faults land in the middle of it.
+func (p *plane) rotate(e event) {
+	if e.keys == "" {
+		p.change(e, "rotate-keys", "--finish")
+	} else {
+		p.change(e, "rotate-keys", "--only", e.keys)
+	}
 }
 
 func (p *plane) change(e event, args ...string) {
@@ -276,6 +288,8 @@ func (p *plane) converge(want target) {
 		return harness.Settled(s, want.members())
 	})
 	harness.Eventually(p.T, p.Cluster().CheckCanary)
+	// This reads from etcd, where a list could come from a cache.
+	p.Cluster().Await("Yg==", "get", "secret", "kept", "-o", "jsonpath={.data.a}")
 	// PIDs are used again.
 	clear(p.hurt)
 }

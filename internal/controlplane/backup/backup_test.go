@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"compress/gzip"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -13,6 +14,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"filippo.io/age"
 
 	"github.com/garboard/garboard/api/v1alpha1"
 	"github.com/garboard/garboard/internal/controlplane/kubeversion"
@@ -35,7 +38,9 @@ func source(t testing.TB, sent string) Source {
 		read := control.Snapshot{ReadCloser: content, Size: int64(len(snapshotText)), Revision: 7, InSync: true}
 		return Snapshot{Snapshot: read}, nil
 	}
-	return Source{Manifest: Describe(plan.Ref{Name: "a"}, state.New(spec.Defaults)), Keys: keys, Snapshot: snapshot}
+	s := SourceOf(plan.Ref{Name: "a"}, state.New(spec.Defaults), keys)
+	s.Snapshot = snapshot
+	return s
 }
 
 func written(t testing.TB) []byte {
@@ -46,8 +51,8 @@ func written(t testing.TB) []byte {
 	return file.Bytes()
 }
 
-func read(content []byte) (*Verified, string, error) {
-	v, err := Verify(bytes.NewReader(content))
+func read(content []byte, identities ...age.Identity) (*Verified, string, error) {
+	v, err := Verify(bytes.NewReader(content), identities)
 	if err != nil {
 		return nil, "", err
 	}
@@ -116,7 +121,7 @@ func TestRetentionDeletesOnlyItsOwn(t *testing.T) {
 	}
 	deleted := map[int][]string{0: {cutShort}, 1: {cutShort, older, old}, 2: {cutShort, older}, 9: {cutShort}}
 	for keep, want := range deleted {
-		if got := expired(names, newest, keep); !slices.Equal(got, want) {
+		if got := expired(filesNamed(names...), newest, keep); !slices.Equal(got, want) {
 			t.Errorf("keeping %d deletes %v, want %v", keep, got, want)
 		}
 	}
@@ -136,10 +141,13 @@ func TestRetentionSparesTheWayBackAndANamesakesBackups(t *testing.T) {
 	}
 	taken, err := Job{
 		Source: own, Store: func(context.Context) (Store, error) { return folder, nil }, Time: time.Now(),
-		Before: kubeversion.Release{Version: "1.34.5"}, Keep: 1, Spared: folder.Location(wayBack),
+		Before: kubeversion.Release{Version: "1.34.5"}, Keep: 1, Spared: folder.Location(wayBack), FindNamesake: true,
 	}.Run(t.Context())
+	if taken.Namesake.Name != namesake {
+		t.Errorf("the namesake is %q", taken.Namesake.Name)
+	}
 	kept := slices.Sorted(slices.Values([]string{wayBack, namesake, filepath.Base(taken.Location)}))
-	if names, _ := folder.List(t.Context(), ""); err != nil || !slices.Equal(names, kept) {
+	if names := namesIn(t, folder); err != nil || !slices.Equal(names, kept) {
 		t.Errorf("got %v, and the files %v", err, names)
 	}
 }
@@ -183,7 +191,7 @@ func TestABackupInFormat1IsRead(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	v, err := Verify(unpacked)
+	v, err := Verify(unpacked, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -206,5 +214,44 @@ func TestABackupMayHaveMoreKeysAndAnUnsupportedVersion(t *testing.T) {
 	}
 	if _, err := v.SpecFor(false, func(*v1alpha1.ControlPlaneSpec) {}); err != nil {
 		t.Errorf("it cannot be restored: %v", err)
+	}
+}
+
+func TestAnEncryptedBackupHidesAllAndNeedsItsIdentity(t *testing.T) {
+	identity, err := age.GenerateX25519Identity()
+	must(t, err)
+	stranger, err := age.GenerateHybridIdentity()
+	must(t, err)
+	s, file := source(t, snapshotText), &bytes.Buffer{}
+	s.Recipients = []string{identity.Recipient().String()}
+	_, err = s.Write(t.Context(), file)
+	must(t, err)
+	good := file.Bytes()
+	if _, snapshot, err := read(good, stranger, identity); err != nil || snapshot != snapshotText {
+		t.Fatalf("got %q, %v", snapshot, err)
+	}
+	for _, clear := range []string{snapshotText, "PRIVATE KEY", "manifest.json", string(s.Keys[pki.EncryptionKey])} {
+		if bytes.Contains(good, []byte(clear)) {
+			t.Errorf("%q is in the clear", clear)
+		}
+	}
+	if _, _, err := read(good); !errors.Is(err, ErrNeedsIdentity) {
+		t.Errorf("with no identity: %v", err)
+	}
+	if _, _, err := read(good, stranger); err == nil || !strings.Contains(err.Error(), "none of the identities") {
+		t.Errorf("with another's: %v", err)
+	}
+	for at := 0; at < len(good); at += 97 {
+		altered := slices.Clone(good)
+		altered[at] ^= 1
+		for _, content := range [][]byte{good[:at], altered} {
+			if _, _, err := read(content, identity); err == nil {
+				t.Fatalf("damage at byte %d passes", at)
+			}
+		}
+	}
+	s.Recipients = append(s.Recipients, stranger.Recipient().String())
+	if _, err := s.Write(t.Context(), io.Discard); err == nil {
+		t.Error("a post-quantum recipient was mixed with one that is not")
 	}
 }

@@ -35,10 +35,7 @@ func serve(t *testing.T, handlers ...http.HandlerFunc) (api *API, urls []string)
 		t.Cleanup(server.Close)
 		urls = append(urls, server.URL)
 	}
-	if api, err = NewAPI(keys, nil); err != nil {
-		t.Fatal(err)
-	}
-	return api, urls
+	return NewAPI(keys, nil), urls
 }
 
 func TestAListOfNodesIsReadOnlyWithinLimits(t *testing.T) {
