@@ -36,7 +36,7 @@ func TestAListAsksOnlyForThePlanesFilesAndEnds(t *testing.T) {
 		t.Fatal(err)
 	}
 	_, err = store.List(t.Context(), "a-123456_")
-	if err == nil || !strings.Contains(err.Error(), "more than 20000 names") || pages.Load() > 25 {
+	if err == nil || !strings.Contains(err.Error(), "more than 100000 names") || pages.Load() > 105 {
 		t.Errorf("got %v after %d pages", err, pages.Load())
 	}
 }
