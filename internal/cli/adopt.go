@@ -28,10 +28,12 @@ working once the old address leads to the new plane.`,
 	f, source := addUpFlags(cmd), &adopt.Source{}
 	flags := cmd.Flags()
 	flags.StringVar(&source.Snapshot, "snapshot", "", "from etcdctl snapshot save, or the db file of a stopped member")
-	flags.StringVar(&source.PKI, "pki", "", "a folder with ca.crt, ca.key, front-proxy-ca.crt, front-proxy-ca.key and sa.key")
+	flags.StringVar(&source.PKI, "pki", "",
+		"a folder with ca.crt, ca.key, front-proxy-ca.crt, front-proxy-ca.key and sa.key")
 	flags.StringVar(&source.EncryptionConfig, "encryption-config", "", "the old API server's EncryptionConfiguration")
 	flags.StringVar(&source.Prefix, "prefix", adopt.DefaultPrefix, "the old API server's --etcd-prefix")
-	flags.StringVar(&f.version, "version", "", "Kubernetes version, of the cluster's own minor version; the default is its own")
+	flags.StringVar(&f.version, "version", "",
+		"Kubernetes version, of the cluster's own minor version; the default is its own")
 	requireFlags(cmd, "snapshot", "pki")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error { return runAdopt(cmd, args, f, source) }
 	return cmd

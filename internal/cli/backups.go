@@ -72,7 +72,8 @@ With --verify, the exit code is 1 if a file is damaged or a continuous backup ha
 			"  garboard backups --hosted --copy-to saved/",
 	}
 	f := &backupsFlags{identities: addIdentityFlag(cmd), output: addOutputFlag(cmd)}
-	cmd.Flags().StringVar(&f.from, "from", "", "a folder or a file, as for restore; the default is where the plane backs up")
+	cmd.Flags().StringVar(&f.from, "from", "",
+		"a folder or a file, as for restore; the default is where the plane backs up")
 	cmd.Flags().BoolVar(&f.verify, "verify", false, "read every file through")
 	cmd.Flags().StringVar(&f.copyTo, "copy-to", "", "a folder to copy the files to, if it lacks them")
 	return planeCommand(cmd, f.run)
@@ -112,7 +113,9 @@ func (f *backupsFlags) run(cmd *cobra.Command, plane client.Plane) error {
 }
 
 // open returns the files that the user means.
-func (f *backupsFlags) open(cmd *cobra.Command, plane client.Plane) (store backup.Store, files []backup.File, err error) {
+func (f *backupsFlags) open(
+	cmd *cobra.Command, plane client.Plane,
+) (store backup.Store, files []backup.File, err error) {
 	name := ""
 	if f.from == "" {
 		store, err = plane.OwnBackups(cmd.Context())
@@ -215,7 +218,9 @@ func judgeBackups(cmd *cobra.Command, report backupsReport, files int) error {
 	return nil
 }
 
-func copyBackups(cmd *cobra.Command, plane client.Plane, from backup.Store, entries []backup.Entry, place string) error {
+func copyBackups(
+	cmd *cobra.Command, plane client.Plane, from backup.Store, entries []backup.Entry, place string,
+) error {
 	ctx := cmd.Context()
 	to, _, err := openLocation(ctx, plane, strings.TrimSuffix(place, "/")+"/")
 	if err != nil {

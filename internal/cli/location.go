@@ -79,7 +79,8 @@ type identityFlag struct{ paths []string }
 
 func addIdentityFlag(cmd *cobra.Command) *identityFlag {
 	f := &identityFlag{}
-	cmd.Flags().StringArrayVar(&f.paths, "identity", nil, "a file from age-keygen, for encrypted backups; can be repeated")
+	cmd.Flags().StringArrayVar(&f.paths, "identity", nil,
+		"a file from age-keygen, for encrypted backups; can be repeated")
 	return f
 }
 

@@ -43,7 +43,8 @@ backup's, unless flags say otherwise.`,
 	cmd.Flags().StringVar(&f.from.Location, "from", "",
 		"a file or a folder: on this machine, s3://BUCKET/KEY or claim://CLAIM/FILE; - is standard input")
 	cmd.Flags().StringVar(&f.from.At, "at", "", "a revision, or a time such as 14:02:30 or 2026-12-25T14:02:30Z")
-	cmd.Flags().StringVar(&f.from.PlaneID, "plane-id", "", "whose backups in a folder are meant, as garboard backups shows it")
+	cmd.Flags().StringVar(&f.from.PlaneID, "plane-id", "",
+		"whose backups in a folder are meant, as garboard backups shows it")
 	f.identities = addIdentityFlag(cmd)
 	cmd.Flags().BoolVarP(&f.yes, "yes", "y", false, "do not ask before replacing a plane")
 	requireFlags(cmd, "from")
@@ -115,7 +116,9 @@ func describeMove(plane client.Plane, was string, document v1alpha1.ControlPlane
 		plaintext.Line(was), plane.Ref().Command("kubeconfig"))
 }
 
-func (f *restoreFlags) load(cmd *cobra.Command, plane client.Plane, identities backup.Identities) (*backup.Verified, error) {
+func (f *restoreFlags) load(
+	cmd *cobra.Command, plane client.Plane, identities backup.Identities,
+) (*backup.Verified, error) {
 	point, err := spec.ParsePoint(f.from.At, time.Now())
 	switch {
 	case err != nil:
@@ -132,7 +135,8 @@ func (f *restoreFlags) load(cmd *cobra.Command, plane client.Plane, identities b
 	defer store.Close()
 	warnAboutNamesakes(cmd, store, name)
 	return backup.Load(cmd.Context(), store, backup.Wanted{
-		File: name, Plane: backup.PlaneLabel(plane.Ref()), PlaneID: f.from.PlaneID, Point: point, Identities: identities,
+		File: name, Plane: backup.PlaneLabel(plane.Ref()), PlaneID: f.from.PlaneID, Point: point,
+		Identities: identities,
 	})
 }
 

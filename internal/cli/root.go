@@ -94,7 +94,8 @@ func newRoot() *cobra.Command {
 	drill.GroupID = groupDiagnose
 	root.AddCommand(
 		newUp(), newSet(), newRestart(), newStatus(), newKubeconfig(), newLogs(), newJoinCommand(), newRotateCerts(),
-		newRotateKeys(), newBackup(), newBackups(), newRestore(), newAdopt(), newRecover(), newList(), newDown(), newDelete(),
+		newRotateKeys(), newBackup(), newBackups(), newRestore(), newAdopt(), newRecover(), newList(), newDown(),
+		newDelete(),
 		newDrain(), newReap(), newInstall(), newUninstall(), newImages(),
 		newDoctor(), newGather(), drill,
 		newOperator(), newGateway(), newMember(), newGuard(), newSupervise(), newVault(), newPlaceholder(),

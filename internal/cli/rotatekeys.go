@@ -33,7 +33,8 @@ keys, and old ones still work.
 
 With --finish, the old keys are retired, and every credential from them stops working. That is
 refused while a node, a pod or a Secret depends on them, and the command then lists those.`,
-		Example: "  garboard rotate-keys\n  garboard rotate-keys --only ca,service-account\n  garboard rotate-keys --finish",
+		Example: "  garboard rotate-keys\n  garboard rotate-keys --only ca,service-account\n  garboard rotate-keys " +
+			"--finish",
 	}
 	f := &rotateKeysFlags{waitFlags: addWaitFlags(cmd)}
 	// Each part rolls up to twice.
@@ -136,7 +137,8 @@ func describeKeys(ref plan.Ref, keys *v1alpha1.KeysStatus) string {
 	lines := []string{fmt.Sprintf("Key rotation: the old %s still trusted, until you run `%s --finish`",
 		keysAre(keys.Rotating), ref.Command("rotate-keys"))}
 	if slices.Contains(keys.Rotating, v1alpha1.KeyCA) {
-		lines = append(lines, fmt.Sprintf("  Before that, replace every kubeconfig with one from `%s`", ref.Command("kubeconfig")))
+		lines = append(lines,
+			fmt.Sprintf("  Before that, replace every kubeconfig with one from `%s`", ref.Command("kubeconfig")))
 	}
 	for _, group := range keys.Dependents {
 		lines = append(lines, fmt.Sprintf("  These %ss would stop working, since %s:", group.Kind, group.Problem))

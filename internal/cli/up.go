@@ -52,7 +52,8 @@ sleeps. With -f, the file replaces the stored spec, and the difference is rolled
 	cmd.Flags().StringVar(&f.version, "version", "",
 		"Kubernetes version; a new plane gets the newest that can be had, up to "+kubeversion.Default)
 	cmd.Flags().BoolVar(&f.foreground, "foreground", false, "supervise in this process; Ctrl-C then stops the plane")
-	cmd.Flags().StringVar(&f.caCert, "ca-cert", "", "your own CA's certificate in PEM; a plane with another CA rotates to it")
+	cmd.Flags().StringVar(&f.caCert, "ca-cert", "",
+		"your own CA's certificate in PEM; a plane with another CA rotates to it")
 	cmd.Flags().StringVar(&f.caKey, "ca-key", "", "its key")
 	cmd.MarkFlagsRequiredTogether("ca-cert", "ca-key")
 	f.identities = addIdentityFlag(cmd)

@@ -118,7 +118,8 @@ func benchmarkReplay(b *testing.B, identity, recipient string) {
 		for range perRevision {
 			// Half of the writes replace a value.
 			written++
-			puts = append(puts, clientv3.OpPut(fmt.Sprint("/ballast/", written%2*written, "/", written%perRevision), value))
+			puts = append(puts,
+				clientv3.OpPut(fmt.Sprint("/ballast/", written%2*written, "/", written%perRevision), value))
 		}
 		answer, err := etcd.Txn(b.Context()).Then(puts...).Commit()
 		if harness.Must(b, err); written == events || written == 10*events {

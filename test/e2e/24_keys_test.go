@@ -86,14 +86,17 @@ func TestAHostedPlaneRotatesItsKeysUnderANodeAndAPod(t *testing.T) {
 
 func TestANodeOfAnAdoptedClusterIsReadyAgainUntouched(t *testing.T) {
 	bed, _ := host(t)
-	old, m, worker := harness.StartKubeadm(t, testbed.HubAddress, "etcd-3.5", "/registry"), harness.NewMachine(t), newWorker(t, bed)
-	join := old.Command(harness.Tool(t, "kubeadm"), "token", "create", "--print-join-command", "--kubeconfig", old.Kubeconfig)
+	old, m, worker := harness.StartKubeadm(t, testbed.HubAddress, "etcd-3.5", "/registry"), harness.NewMachine(t),
+		newWorker(t, bed)
+	join := old.Command(harness.Tool(t, "kubeadm"), "token", "create", "--print-join-command", "--kubeconfig",
+		old.Kubeconfig)
 	harness.Must(t, worker.Kubeadm(harness.Run(t, join).OK().Stdout))
 	runTalker(old.Cluster, worker)
 	old.Kubectl("wait", "pod/talker", "--for=condition=Ready", "--timeout=2m").OK()
 	adopt := []string{"adopt", "--snapshot", old.Stop(), "--pki", old.PKI}
 	m.Garboard(adopt...).Refuses("has 1 Node", "--listen")
-	m.Garboard(append(adopt, "--listen", old.Address, "-f", harness.SpecFile(t, tunnelWith(testbed.GarboardImage)))...).OK()
+	m.Garboard(append(adopt, "--listen", old.Address, "-f",
+		harness.SpecFile(t, tunnelWith(testbed.GarboardImage)))...).OK()
 
 	// The agent is a new pod, so the kubelet has heard from the new plane if this works.
 	old.Await("still here", "logs", "talker", "--tail=1")
@@ -149,7 +152,8 @@ func TestAHostedPlaneFollowsItsCASecretAndStartsFromADeclaredBackup(t *testing.T
 	old.Kubectl("get", "secret", "last-word").OK()
 
 	t.Log("Backups on a claim come with a warning, and can be copied out.")
-	p.patch(`{"backup": {"schedule": "@every 5s", "continuous": null, "to": null, "s3": null}, "restoreFrom": null}`).OK()
+	p.patch(
+		`{"backup": {"schedule": "@every 5s", "continuous": null, "to": null, "s3": null}, "restoreFrom": null}`).OK()
 	harness.Eventually(t, func() error { return p.garboard("status").Err("deleted with its namespace", "claim://") })
 	p.patch(`{"backup": {"schedule": "@yearly"}}`).OK()
 	dir := t.TempDir()

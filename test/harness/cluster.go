@@ -108,14 +108,14 @@ func (c Cluster) At(server string) Cluster {
 // WithToken returns the cluster as the holder of a token sees it.
 func (c Cluster) WithToken(token string) Cluster {
 	return c.withKubeconfig(func(config *clientcmdapi.Config) {
-		*config.AuthInfos[config.CurrentContext] = clientcmdapi.AuthInfo{Token: token}
+		*config.AuthInfos[config.Contexts[config.CurrentContext].AuthInfo] = clientcmdapi.AuthInfo{Token: token}
 	})
 }
 
 // Anonymous returns the cluster as a stranger sees it. kubectl wants some credentials, and the server ignores these.
 func (c Cluster) Anonymous() Cluster {
 	return c.withKubeconfig(func(config *clientcmdapi.Config) {
-		*config.AuthInfos[config.CurrentContext] = clientcmdapi.AuthInfo{Username: "nobody", Password: "none"}
+		*config.AuthInfos[config.Contexts[config.CurrentContext].AuthInfo] = clientcmdapi.AuthInfo{Username: "nobody", Password: "none"}
 	})
 }
 

@@ -12,7 +12,8 @@ import (
 
 // digestOf sums every file under some paths.
 func digestOf(t *testing.T, paths ...string) string {
-	return harness.Run(t, exec.Command("find", append(paths, "-type", "f", "-exec", "sha256sum", "{}", "+")...)).OK().Stdout
+	return harness.Run(t,
+		exec.Command("find", append(paths, "-type", "f", "-exec", "sha256sum", "{}", "+")...)).OK().Stdout
 }
 
 func TestAClusterIsAdopted(t *testing.T) {
@@ -30,10 +31,12 @@ func TestAClusterIsAdopted(t *testing.T) {
 			old.Kubectl("get", "endpoints", "kubernetes").OK(harness.OldServer)
 			_, err := old.Etcd().Put(t.Context(), "/tenants_b/namespaces/kube-system", "another tenant's")
 			harness.Must(t, err)
-			version := old.Kubectl("get", "namespace", "default", "-o", "jsonpath={.metadata.resourceVersion}").OK().Stdout
+			version := old.Kubectl("get", "namespace", "default", "-o",
+				"jsonpath={.metadata.resourceVersion}").OK().Stdout
 			adopt := func(snapshot string, more ...string) harness.Result {
 				return m.Garboard(append([]string{
-					"adopt", "--snapshot", snapshot, "--pki", old.PKI, "--listen", old.Address, "--prefix", source.prefix,
+					"adopt", "--snapshot", snapshot, "--pki", old.PKI, "--listen", old.Address, "--prefix",
+					source.prefix,
 				}, more...)...)
 			}
 			adopt(old.DB).Refuses("an etcd is running on it")
@@ -45,8 +48,10 @@ func TestAClusterIsAdopted(t *testing.T) {
 			before := digestOf(t, snapshot, old.PKI)
 
 			withKeys := []string{"--encryption-config", old.EncryptionConfig}
-			adopt(snapshot).Refuses("/secrets/default/encrypted is encrypted with the "+source.provider, "nothing was changed")
-			adopt(snapshot, "--prefix", "/other").Refuses("no namespaces under the prefix /other", source.prefix, "/tenants_b")
+			adopt(snapshot).Refuses("/secrets/default/encrypted is encrypted with the "+source.provider,
+				"nothing was changed")
+			adopt(snapshot, "--prefix", "/other").Refuses("no namespaces under the prefix /other", source.prefix,
+				"/tenants_b")
 			adopt(snapshot, append(withKeys, "--version", harness.OlderVersion)...).Refuses("with that minor version")
 			adopt(snapshot, "--pki", filepath.Join(old.PKI, "etcd")).Refuses("front-proxy-ca.crt")
 			adopt(snapshot, append(withKeys, "--pki", withOtherCA(t, old.PKI))...).Refuses("another cluster's")
@@ -61,10 +66,12 @@ func TestAClusterIsAdopted(t *testing.T) {
 			old.Kubectl("get", "--raw", "/version", "--tls-server-name=api.old.test").OK(harness.Version)
 			token.Kubectl("auth", "whoami").OK()
 			lasting.Kubectl("auth", "whoami").OK()
-			if listed := old.Kubectl("get", "endpoints,endpointslices", "-o", "yaml").OK(); strings.Contains(listed.Stdout, harness.OldServer) {
+			if listed := old.Kubectl("get", "endpoints,endpointslices", "-o",
+				"yaml").OK(); strings.Contains(listed.Stdout, harness.OldServer) {
 				t.Error("the old API server is still behind the kubernetes Service")
 			}
-			if count := encryptedWith(m, m.Keys().Encryption[0]); count < 3 || digestOf(t, snapshot, old.PKI) != before {
+			if count := encryptedWith(m, m.Keys().Encryption[0]); count < 3 ||
+				digestOf(t, snapshot, old.PKI) != before {
 				t.Errorf("%d Secrets are encrypted, or the source has changed", count)
 			}
 			adopt(snapshot, withKeys...).Refuses("exists")

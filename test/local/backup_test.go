@@ -106,7 +106,8 @@ func testScheduledBackups(t *testing.T, m *harness.Machine, belongings harness.B
 	m.Garboard("up", "-f", harness.SpecFile(t, "  backup: {}")).OK()
 	m.Env = append(m.Env, s3.Env()...)
 	m.Garboard("backup", "--to", "s3://"+harness.S3Bucket+"/by-hand.tar").OK()
-	m.Garboard("backups", "--from", "s3://"+harness.S3Bucket+"/planes", "--verify").OK("_scheduled.tar", "the present plane")
+	m.Garboard("backups", "--from", "s3://"+harness.S3Bucket+"/planes", "--verify").OK("_scheduled.tar",
+		"the present plane")
 	belongings.T = t
 	belongings.Diverge()
 	m.Garboard("restore", "--yes", "--from", "s3://"+harness.S3Bucket+"/by-hand.tar").OK("set-aside")

@@ -71,7 +71,8 @@ func describeKeys(all []*mvccpb.KeyValue, prefix string) map[string]string {
 	described := map[string]string{}
 	for _, kv := range all {
 		if strings.HasPrefix(string(kv.Key), prefix) {
-			described[string(kv.Key)] = fmt.Sprint(kv.CreateRevision, kv.ModRevision, kv.Version, kv.Lease, sha256.Sum256(kv.Value))
+			described[string(kv.Key)] = fmt.Sprint(kv.CreateRevision, kv.ModRevision, kv.Version, kv.Lease,
+				sha256.Sum256(kv.Value))
 		}
 	}
 	return described
@@ -134,7 +135,8 @@ func TestAContinuousBackupRestoresAnyRevision(t *testing.T) {
 	t.Parallel()
 	m, dir := harness.NewMachine(t), t.TempDir()
 	identity, recipient := harness.AgeKey(t)
-	wanted := fmt.Sprintf("  backup: {schedule: '@every 15s', keep: 99, to: %q, continuous: true, recipients: [%s]}\n", dir, recipient)
+	wanted := fmt.Sprintf(
+		"  backup: {schedule: '@every 15s', keep: 99, to: %q, continuous: true, recipients: [%s]}\n", dir, recipient)
 	m.Garboard("up", "-f", harness.SpecFile(t, wanted)).OK()
 	m.Garboard("status").OK("of writes are at risk")
 	etcd, c := m.Etcd(), m.Cluster()
@@ -169,7 +171,8 @@ func TestAContinuousBackupRestoresAnyRevision(t *testing.T) {
 		keys.Cluster.Key[40:80], keys.ServiceAccount[40:80], m.Bundle()[pki.EncryptionKey])
 	for kind, entry := range map[string]string{"scheduled": "snapshot.db", "changes": "changes"} {
 		files, _ := filepath.Glob(filepath.Join(dir, "*_"+kind+"_*.age"))
-		harness.Run(t, exec.Command("sh", "-c", `"$0" -d -i "$1" "$2" | tar t`, harness.Tool(t, "age"), identity, files[0])).OK(entry)
+		harness.Run(t, exec.Command("sh", "-c", `"$0" -d -i "$1" "$2" | tar t`, harness.Tool(t, "age"), identity,
+			files[0])).OK(entry)
 	}
 	m.Garboard("backups", "--verify").Refuses("--identity")
 	m.Garboard("backups", "--verify", "--identity", identity).OK("Any moment can be restored")
@@ -192,14 +195,16 @@ func TestAContinuousBackupRestoresAnyRevision(t *testing.T) {
 	}
 	restore().Exits(2, "backups of 2 planes", "--plane-id", "nothing was changed")
 	stranger, _ := harness.AgeKey(t)
-	m.Garboard("restore", "--yes", "--from", dir, "--plane-id", id, "--identity", stranger).Exits(2, "none of the identities")
+	m.Garboard("restore", "--yes", "--from", dir, "--plane-id", id, "--identity", stranger).Exits(2,
+		"none of the identities")
 	m.Garboard("delete", "--yes").OK()
 	restore("--plane-id", id, "--at", before).OK("Its data is that of revision")
 	c.Kubectl("get", "namespace", "precious").OK("Active")
 	c.Kubectl("get", "secret", "name-of-a-secret").OK()
 
 	for _, revision := range slices.Sorted(maps.Keys(truth))[20-*restores:] {
-		restore("--plane-id", id, "--at", fmt.Sprint(revision), "--availability=single").OK(fmt.Sprint("revision ", revision))
+		restore("--plane-id", id, "--at", fmt.Sprint(revision),
+			"--availability=single").OK(fmt.Sprint("revision ", revision))
 		wantRestored(t, m, truth[revision], deleted)
 	}
 }

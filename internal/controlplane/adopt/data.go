@@ -80,7 +80,9 @@ func (c *Cluster) copier(d *data, key pki.SecretKey) func(*etcdfile.Editor) (int
 	return func(editor *etcdfile.Editor) (int64, error) {
 		decrypted := map[string]bool{}
 		for _, name := range d.names("") {
-			if slices.ContainsFunc(leftBehind, func(left string) bool { return left == name || left == path.Dir(name)+"/" }) {
+			if slices.ContainsFunc(leftBehind, func(left string) bool {
+				return left == name || left == path.Dir(name)+"/"
+			}) {
 				continue
 			}
 			object := d.file.Get(d.prefix + name)
@@ -89,7 +91,8 @@ func (c *Cluster) copier(d *data, key pki.SecretKey) func(*etcdfile.Editor) (int
 				decrypted[resource] = true
 			}
 			var err error
-			if object.Value, err = d.providers.decrypt(d.prefix+name, object.Value); err == nil && resource == "secrets" {
+			if object.Value, err = d.providers.decrypt(d.prefix+name, object.Value); err == nil &&
+				resource == "secrets" {
 				object.Value, err = encrypt(key, object.Value)
 			}
 			object.Key = []byte(DefaultPrefix + "/" + name)
@@ -105,7 +108,8 @@ func (c *Cluster) copier(d *data, key pki.SecretKey) func(*etcdfile.Editor) (int
 				plaintext.Some(slices.Sorted(maps.Keys(decrypted))))
 		}
 		if others := d.countOthers(); others > 0 {
-			c.warn("the snapshot has " + plaintext.Count(others, "key") + " outside " + d.prefix + ", which the plane does not get")
+			c.warn("the snapshot has " + plaintext.Count(others, "key") + " outside " + d.prefix +
+				", which the plane does not get")
 		}
 		return d.file.Revision, nil
 	}

@@ -66,7 +66,8 @@ func (c *Cluster) checkKeys(d *data, keys *pki.Keys) error {
 	for _, ca := range []struct {
 		file, field string
 		pki.Authority
-	}{{"ca.crt", "client-ca-file", keys.Cluster}, {"front-proxy-ca.crt", "requestheader-client-ca-file", keys.FrontProxy}} {
+	}{{"ca.crt", "client-ca-file", keys.Cluster},
+		{"front-proxy-ca.crt", "requestheader-client-ca-file", keys.FrontProxy}} {
 		if trusted := trust.Data[ca.field]; trusted != "" && !ca.IsAmong([]byte(trusted)) {
 			return fmt.Errorf("its cluster has never trusted that %s, so the keys are another cluster's", ca.file)
 		}

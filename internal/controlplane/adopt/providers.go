@@ -96,7 +96,8 @@ func (p providers) decrypt(key string, stored []byte) ([]byte, error) {
 			if !matches {
 				break
 			}
-			plain, _, err := transformer.TransformFromStorage(context.Background(), encrypted, value.DefaultContext(key))
+			plain, _,
+				err := transformer.TransformFromStorage(context.Background(), encrypted, value.DefaultContext(key))
 			// AES-CBC can take a wrong key for the right one.
 			if err == nil && (bytes.HasPrefix(plain, []byte("k8s\x00")) || json.Valid(plain)) {
 				return plain, nil

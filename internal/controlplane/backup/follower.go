@@ -204,7 +204,9 @@ func (f *Follower) add(changes control.Changes, asked time.Time) {
 	if changes.Revision > f.read.Revision {
 		// The source is taken after the read, so that its keys can decrypt these writes.
 		source, _ := f.told()
-		mark := Position{Time: time.Now().UTC().Truncate(time.Millisecond).Add(time.Millisecond), Revision: changes.Revision}
+		mark := Position{
+			Time: time.Now().UTC().Truncate(time.Millisecond).Add(time.Millisecond), Revision: changes.Revision,
+		}
 		next := &increment{Source: source, records: changes.Records}
 		next.Increment = Increment{Chain: f.Chain.ID, First: f.read.Revision + 1, Marks: []Position{mark}}
 		if last := len(f.unsaved) - 1; last < 0 || !f.unsaved[last].extend(next) {

@@ -126,7 +126,9 @@ func (h *History) findGaps(increments []Entry) {
 		}
 		// The newest snapshot can be ahead of the increments for a few seconds.
 		ahead := at == len(h.Spans)-1 && last != nil && last.chain() == span.chain() &&
-			!slices.ContainsFunc(increments, func(e Entry) bool { return e.Chain == span.chain() && e.Last > last.To.Revision })
+			!slices.ContainsFunc(increments, func(e Entry) bool {
+				return e.Chain == span.chain() && e.Last > last.To.Revision
+			})
 		if last != nil && last.To.Revision != span.From.Revision && !ahead {
 			h.Gaps = append(h.Gaps, Gap{From: last.To, To: span.From})
 		}

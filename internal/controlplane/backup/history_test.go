@@ -65,7 +65,8 @@ func TestAPointIsFoundOrItsGapIsNamed(t *testing.T) {
 		{append(slices.Clone(holed), "1500 manual"), "", "manual"},
 		{[]string{"1400 scheduled_c-10", "1401 changes_c-11-20", "1402 scheduled_c-25"}, "", "scheduled_c-25"},
 		{[]string{"1401 changes_c-11-20"}, "", "no snapshot"},
-		{plain, "", "manual"}, {plain, "15:30", "before-1.34.3"}, {plain, "17:00", "manual"}, {plain, "13:00", "begin at"},
+		{plain, "", "manual"}, {plain, "15:30", "before-1.34.3"}, {plain, "17:00", "manual"},
+		{plain, "13:00", "begin at"},
 	} {
 		point, err := spec.ParsePoint(c.at, time.Date(2026, 1, 1, 20, 0, 0, 0, time.UTC))
 		must(t, err)
@@ -81,7 +82,8 @@ func TestAPointIsFoundOrItsGapIsNamed(t *testing.T) {
 
 func TestRetentionKeepsAllThatAKeptSnapshotNeeds(t *testing.T) {
 	files := shortFiles(
-		"1300 scheduled_b-1", "1301 changes_b-2-3", "1400 scheduled_c-10", "1401 changes_c-9-20", "1402 changes_c-21-30",
+		"1300 scheduled_b-1", "1301 changes_b-2-3", "1400 scheduled_c-10", "1401 changes_c-9-20",
+		"1402 changes_c-21-30",
 		"1402 scheduled_c-25", "1403 changes_c-31-40", "1404 scheduled_c-45", "1405 changes_d-90-95", "1200 manual")
 	for keep, want := range map[int][]File{
 		4: nil,

@@ -32,7 +32,8 @@ type Entry struct {
 	Plane, PlaneID string
 	Time           time.Time
 	Kind           string
-	// Chain is set in a continuous backup. An increment has the revisions from First to Last, and a snapshot is at Last.
+	// Chain is set in a continuous backup. An increment has the revisions from First to Last, and a snapshot is at
+	// Last.
 	Chain       string
 	First, Last int64
 	Encrypted   bool

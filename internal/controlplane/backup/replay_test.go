@@ -42,7 +42,9 @@ type writer struct {
 }
 
 func newWriter() *writer {
-	return &writer{records: make([]control.Records, 2), values: []map[string]string{{}, {}}, times: make([]time.Time, 2)}
+	return &writer{
+		records: make([]control.Records, 2), values: []map[string]string{{}, {}}, times: make([]time.Time, 2),
+	}
 }
 
 func (w *writer) write(random *rand.Rand, keys, size int) {
@@ -51,7 +53,8 @@ func (w *writer) write(random *rand.Rand, keys, size int) {
 	revision, values := int64(len(w.records)), maps.Clone(w.values[len(w.values)-1])
 	var records control.Records
 	for sub := range int64(1 + random.IntN(3)) {
-		key, at := fmt.Sprint("key-", random.IntN(keys)), mvcc.RevToBytes(mvcc.Revision{Main: revision, Sub: sub}, mvcc.NewRevBytes())
+		key, at := fmt.Sprint("key-", random.IntN(keys)),
+			mvcc.RevToBytes(mvcc.Revision{Main: revision, Sub: sub}, mvcc.NewRevBytes())
 		written := &mvccpb.KeyValue{Key: []byte(key)}
 		if _, exists := values[key]; exists && random.IntN(4) == 0 {
 			at = append(at, 't')
@@ -86,7 +89,8 @@ func (w *writer) changes(_ context.Context, after int64) (control.Changes, error
 	if after < w.compacted {
 		return control.Changes{}, control.ErrChangesGone
 	}
-	return control.Changes{Records: slices.Concat(w.records[after+1:]...), Revision: int64(len(w.records) - 1), Current: true}, nil
+	return control.Changes{Records: slices.Concat(w.records[after+1:]...), Revision: int64(len(w.records) - 1),
+		Current: true}, nil
 }
 
 // saveBase saves a snapshot that is some revisions newer than its name says.
@@ -102,7 +106,8 @@ func (w *writer) saveBase(t testing.TB, s Source, store Store, newerBy int64) {
 	content = withRecords(t, content, slices.Concat(w.records[last-newerBy+1:]...))
 	s.Snapshot = func(context.Context) (Snapshot, error) {
 		return Snapshot{Snapshot: control.Snapshot{
-			ReadCloser: io.NopCloser(bytes.NewReader(content)), Size: int64(len(content)), Revision: last - newerBy, InSync: true,
+			ReadCloser: io.NopCloser(bytes.NewReader(content)), Size: int64(len(content)), Revision: last - newerBy,
+			InSync: true,
 		}}, nil
 	}
 	_, err = Job{Source: s, Store: opening(store), Time: time.Now(), Chain: "c"}.Run(context.Background())
@@ -153,7 +158,8 @@ func (w *writer) wantAt(t *testing.T, store Store, point spec.Point) *Verified {
 			got[key] = string(file.Get(key).Value)
 		}
 		if !maps.Equal(got, w.values[v.Revision]) || file.Revision != v.Revision {
-			t.Errorf("%+v: at revision %d it has %v, want %v at %d", point, file.Revision, got, w.values[v.Revision], v.Revision)
+			t.Errorf("%+v: at revision %d it has %v, want %v at %d", point, file.Revision, got, w.values[v.Revision],
+				v.Revision)
 		}
 		return nil
 	}))
@@ -288,7 +294,9 @@ func FuzzRecords(f *testing.F) {
 	w.write(rand.New(rand.NewPCG(1, 0)), 2, 0)
 	f.Add([]byte(w.records[2]))
 	f.Fuzz(func(t *testing.T, records []byte) {
-		v, err := Assemble(func(editor *etcdfile.Editor) (int64, error) { return 2, control.Records(records).Each(editor.Put) })
+		v, err := Assemble(func(editor *etcdfile.Editor) (int64, error) {
+			return 2, control.Records(records).Each(editor.Put)
+		})
 		if err == nil {
 			defer v.Close()
 			if v.snapshotSize%512 != sha256.Size {

@@ -19,7 +19,9 @@ import (
 func (p *pass) learnKeys() plan.Keys {
 	bundle, rotation, requests := p.active.bundle, &p.plane.Rotation, p.plane.Spec.Requests
 	_, first := p.active.parsed.FirstToExpire()
-	keys := plan.Keys{HasNext: len(bundle.Next()) > 0, HasOld: len(bundle.Old()) > 0, Expired: p.now.After(first.Expires())}
+	keys := plan.Keys{
+		HasNext: len(bundle.Next()) > 0, HasOld: len(bundle.Old()) > 0, Expired: p.now.After(first.Expires()),
+	}
 	switch due := p.dueKeys(); {
 	case len(due) == 0 && rotation.RotateAsked(requests):
 		rotation.Begin(requests)

@@ -46,7 +46,8 @@ func New(registry prometheus.Registerer) *Gauges {
 		"When the last good backup that Garboard took by itself began.")
 	g.nextBackup = gauge("next_backup_timestamp_seconds",
 		"When the schedule wants the next backup. It stays in the past until one is good.")
-	g.atRisk = gauge("backup_at_risk_seconds", "How far back the writes reach that the continuous backup has not saved.")
+	g.atRisk = gauge("backup_at_risk_seconds",
+		"How far back the writes reach that the continuous backup has not saved.")
 	g.caExpiry = gauge("ca_expiry_timestamp_seconds", "When the first of the plane's three CAs expires.")
 	g.oldKeys = gauge("rotating_keys", "Keys whose rotation has begun and is not finished.")
 	g.readyNodes = gauge("tunnel_ready_nodes", "Ready Linux nodes of a plane that has a tunnel.")

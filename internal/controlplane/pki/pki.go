@@ -32,7 +32,8 @@ const (
 	issuersSuffix = ".issuers.crt"
 	// crossSuffix is for the certificates by which old CAs vouch for their successors.
 	crossSuffix = ".cross.crt"
-	// servingInfix comes before the suffixes of an old CA that may not vouch for another, and so keeps signing for servers.
+	// servingInfix comes before the suffixes of an old CA that may not vouch for another, and so keeps signing for
+	// servers.
 	servingInfix = ".serving"
 
 	// nextPrefix marks a key that is trusted and does not sign yet.

@@ -30,7 +30,8 @@ func sure[T any](value T, err error) T {
 func intermediate(root Authority, edit func(*x509.Certificate)) (chain, keyPEM []byte) {
 	key, keyPEM, _ := newKey()
 	template := &x509.Certificate{
-		Subject: pkix.Name{CommonName: "planes"}, IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
+		Subject: pkix.Name{CommonName: "planes"}, IsCA: true, BasicConstraintsValid: true,
+		KeyUsage:  x509.KeyUsageCertSign,
 		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(90 * 24 * time.Hour),
 	}
 	edit(template)
@@ -43,7 +44,8 @@ func rotated(b Bundle, own *OwnCA) Bundle {
 }
 
 func serves(server, client Bundle) bool {
-	return sure(server.Parse()).Cluster.ForServers(time.Now()).isTrustedBy(sure(client.Parse()).Cluster.Trusted, time.Now()) == nil
+	return sure(server.Parse()).Cluster.ForServers(time.Now()).isTrustedBy(sure(client.Parse()).Cluster.Trusted,
+		time.Now()) == nil
 }
 
 func admits(server, client Bundle) bool {
@@ -92,7 +94,8 @@ func TestEachStepKeepsEveryEncryptionKeyAndNoOldPrivateKey(t *testing.T) {
 	trusting := sure(first.WithNext([]Key{v1alpha1.KeyEncryption}, nil, time.Now()))
 	was, both := sure(first.Parse()).Encryption, sure(trusting.Parse()).Encryption
 	now := sure(sure(trusting.Switched(time.Now())).Parse()).Encryption
-	if was[0].Name != "key1" || !reflect.DeepEqual(both, []SecretKey{was[0], now[0]}) || !reflect.DeepEqual(now[1], was[0]) {
+	if was[0].Name != "key1" || !reflect.DeepEqual(both, []SecretKey{was[0], now[0]}) ||
+		!reflect.DeepEqual(now[1], was[0]) {
 		t.Error("the keys are not in the order old, new and then new, old")
 	}
 	if changed := trusting.Differs(first); !slices.Equal(changed, []Key{v1alpha1.KeyEncryption}) {
@@ -115,7 +118,8 @@ func TestAnIntermediateTrustsNoOtherCertificateOfItsRootAndIssuesNoneBeyondItsEn
 	if root.isTrustedBy(keys.Cluster.Trusted, now) == nil {
 		t.Error("a certificate from the root could log in")
 	}
-	if err := keys.Cluster.ForServers(now).isTrustedBy(root.Cert, now); err != nil || !root.IsAmong(keys.Cluster.Roots) {
+	if err := keys.Cluster.ForServers(now).isTrustedBy(root.Cert, now); err != nil ||
+		!root.IsAmong(keys.Cluster.Roots) {
 		t.Errorf("a client that needs the root cannot verify the server: %v", err)
 	}
 	leaf := sure(cert.ParseCertsPEM(sure(keys.Cluster.Issue(Admin, now)).Cert))[0]
@@ -134,7 +138,9 @@ func TestAnUnusableCAIsRefusedByItsFault(t *testing.T) {
 		"expired at":       func(c *x509.Certificate) { c.NotAfter = time.Now().Add(-time.Minute) },
 		"not valid before": func(c *x509.Certificate) { c.NotBefore = time.Now().Add(time.Hour) },
 		"not permitted":    func(c *x509.Certificate) { c.PermittedDNSDomains = []string{"example.com"} },
-		"key usage":        func(c *x509.Certificate) { c.ExtKeyUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth} },
+		"key usage": func(c *x509.Certificate) {
+			c.ExtKeyUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}
+		},
 	} {
 		chain, key := intermediate(root, edit)
 		if _, err := ParseOwnCA(chain, key, time.Now()); err == nil || !strings.Contains(err.Error(), want) {

@@ -30,7 +30,8 @@ func (p planner) rotate() Step {
 	case !k.HasOld || k.Surveyed && !k.Finish:
 		return done
 	case !k.Surveyed && k.Surveying:
-		return wait(RotatingKeys, "waiting for the Secrets to be encrypted again, and for the list of what uses the old keys")
+		return wait(RotatingKeys,
+			"waiting for the Secrets to be encrypted again, and for the list of what uses the old keys")
 	case !k.Surveyed:
 		return keysStep(Survey, "every instance uses the new keys")
 	case !k.Depended:

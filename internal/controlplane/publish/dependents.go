@@ -168,11 +168,13 @@ func (s *surveyor) findNamespaces(ctx context.Context) error {
 
 func (s *surveyor) findPods(ctx context.Context) error {
 	const recreate = "delete each so that it is created again, as `kubectl rollout restart` does"
-	trusting := s.group("Pod", "they were created before the new CA was in use, and may trust only the old one", recreate)
+	trusting := s.group("Pod", "they were created before the new CA was in use, and may trust only the old one",
+		recreate)
 	holding := s.group("Pod", "their tokens may still be from the old key", "")
 	var refreshed time.Time
 	err := each(ctx, s.core.Pods("").List, "status.phase!=Succeeded,status.phase!=Failed", func(pod *corev1.Pod) error {
-		if !pod.CreationTimestamp.Time.Before(s.NewKeysSince) || pod.Spec.NodeName == "" || pod.DeletionTimestamp != nil {
+		if !pod.CreationTimestamp.Time.Before(s.NewKeysSince) || pod.Spec.NodeName == "" ||
+			pod.DeletionTimestamp != nil {
 			return nil
 		}
 		mountsCA, refresh := credentialsOf(pod)

@@ -66,7 +66,8 @@ func ParseRecipients(texts []string) (recipients []age.Recipient, _ error) {
 	for at, text := range texts {
 		parsed, err := age.ParseRecipients(strings.NewReader(strings.TrimSpace(text)))
 		if err != nil {
-			return nil, fmt.Errorf("recipient %d is not a public key such as age1...; `age-keygen -y FILE` prints one", at+1)
+			return nil,
+				fmt.Errorf("recipient %d is not a public key such as age1...; `age-keygen -y FILE` prints one", at+1)
 		}
 		recipients = append(recipients, parsed...)
 	}
@@ -111,7 +112,8 @@ func validateRestoreFrom(from *v1alpha1.RestoreFrom) error {
 	case from.Location == "":
 		return errors.New("spec.restoreFrom.location must name a backup, or a folder of them")
 	case err != nil || !point.Time.IsZero() && notATime != nil:
-		return fmt.Errorf("spec.restoreFrom.at: %q is neither a revision nor a time such as 2026-12-25T14:02:30Z", from.At)
+		return fmt.Errorf("spec.restoreFrom.at: %q is neither a revision nor a time such as 2026-12-25T14:02:30Z",
+			from.At)
 	}
 	return nil
 }

@@ -192,10 +192,12 @@ func TestAPointIsARevisionOrATime(t *testing.T) {
 	for text, want := range map[string]string{
 		"": "0", "1403": "1403", "14:03": "2026-12-25T13:03:00Z", "9:03:30": "2026-12-25T08:03:30Z",
 		"14:03Z": "2026-12-25T14:03:00Z", "2026-12-24 14:03": "2026-12-24T13:03:00Z",
-		"2026-12-24T14:03:01-05:00": "2026-12-24T19:03:01Z", "-1": "neither", "yesterday": "neither", "2026-12-24": "neither",
+		"2026-12-24T14:03:01-05:00": "2026-12-24T19:03:01Z", "-1": "neither", "yesterday": "neither",
+		"2026-12-24": "neither",
 	} {
 		point, err := ParsePoint(text, now)
-		if got := fmt.Sprint(point.Revision, " ", point.Time.UTC().Format(time.RFC3339), err); !strings.Contains(got, want) {
+		if got := fmt.Sprint(point.Revision, " ", point.Time.UTC().Format(time.RFC3339), err); !strings.Contains(got,
+			want) {
 			t.Errorf("%q: got %s, want %s", text, got, want)
 		}
 	}

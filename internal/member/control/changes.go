@@ -17,7 +17,8 @@ const changesLimit = 64 << 20
 // Changes are the writes that follow a revision.
 type Changes struct {
 	Records Records
-	// Revision is the last that they hold. Current means that no later one had been acknowledged when they were asked for.
+	// Revision is the last that they hold. Current means that no later one had been acknowledged when they were asked
+	// for.
 	Revision int64
 	Current  bool
 }

@@ -51,7 +51,8 @@ func (s *Store) createState(ctx context.Context, document *v1alpha1.ControlPlane
 	own, err := s.OwnCA(ctx, plane.Spec)
 	if apierrors.IsNotFound(err) && request == nil {
 		// cert-manager may be issuing it.
-		return nil, plan.Later("waiting for the Secret " + plane.Spec.Keys.CASecret + ", which spec.keys.caSecret names")
+		return nil,
+			plan.Later("waiting for the Secret " + plane.Spec.Keys.CASecret + ", which spec.keys.caSecret names")
 	} else if err != nil && request == nil {
 		return nil, invalidSpec(err)
 	}

@@ -23,7 +23,8 @@ import (
 // identityKey is where the Secret of spec.restoreFrom.identitySecret has the identities.
 const identityKey = "identity"
 
-// LoadDeclared reads and verifies the backup that spec.restoreFrom names. Another goroutine than the engine's may call it.
+// LoadDeclared reads and verifies the backup that spec.restoreFrom names.
+// Another goroutine than the engine's may call it.
 func (p *Platform) LoadDeclared(ctx context.Context, s v1alpha1.ControlPlaneSpec) (*backup.Verified, error) {
 	wanted := backup.Wanted{Plane: backup.PlaneLabel(plan.Ref(p.Names)), PlaneID: s.RestoreFrom.PlaneID}
 	var badPoint, noIdentities error
@@ -51,7 +52,8 @@ func (p *Platform) LoadDeclared(ctx context.Context, s v1alpha1.ControlPlaneSpec
 	if err == nil && s.Backup.S3.OperatorIdentity && from.Namespace != p.Namespace {
 		// All namespaces share that identity.
 		from.Close()
-		return nil, errors.New("with the operator's identity, a plane can start only from a backup of its own namespace")
+		return nil,
+			errors.New("with the operator's identity, a plane can start only from a backup of its own namespace")
 	}
 	return from, err
 }

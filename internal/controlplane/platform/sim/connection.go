@@ -42,7 +42,8 @@ func (c connection) reach(address control.Address) (*machine, error) {
 		return nil, syscall.ECONNREFUSED
 	case !m.answers() || m.name == c.unheard:
 		return nil, errSilent
-	case m.part == plan.Etcd && (m.credentials.refuses(c.credentials) != "" || c.credentials.refuses(m.credentials) != ""):
+	case m.part == plan.Etcd &&
+		(m.credentials.refuses(c.credentials) != "" || c.credentials.refuses(m.credentials) != ""):
 		return nil, errors.New("its certificate is of another CA")
 	default:
 		return m, nil

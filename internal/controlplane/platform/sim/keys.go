@@ -66,7 +66,8 @@ var roles = map[string]struct {
 	"etcd-ca.crt": {v1alpha1.KeyEtcdCA, false}, "serving.crt": {v1alpha1.KeyCA, true},
 	"signing-ca.crt": {v1alpha1.KeyCA, true}, "ca.crt": {v1alpha1.KeyCA, false},
 	"front-proxy-client.crt": {v1alpha1.KeyFrontProxyCA, true}, "front-proxy-ca.crt": {v1alpha1.KeyFrontProxyCA, false},
-	"service-account.key": {v1alpha1.KeyServiceAccount, true}, "service-account.pub": {v1alpha1.KeyServiceAccount, false},
+	"service-account.key": {v1alpha1.KeyServiceAccount, true},
+	"service-account.pub": {v1alpha1.KeyServiceAccount, false},
 }
 
 func credentialsOf(part plan.Part, files map[string][]byte) credentials {
@@ -153,7 +154,8 @@ func (s *Simulator) checkKeys() {
 		return
 	}
 	running := s.all(func(m *machine) bool {
-		return m.process != nil && !m.nodeLost && (m.part == plan.Etcd && s.belongs(m) || m.part != plan.Etcd && m.cluster == c.id)
+		return m.process != nil && !m.nodeLost &&
+			(m.part == plan.Etcd && s.belongs(m) || m.part != plan.Etcd && m.cluster == c.id)
 	})
 	stored := s.storedEncryptionKeys(plane.Keyring.Active())
 	for _, key := range append(c.secrets.current[:], c.secrets.history...) {
@@ -199,7 +201,9 @@ func (c connection) secretsVia(via control.Address) (*secrets, error) {
 	return &m.data.cluster.secrets, nil
 }
 
-func (c connection) StaleSecrets(_ context.Context, via control.Address, _ string) (stale []types.NamespacedName, _ error) {
+func (c connection) StaleSecrets(
+	_ context.Context, via control.Address, _ string,
+) (stale []types.NamespacedName, _ error) {
 	stored, err := c.secretsVia(via)
 	if err != nil {
 		return nil, err

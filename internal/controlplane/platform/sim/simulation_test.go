@@ -104,7 +104,8 @@ func (s *simulation) disturb() {
 	case roll < 40:
 		s.do("restart-engine")
 	case roll >= 385:
-		s.oneOf("rotate-keys", "rotate-keys encryption", "rotate-keys encryption etcd-ca", "finish", "finish", "force-finish")
+		s.oneOf("rotate-keys", "rotate-keys encryption", "rotate-keys encryption etcd-ca", "finish", "finish",
+			"force-finish")
 	case roll < 64 && len(s.machines) > 0:
 		victims := s.all(func(m *machine) bool { return m.part == plan.Etcd })
 		if len(victims) == 0 || s.random.IntN(3) == 0 {
@@ -307,7 +308,8 @@ func TestAnEngineThatIsStoppedAfterEveryWriteFinishesEachChange(t *testing.T) {
 			}
 		}
 		if keys := s.keys[s.plane().Keyring.Active()]; len(s.keys) != 1 || len(keys) != len(pki.BundleFiles) {
-			t.Errorf("after the rotations there are %d generations of keys, and the last has %d files", len(s.keys), len(keys))
+			t.Errorf("after the rotations there are %d generations of keys, and the last has %d files", len(s.keys),
+				len(keys))
 		}
 		if len(s.setAside) != 3 || !slices.Contains(s.setAside, "etcd-3") || !slices.Contains(s.setAside, "etcd-2") {
 			t.Errorf("want the two damaged members and the one that the restore replaced set aside, got %v", s.setAside)

@@ -66,7 +66,8 @@ func TestTranscripts(t *testing.T) {
 			if keys := s.Document.Status.Keys; block.HasArg("keys") {
 				fmt.Fprintf(&out, "phase %q, rotating %v\n", keys.Phase, keys.Rotating)
 				for _, dependents := range keys.Dependents {
-					fmt.Fprintln(&out, strings.TrimSpace(fmt.Sprint(dependents.Count, " ", dependents.Kind, " ", dependents.Problem)))
+					fmt.Fprintln(&out,
+						strings.TrimSpace(fmt.Sprint(dependents.Count, " ", dependents.Kind, " ", dependents.Problem)))
 				}
 			}
 			return out.String() + s.describe(shown)

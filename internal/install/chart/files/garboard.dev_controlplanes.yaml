@@ -6864,6 +6864,18 @@ spec:
             && oldSelf.?spec.backup.hasValue() && self.spec.backup == oldSelf.spec.backup
             || !self.?spec.backup.hasValue() || self.spec.backup.?schedule.orValue('''')
             == '''' || has(self.spec.backup.keep)'
+        - fieldPath: .spec.backup
+          message: a continuous backup needs a schedule, and to in the form s3://BUCKET/PREFIX
+          rule: self.?status.conditions.hasValue() || !self.?spec.backup.hasValue()
+            || !self.spec.backup.?continuous.orValue(false) || self.spec.backup.?schedule.orValue('')
+            != '' && self.spec.backup.?to.orValue('') != ''
+        - fieldPath: .spec.backup
+          message: a continuous backup needs a schedule, and to in the form s3://BUCKET/PREFIX
+          rule: '!self.?status.conditions.hasValue() || self.?spec.backup.hasValue()
+            && oldSelf.?spec.backup.hasValue() && self.spec.backup == oldSelf.spec.backup
+            || !self.?spec.backup.hasValue() || !self.spec.backup.?continuous.orValue(false)
+            || self.spec.backup.?schedule.orValue('''') != '''' && self.spec.backup.?to.orValue('''')
+            != '''''
         - fieldPath: .spec.backup.to
           message: it is not in the form s3://BUCKET/PREFIX
           rule: self.?status.conditions.hasValue() || !self.?spec.backup.to.hasValue()
