@@ -108,15 +108,19 @@ func (c Cluster) At(server string) Cluster {
 // WithToken returns the cluster as the holder of a token sees it.
 func (c Cluster) WithToken(token string) Cluster {
 	return c.withKubeconfig(func(config *clientcmdapi.Config) {
-		*config.AuthInfos[config.Contexts[config.CurrentContext].AuthInfo] = clientcmdapi.AuthInfo{Token: token}
+		*userOf(config) = clientcmdapi.AuthInfo{Token: token}
 	})
 }
 
 // Anonymous returns the cluster as a stranger sees it. kubectl wants some credentials, and the server ignores these.
 func (c Cluster) Anonymous() Cluster {
 	return c.withKubeconfig(func(config *clientcmdapi.Config) {
-		*config.AuthInfos[config.Contexts[config.CurrentContext].AuthInfo] = clientcmdapi.AuthInfo{Username: "nobody", Password: "none"}
+		*userOf(config) = clientcmdapi.AuthInfo{Username: "nobody", Password: "none"}
 	})
+}
+
+func userOf(config *clientcmdapi.Config) *clientcmdapi.AuthInfo {
+	return config.AuthInfos[config.Contexts[config.CurrentContext].AuthInfo]
 }
 
 // withKubeconfig returns the cluster with an edited copy of its kubeconfig.

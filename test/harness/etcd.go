@@ -54,7 +54,8 @@ func AgeKey(t testing.TB) (identity, recipient string) {
 // and curl's flags for a client whose certificate is straight from that root.
 func Intermediate(t testing.TB, constraints string) (chain, key string, fromRoot []string) {
 	dir := t.TempDir()
-	script := exec.Command("sh", "-ec", `new="openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -noenc -days 90"
+	script := exec.Command("sh", "-ec", `
+new="openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -noenc -days 90"
 $new -subj /CN=company -keyout root.key -out root.crt
 $new -subj /CN=planes -keyout ca.key -out ca.crt -CA root.crt -CAkey root.key -addext "basicConstraints=critical,$0"
 $new -subj /O=system:masters/CN=other -keyout other.key -out other.crt -CA root.crt -CAkey root.key

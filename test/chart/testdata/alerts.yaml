@@ -118,3 +118,14 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, plane_namespace: "n", plane: p}
             exp_annotations: {summary: "n/p has instances that share a zone or a node, or a volume that cannot grow", runbook_url: "https://github.com/garboard/garboard/blob/main/docs/failure-modes.md#garboardinstancemisplaced"}
+  - interval: 1m
+    input_series:
+      - series: 'garboard_control_plane_backup_at_risk_seconds{plane_namespace="n",plane="p"}'
+        values: 5x4 65+60x10
+    alert_rule_test:
+      - {alertname: GarboardWritesAtRisk, eval_time: 6m}
+      - alertname: GarboardWritesAtRisk
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: {severity: warning, plane_namespace: "n", plane: p}
+            exp_annotations: {summary: "n/p has writes that its continuous backup has not saved", runbook_url: "https://github.com/garboard/garboard/blob/main/docs/failure-modes.md#garboardwritesatrisk"}

@@ -55,6 +55,13 @@ groups:
         annotations:
           summary: "{{ $labels.plane_namespace }}/{{ $labels.plane }} is an hour late with a scheduled backup"
           runbook_url: https://github.com/garboard/garboard/blob/main/docs/failure-modes.md#garboardbackupoverdue
+      - alert: GarboardWritesAtRisk
+        expr: max by (plane_namespace, plane) (garboard_control_plane_backup_at_risk_seconds) > 60
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.plane_namespace }}/{{ $labels.plane }} has writes that its continuous backup has not saved"
+          runbook_url: https://github.com/garboard/garboard/blob/main/docs/failure-modes.md#garboardwritesatrisk
       - alert: GarboardPoolNearlyFull
         expr: max by (pool_namespace, pool) (garboard_reap_pool_used_addresses / garboard_reap_pool_capacity_addresses) > 0.9
         for: 15m
