@@ -57,7 +57,7 @@ type KeysStatus struct {
 	Dependents []KeyDependents `json:"dependents,omitempty"`
 	// OwnCA is true if the cluster's CA is yours, so that Garboard never generates its successor.
 	OwnCA bool `json:"ownCA,omitempty"`
-	// CAExpires is when the first of the three CAs that sign does.
+	// CAExpires is the earliest expiry of the three signing CAs.
 	CAExpires metav1.Time `json:"caExpires"`
 }
 

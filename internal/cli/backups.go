@@ -125,8 +125,11 @@ func (f *backupsFlags) open(
 	if err != nil {
 		return nil, nil, fmt.Errorf("cannot open the backups: %w", err)
 	}
-	files, err = store.List(cmd.Context(), name)
 	everyPlane := f.from != "" && cmd.Flags().NArg() == 0
+	if files, err = store.List(cmd.Context(), name); err != nil && name == "" && !everyPlane {
+		// A folder of many planes can be too large to list.
+		files, err = store.List(cmd.Context(), backup.PlaneLabel(plane.Ref())+"-")
+	}
 	files = slices.DeleteFunc(files, func(file backup.File) bool {
 		if name != "" {
 			return file.Name != name

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -79,9 +80,10 @@ func (f *restoreFlags) restorePlane(cmd *cobra.Command, plane client.Plane, edit
 		"Verified the backup of %s from %s: Kubernetes %s, revision %d",
 		from.Name, from.Time.Format(time.RFC3339), kubeversion.Of(from.Spec), from.Revision)))
 	if !from.Founded.IsZero() {
-		fmt.Fprintln(cmd.ErrOrStderr(), "Its cluster began empty at", from.Founded.Format(time.RFC3339))
+		fmt.Fprintln(cmd.ErrOrStderr(), "Its cluster was created at", from.Founded.Format(time.RFC3339))
 	}
 	warnAboutBackup(cmd, from.Manifest)
+	warnAboutKeys(cmd, plane, from)
 	if err := f.consent(cmd, plane, from, named); err != nil {
 		return err
 	}
@@ -134,10 +136,31 @@ func (f *restoreFlags) load(
 	}
 	defer store.Close()
 	warnAboutNamesakes(cmd, store, name)
-	return backup.Load(cmd.Context(), store, backup.Wanted{
-		File: name, Plane: backup.PlaneLabel(plane.Ref()), PlaneID: f.from.PlaneID, Point: point,
+	from, err := backup.Load(cmd.Context(), store, backup.Wanted{
+		File: name, Plane: backup.PlaneLabel(plane.Ref()), PlaneID: f.from.PlaneID, AnyPlane: true, Point: point,
 		Identities: identities,
 	})
+	if err == nil && point.Time.Sub(from.Time) > timePrecision {
+		warn(cmd, fmt.Sprintf("the last moment that the backups can place before that time is %s earlier",
+			point.Time.Sub(from.Time).Round(time.Second)))
+	}
+	return from, err
+}
+
+// timePrecision is more than lies between two moments of a continuous backup that runs.
+const timePrecision = 5 * time.Second
+
+func warnAboutKeys(cmd *cobra.Command, plane client.Plane, from *backup.Verified) {
+	present, noPlane := plane.Keys(cmd.Context())
+	restored, unusable := from.Keys.Parse()
+	if noPlane != nil || unusable != nil {
+		return
+	}
+	if !bytes.Equal(present.Cluster.Trusted, restored.Cluster.Trusted) ||
+		!bytes.Equal(present.TokenVerifiers, restored.TokenVerifiers) {
+		warn(cmd, "the backup has another CA or token key than the plane; credentials from the backup's time work "+
+			"again, even if they were retired, and later ones may not")
+	}
 }
 
 // warnAboutNamesakes says if a file is of a plane that was created again, and so may be empty.

@@ -123,7 +123,13 @@ func (f *rotateKeysFlags) describe(ref plan.Ref, before v1alpha1.KeysStatus, aft
 	case before.Phase == "":
 		return fmt.Sprintf("Control plane %s has no old keys.\n", ref.Name)
 	}
-	return fmt.Sprintf("Control plane %s has retired its old keys. Credentials from them no longer work.\n", ref.Name)
+	text := fmt.Sprintf("Control plane %s has retired its old keys. Credentials from them no longer work.\n", ref.Name)
+	if slices.Contains(before.Rotating, v1alpha1.KeyCA) {
+		text += fmt.Sprintf(
+			"A kubelet still accepts the old CA if its /etc/kubernetes/pki/ca.crt has two certificates.\n"+
+				"On such a node, run what `%s --update` prints.\n", ref.Command("join-command"))
+	}
+	return text
 }
 
 // describeKeys says how a rotation stands, and what to do next. It is empty if there is none.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"slices"
@@ -13,7 +12,6 @@ import (
 	"go.etcd.io/etcd/server/v3/lease/leasepb"
 	"go.etcd.io/etcd/server/v3/storage/mvcc"
 	"go.etcd.io/etcd/server/v3/storage/schema"
-	"golang.org/x/sys/unix"
 	"google.golang.org/protobuf/proto"
 )
 
@@ -24,7 +22,7 @@ const (
 	unknownTTL = 60
 )
 
-// Editor adds revisions to a database, and keeps only the present value of each key.
+// Editor adds revisions to a new database, and keeps only the present value of each key.
 type Editor struct {
 	file *os.File
 	db   *bolt.DB
@@ -36,60 +34,27 @@ type Editor struct {
 	records, bytes int
 }
 
-// Edit takes a database back to a revision. The file has no checksum at its end, and may be empty.
-// The caller closes the Editor, and then the file.
-func Edit(file *os.File, revision int64) (*Editor, error) {
-	e := &Editor{file: file, keys: index{}, grants: map[string][]byte{}}
-	var err error
-	e.db, err = bolt.Open(file.Name(), 0o600, &bolt.Options{
+// New makes a database in an empty file. The caller closes the Editor, and then the file.
+// No file from elsewhere is ever edited, since bbolt can crash on a damaged one beyond any recovery.
+func New(file *os.File) (*Editor, error) {
+	db, err := open(file, bolt.Options{
 		NoSync: true, NoGrowSync: true, NoFreelistSync: true, FreelistType: bolt.FreelistMapType,
-		// The file may have no name any more.
-		OpenFile: func(name string, _ int, _ os.FileMode) (*os.File, error) {
-			descriptor, err := unix.FcntlInt(file.Fd(), unix.F_DUPFD_CLOEXEC, 0)
-			return os.NewFile(uintptr(descriptor), name), err
-		},
 	})
 	if err != nil {
 		return nil, err
 	}
-	if e.tx, err = e.db.Begin(true); err == nil {
-		err = e.dropHistory(revision)
+	e := &Editor{file: file, db: db, keys: index{}, grants: map[string][]byte{}}
+	e.tx, err = db.Begin(true)
+	for _, name := range schema.AllBuckets {
+		if err == nil {
+			_, err = e.tx.CreateBucket(name.Name())
+		}
 	}
 	if err != nil {
 		e.Close()
 		return nil, err
 	}
 	return e, nil
-}
-
-// dropHistory deletes all but the values that were present at a revision.
-func (e *Editor) dropHistory(revision int64) error {
-	for _, name := range schema.AllBuckets {
-		if _, err := e.tx.CreateBucketIfNotExists(name.Name()); err != nil {
-			return err
-		}
-	}
-	var unwanted [][]byte
-	err := bucket(e.tx, schema.Key).ForEach(func(key, value []byte) (err error) {
-		var superseded []byte
-		if RevisionOf(key) <= revision && len(value) > 0 {
-			superseded, err = e.keys.add(key, value)
-		}
-		if RevisionOf(key) > revision || len(value) == 0 || mvcc.IsTombstone(key) {
-			unwanted = append(unwanted, slices.Clone(key))
-		}
-		if superseded != nil {
-			unwanted = append(unwanted, superseded)
-		}
-		return err
-	})
-	for _, key := range unwanted {
-		err = cmp.Or(err, bucket(e.tx, schema.Key).Delete(key), e.count(0))
-		if err != nil {
-			break
-		}
-	}
-	return err
 }
 
 // Put adds the record of a lease, or that of the next write. The Editor keeps value until it is closed.
@@ -124,9 +89,6 @@ func (e *Editor) count(bytes int) (err error) {
 
 // Finish makes the file a snapshot at a revision, as etcdctl saves one, and returns its size.
 func (e *Editor) Finish(revision int64) (size int64, _ error) {
-	if compacted := compactedAt(e.tx); compacted > revision {
-		return 0, fmt.Errorf("the snapshot has no history before revision %d", compacted)
-	}
 	// etcd takes its revision from the last record, and its own restore leaves such an empty one.
 	if last, _ := bucket(e.tx, schema.Key).Cursor().Seek(RevisionKey(revision)); last == nil {
 		if err := bucket(e.tx, schema.Key).Put(RevisionKey(revision), []byte{}); err != nil {
@@ -151,7 +113,7 @@ func (e *Editor) Finish(revision int64) (size int64, _ error) {
 	return size + sha256.Size, err
 }
 
-// grantLeases adds each lease that a key names and the database lacks. Such a key would never expire.
+// grantLeases adds each lease that a key names. Without it, the key would never expire.
 func (e *Editor) grantLeases() error {
 	leases := bucket(e.tx, schema.Lease)
 	for _, key := range e.keys {

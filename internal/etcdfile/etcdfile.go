@@ -1,15 +1,16 @@
-// Package etcdfile reads and edits etcd's database file while no etcd runs on it. A running etcd would
+// Package etcdfile reads and writes etcd's database file while no etcd runs on it. A running etcd would
 // add revisions of its own, as when a lease expires.
 package etcdfile
 
 import (
 	"encoding/binary"
 	"fmt"
+	"os"
 
 	bolt "go.etcd.io/bbolt"
 	"go.etcd.io/etcd/api/v3/mvccpb"
 	"go.etcd.io/etcd/server/v3/storage/mvcc"
-	"go.etcd.io/etcd/server/v3/storage/schema"
+	"golang.org/x/sys/unix"
 	"google.golang.org/protobuf/proto"
 
 	"go.etcd.io/etcd/server/v3/storage/backend"
@@ -66,7 +67,11 @@ func (x index) add(key, value []byte) (superseded []byte, _ error) {
 // bucket is nil if the database has none of the name.
 func bucket(tx *bolt.Tx, name backend.Bucket) *bolt.Bucket { return tx.Bucket(name.Name()) }
 
-// compactedAt is the revision below which the history may be incomplete.
-func compactedAt(tx *bolt.Tx) int64 {
-	return RevisionOf(bucket(tx, schema.Meta).Get(schema.ScheduledCompactKeyName))
+// open works on a file that may have no name any more.
+func open(file *os.File, options bolt.Options) (*bolt.DB, error) {
+	options.OpenFile = func(name string, _ int, _ os.FileMode) (*os.File, error) {
+		descriptor, err := unix.FcntlInt(file.Fd(), unix.F_DUPFD_CLOEXEC, 0)
+		return os.NewFile(uintptr(descriptor), name), err
+	}
+	return bolt.Open(file.Name(), 0o600, &options)
 }

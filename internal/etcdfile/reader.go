@@ -7,7 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
+	"math"
 	"os"
 	"runtime/debug"
 	"slices"
@@ -27,17 +27,28 @@ var errNoDatabase = errors.New("it is not an etcd snapshot or database, or it is
 
 // Reader has the present values of a database that it never changes.
 type Reader struct {
-	// Revision is the database's last.
-	Revision int64
-	tx       *bolt.Tx
-	keys     index
+	// Revision is the database's last. Its history before Compacted may be incomplete.
+	Revision, Compacted int64
+	tx                  *bolt.Tx
+	keys                index
+	sorted              []string
 }
 
 // Read opens a snapshot, or a copy of a member's db file, for as long as use runs.
-func Read(path string, use func(*Reader) error) (err error) {
-	if err := checkSum(path); err != nil {
+func Read(path string, use func(*Reader) error) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return errors.Unwrap(err)
+	}
+	defer file.Close()
+	if err := checkSum(file); err != nil {
 		return err
 	}
+	return ReadAt(file, math.MaxInt64, use)
+}
+
+// ReadAt is Read for the values at a revision, in a file whose checksum has been checked.
+func ReadAt(file *os.File, revision int64, use func(*Reader) error) (err error) {
 	// bbolt trusts its file, which it maps into memory.
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
@@ -45,7 +56,7 @@ func Read(path string, use func(*Reader) error) (err error) {
 			err = fmt.Errorf("%w: %v", errNoDatabase, cause)
 		}
 	}()
-	db, err := bolt.Open(path, 0, &bolt.Options{ReadOnly: true, Timeout: time.Second})
+	db, err := open(file, bolt.Options{ReadOnly: true, Timeout: time.Second})
 	if errors.Is(err, bolterrors.ErrTimeout) {
 		return errors.New("an etcd is running on it; use `etcdctl snapshot save`")
 	} else if err != nil {
@@ -53,20 +64,18 @@ func Read(path string, use func(*Reader) error) (err error) {
 	}
 	defer db.Close()
 	return db.View(func(tx *bolt.Tx) error {
+		if info, err := file.Stat(); err == nil && info.Size() < tx.Size() {
+			return errors.New("it is truncated")
+		}
 		r := &Reader{tx: tx, keys: index{}}
-		if err := r.readIndex(path); err != nil {
+		if err := r.readIndex(revision); err != nil {
 			return err
 		}
 		return use(r)
 	})
 }
 
-func checkSum(path string) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return errors.Unwrap(err)
-	}
-	defer file.Close()
+func checkSum(file *os.File) error {
 	info, err := file.Stat()
 	switch {
 	case err != nil:
@@ -87,27 +96,38 @@ func checkSum(path string) error {
 	return err
 }
 
-func (r *Reader) readIndex(path string) error {
-	if info, err := os.Stat(path); err == nil && info.Size() < r.tx.Size() {
-		return errors.New("it is truncated")
-	}
+func (r *Reader) readIndex(revision int64) error {
 	if bucket(r.tx, schema.Key) == nil || bucket(r.tx, schema.Meta) == nil || bucket(r.tx, schema.Lease) == nil {
 		return errNoDatabase
 	}
-	r.Revision = compactedAt(r.tx)
-	return bucket(r.tx, schema.Key).ForEach(func(key, value []byte) error {
-		r.Revision = max(r.Revision, RevisionOf(key))
-		_, err := r.keys.add(key, value)
+	r.Compacted = RevisionOf(bucket(r.tx, schema.Meta).Get(schema.ScheduledCompactKeyName))
+	r.Revision = r.Compacted
+	return bucket(r.tx, schema.Key).ForEach(func(key, value []byte) (err error) {
+		// An empty record only marks the revision of a restore.
+		if r.Revision = max(r.Revision, RevisionOf(key)); RevisionOf(key) <= revision && len(value) > 0 {
+			_, err = r.keys.add(key, value)
+		}
 		return err
 	})
 }
 
-// Keys returns every key that exists, in the order of their last writes.
+// Keys returns every key that exists, in the order of their last writes. The caller does not change them.
 func (r *Reader) Keys() []string {
-	return slices.SortedFunc(maps.Keys(r.keys), func(a, b string) int {
-		first, second := r.keys[a].at, r.keys[b].at
-		return bytes.Compare(first[:], second[:])
-	})
+	if r.sorted == nil {
+		type located struct {
+			key string
+			at  location
+		}
+		all := make([]located, 0, len(r.keys))
+		for key, present := range r.keys {
+			all = append(all, located{key, present.at})
+		}
+		slices.SortFunc(all, func(a, b located) int { return bytes.Compare(a.at[:], b.at[:]) })
+		for _, next := range all {
+			r.sorted = append(r.sorted, next.key)
+		}
+	}
+	return r.sorted
 }
 
 // Get returns a key's present value, or nil.
@@ -129,4 +149,14 @@ func (r *Reader) CopyTo(e *Editor, key string, changed *mvccpb.KeyValue) error {
 		err = e.Put(lease, bucket(r.tx, schema.Lease).Get(lease))
 	}
 	return cmp.Or(err, e.Put(present.at[:], record))
+}
+
+// CopyAll adds every key to another database, as it is.
+func (r *Reader) CopyAll(e *Editor) error {
+	for _, key := range r.Keys() {
+		if err := r.CopyTo(e, key, r.Get(key)); err != nil {
+			return err
+		}
+	}
+	return nil
 }

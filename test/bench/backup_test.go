@@ -136,7 +136,7 @@ func benchmarkReplay(b *testing.B, identity, recipient string) {
 		for at, revision := range points {
 			began := time.Now()
 			v, err := backup.Load(b.Context(), backup.Folder(dir),
-				backup.Wanted{Point: spec.Point{Revision: revision}, Identities: identities})
+				backup.Wanted{Plane: "default", Point: spec.Point{Revision: revision}, Identities: identities})
 			harness.Must(b, err)
 			seconds[at] = append(seconds[at], time.Since(began).Seconds())
 			v.Close()

@@ -26,7 +26,7 @@ printf '#!/bin/sh\nbusybox killall kubelet\n' > /run/node/bin/systemctl; chmod +
 // runCaller starts a pod that calls the API with its token all the time. It reads its CA only once.
 func (c *tenant) runCaller(name string) (wantNoFailure func()) {
 	c.Apply(fmt.Sprintf(`{apiVersion: v1, kind: Pod, metadata: {name: %s}, spec: {nodeName: %s,
-	  terminationGracePeriodSeconds: 0, containers: [{name: main, image: %s, args: [%q]}]}}`,
+	  hostNetwork: true, terminationGracePeriodSeconds: 0, containers: [{name: main, image: %s, args: [%q]}]}}`,
 		name, c.workers[0].Name(), extensionImage, strings.TrimPrefix(c.status().Endpoint, "https://"))).OK()
 	c.Await("reached", "logs", name)
 	readySince := []string{"get", "nodes", "-o", `jsonpath={..conditions[?(@.type=="Ready")].lastTransitionTime}`}

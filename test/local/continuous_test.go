@@ -96,14 +96,14 @@ func replayed(t *testing.T, dir, identity string, revision int64) (all []*mvccpb
 	defer file.Close()
 	identities, err := backup.ParseIdentities(file)
 	harness.Must(t, err)
-	wanted := backup.Wanted{Point: spec.Point{Revision: revision}, Identities: identities}
+	wanted := backup.Wanted{Plane: "default", Point: spec.Point{Revision: revision}, Identities: identities}
 	v, err := backup.Load(t.Context(), backup.Folder(dir), wanted)
 	harness.Must(t, err)
 	defer v.Close()
 	snapshot, err := io.ReadAll(v.Snapshot())
 	harness.Must(t, err)
 	harness.Must(t, etcdfile.Read(harness.File(t, "db", string(snapshot)), func(file *etcdfile.Reader) error {
-		for _, key := range slices.DeleteFunc(file.Keys(), func(key string) bool { return key == "" }) {
+		for _, key := range file.Keys() {
 			all = append(all, file.Get(key))
 		}
 		return nil

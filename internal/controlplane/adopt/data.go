@@ -118,7 +118,7 @@ func (c *Cluster) copier(d *data, key pki.SecretKey) func(*etcdfile.Editor) (int
 // countOthers leaves out the key by which API servers agree on compactions.
 func (d *data) countOthers() (others int) {
 	for _, key := range d.file.Keys() {
-		if !strings.HasPrefix(key, d.prefix) && key != "compact_rev_key" && key != "" {
+		if !strings.HasPrefix(key, d.prefix) && key != "compact_rev_key" {
 			others++
 		}
 	}

@@ -213,7 +213,7 @@ func (h *History) spanOf(point spec.Point) (Span, error) {
 		first := slices.MinFunc(h.Spans, func(a, b Span) int { return a.From.Time.Compare(b.From.Time) })
 		return Span{}, fmt.Errorf("the backups begin at %s", first.From)
 	case !latest && earlier == &h.Spans[len(h.Spans)-1] && len(earlier.Increments) > 0:
-		return Span{}, fmt.Errorf("the backups end at %s; for that, ask for no time", earlier.To)
+		return Span{}, fmt.Errorf("the backups end at %s; to restore the latest, give no time", earlier.To)
 	}
 	return *earlier, nil
 }

@@ -97,13 +97,25 @@ func TestRetentionKeepsAllThatAKeptSnapshotNeeds(t *testing.T) {
 	}
 }
 
+func TestExtraSnapshotsPushOutNoScheduledOne(t *testing.T) {
+	files := shortFiles("1200 scheduled", "1300 extra_b-1", "1301 changes_b-2-3", "1400 scheduled", "1500 extra_c-7",
+		"1501 changes_c-8-9", "1600 scheduled")
+	if got := expired(files[:5], files[4].Name, 1); len(got) > 0 {
+		t.Errorf("an extra one deletes %v", got)
+	}
+	if got, want := filesNamed(expired(files, files[6].Name, 2)...),
+		[]File{files[2], files[0], files[1]}; !slices.Equal(got, want) {
+		t.Errorf("a scheduled one deletes %v, want %v", got, want)
+	}
+}
+
 func TestTheNewestOfSeveralPlanesIsNeverChosen(t *testing.T) {
 	all := Histories(filesNamed("a-111111_20260101-000000_scheduled.tar", "a-222222_20260102-000000_scheduled.tar.age",
 		"a-b-333333_20260103-000000_manual.tar"))
 	for wanted, want := range map[*Wanted]string{
-		{Plane: "a"}: "backups of 2 planes: 111111", {Plane: "c"}: "backups of 3 planes", {Plane: "a-b"}: "333333",
+		{Plane: "a"}: "backups of 2 planes: 111111", {Plane: "c"}: "no backup of c",
+		{Plane: "c", AnyPlane: true}: "backups of 3 planes", {Plane: "a-b"}: "333333",
 		{Plane: "a", PlaneID: "111111"}: "111111", {Plane: "a", PlaneID: "444444"}: "no backup of a plane with the ID",
-		{File: "a-222222_20260102-000000_scheduled.tar.age"}: "222222",
 	} {
 		h, err := wanted.historyAmong(all)
 		if err == nil && h.PlaneID != want || err != nil && !strings.Contains(err.Error(), want) {

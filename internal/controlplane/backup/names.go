@@ -21,6 +21,7 @@ import (
 const (
 	KindManual    = "manual"
 	KindScheduled = "scheduled"
+	KindExtra     = "extra"
 	KindBefore    = "before"
 	KindChanges   = "changes"
 )

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/garboard/garboard/internal/controlplane/spec"
@@ -18,28 +19,30 @@ type Wanted struct {
 	File string
 	// Without a File, Plane and PlaneID choose among the planes that have backups in the store.
 	Plane, PlaneID string
-	Point          spec.Point
-	Identities     Identities
+	// AnyPlane lets the only plane in a store do, if none has the name.
+	AnyPlane bool
+	// Namespace, if it is set, hides the backups of planes outside it.
+	Namespace  string
+	Point      spec.Point
+	Identities Identities
 }
 
 // Load verifies a backup, and applies the increments that lead to the wanted point.
 func Load(ctx context.Context, store Store, wanted Wanted) (*Verified, error) {
 	if wanted.File != "" && wanted.Point == (spec.Point{}) {
-		content, err := store.Get(ctx, wanted.File)
-		if err != nil {
-			return nil, err
+		return wanted.loadFile(ctx, store)
+	}
+	if wanted.File != "" {
+		named, isNamed := ParseName(File{Name: wanted.File})
+		if !isNamed {
+			return nil, errors.New("its name does not say whose backups follow it; name a folder")
 		}
-		defer content.Close()
-		return Verify(content, wanted.Identities)
+		wanted.Plane, wanted.PlaneID = named.Plane, named.PlaneID
 	}
 	// A plane that runs merges its increments every few minutes, and deletes the small ones.
 	const tries = 3
 	for try := 1; ; try++ {
-		files, err := store.List(ctx, "")
-		if err != nil {
-			return nil, err
-		}
-		history, err := wanted.historyAmong(Histories(files))
+		history, err := wanted.findHistory(ctx, store)
 		if err != nil {
 			return nil, err
 		}
@@ -48,6 +51,48 @@ func Load(ctx context.Context, store Store, wanted Wanted) (*Verified, error) {
 			return v, err
 		}
 	}
+}
+
+func (w Wanted) loadFile(ctx context.Context, store Store) (*Verified, error) {
+	content, err := store.Get(ctx, w.File)
+	if err != nil {
+		return nil, err
+	}
+	defer content.Close()
+	return w.admit(Verify(content, w.Identities))
+}
+
+// admit passes on a file that the caller may have.
+func (w Wanted) admit(v *Verified, err error) (*Verified, error) {
+	if err == nil && w.Namespace != "" && v.Namespace != w.Namespace {
+		v.Close()
+		return nil, errors.New("it is not a backup of a plane in the namespace " + w.Namespace)
+	}
+	return v, err
+}
+
+// findHistory lists only the plane's own name if it can, since a store may have too many files to list.
+func (w Wanted) findHistory(ctx context.Context, store Store) (*History, error) {
+	list := func(prefix string) ([]*History, error) {
+		files, err := store.List(ctx, prefix)
+		return slices.DeleteFunc(Histories(files), func(h *History) bool {
+			return w.Namespace != "" && !strings.HasPrefix(h.Plane, w.Namespace+".")
+		}), err
+	}
+	all, err := list(w.Plane + "-")
+	if err == nil && len(w.matching(all)) == 0 {
+		all, err = list("")
+	}
+	if err != nil {
+		return nil, err
+	}
+	return w.historyAmong(all)
+}
+
+func (w Wanted) matching(all []*History) []*History {
+	return slices.DeleteFunc(slices.Clone(all), func(h *History) bool {
+		return w.PlaneID != "" && h.PlaneID != w.PlaneID || w.PlaneID == "" && h.Plane != w.Plane
+	})
 }
 
 // AmbiguousError is the error of a store with backups of several planes that could be meant.
@@ -65,21 +110,14 @@ func (e AmbiguousError) Error() string {
 
 // historyAmong never takes the newest of several, which may be that of a plane that was created again empty.
 func (w Wanted) historyAmong(all []*History) (*History, error) {
-	if w.File != "" {
-		named, isNamed := ParseName(File{Name: w.File})
-		if !isNamed {
-			return nil, errors.New("its name does not say whose backups follow it; name a folder")
-		}
-		w.PlaneID = named.PlaneID
-	}
-	matching := slices.DeleteFunc(slices.Clone(all), func(h *History) bool {
-		return w.PlaneID != "" && h.PlaneID != w.PlaneID || w.PlaneID == "" && h.Plane != w.Plane
-	})
+	matching := w.matching(all)
 	switch {
 	case len(matching) == 0 && w.PlaneID != "":
 		return nil, fmt.Errorf("it has no backup of a plane with the ID %s", w.PlaneID)
 	case len(all) == 0:
 		return nil, errors.New("it is a folder, with no backup that Garboard has named; name one of its files")
+	case len(matching) == 0 && !w.AnyPlane:
+		return nil, fmt.Errorf("it has no backup of %s; for another plane's, give that plane's ID", w.Plane)
 	case len(matching) == 0:
 		matching = all
 	}
@@ -155,7 +193,7 @@ func (h *History) load(ctx context.Context, store Store, wanted Wanted) (*Verifi
 	if err != nil {
 		return nil, err
 	}
-	v, err := fetch(ctx, store, base, wanted.Identities)
+	v, err := wanted.admit(fetch(ctx, store, base, wanted.Identities))
 	if err != nil {
 		return nil, err
 	}
@@ -165,20 +203,20 @@ func (h *History) load(ctx context.Context, store Store, wanted Wanted) (*Verifi
 	if base.Chain == "" {
 		return v, nil
 	}
-	err = v.edit(func(editor *etcdfile.Editor) (int64, error) {
+	err = v.advance(func(editor *etcdfile.Editor) error {
 		for _, e := range span.Increments {
 			if e.Last <= v.Revision {
 				continue
 			}
-			next, err := fetch(ctx, store, e, wanted.Identities)
+			next, err := wanted.admit(fetch(ctx, store, e, wanted.Identities))
 			if err == nil {
 				err = v.apply(editor, next, wanted.Point)
 			}
 			if err != nil || v.Revision < e.Last || v.Revision == wanted.Point.Revision {
-				return v.Revision, err
+				return err
 			}
 		}
-		return v.Revision, nil
+		return nil
 	})
 	if err != nil {
 		v.Close()

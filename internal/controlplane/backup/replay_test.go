@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -146,7 +147,7 @@ func (w *writer) follow(t *testing.T, s Source, store Store) (_ *Follower, stop 
 // wantAt loads a point, and compares its values with those that the writer had at the revision that was chosen.
 func (w *writer) wantAt(t *testing.T, store Store, point spec.Point) *Verified {
 	t.Helper()
-	v, err := Load(t.Context(), store, Wanted{Point: point})
+	v, err := Load(t.Context(), store, Wanted{Plane: "a", Point: point})
 	must(t, err)
 	defer v.Close()
 	content, err := io.ReadAll(v.Snapshot())
@@ -154,7 +155,7 @@ func (w *writer) wantAt(t *testing.T, store Store, point spec.Point) *Verified {
 	must(t, errors.Join(err, os.WriteFile(path, content, 0o600)))
 	must(t, etcdfile.Read(path, func(file *etcdfile.Reader) error {
 		got := map[string]string{}
-		for _, key := range slices.DeleteFunc(file.Keys(), func(key string) bool { return key == "" }) {
+		for _, key := range file.Keys() {
 			got[key] = string(file.Get(key).Value)
 		}
 		if !maps.Equal(got, w.values[v.Revision]) || file.Revision != v.Revision {
@@ -279,11 +280,12 @@ func TestAMissingOrRenamedIncrementIsNeverSkipped(t *testing.T) {
 		stop()
 		names := namesIn(t, store)
 		must(t, os.Remove(store.Location(names[2])))
-		if _, err := Load(t.Context(), store, Wanted{}); err == nil || !strings.Contains(err.Error(), "are missing") {
+		if _, err := Load(t.Context(), store, Wanted{Plane: "a"}); err == nil ||
+			!strings.Contains(err.Error(), "are missing") {
 			t.Errorf("with one missing: %v", err)
 		}
 		must(t, os.Link(store.Location(names[1]), store.Location(names[2])))
-		if _, err := Load(t.Context(), store, Wanted{}); !errors.Is(err, errMisnamed) {
+		if _, err := Load(t.Context(), store, Wanted{Plane: "a"}); !errors.Is(err, errMisnamed) {
 			t.Errorf("with another in its place: %v", err)
 		}
 	})
@@ -304,4 +306,49 @@ func FuzzRecords(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestANamespaceSeesNoOthersBackups(t *testing.T) {
+	s, store := source(t, ""), Folder(t.TempDir())
+	s.Manifest.Namespace = "theirs"
+	newWriter().saveBase(t, s, store, 0)
+	file := namesIn(t, store)[0]
+	must(t, os.Link(store.Location(file), store.Location(strings.Replace(file, "theirs.", "posing.", 1))))
+	for _, wanted := range []Wanted{
+		{Namespace: "mine", File: file}, {Namespace: "mine", Plane: "mine.a", PlaneID: PlaneID(s.Manifest.UID)},
+		{Namespace: "mine", Plane: "mine.a", AnyPlane: true}, {Namespace: "posing", Plane: "posing.a"},
+	} {
+		if _, err := Load(t.Context(), store, wanted); err == nil || strings.Contains(err.Error(), "theirs") {
+			t.Errorf("%+v: got %v", wanted, err)
+		}
+	}
+	v, err := Load(t.Context(), store, Wanted{Namespace: "theirs", Plane: "theirs.a"})
+	must(t, err)
+	v.Close()
+}
+
+func TestADamagedDatabaseIsAnErrorAndNoPanic(t *testing.T) {
+	w, random := newWriter(), rand.New(rand.NewPCG(1, 0))
+	for range 200 {
+		w.write(random, 500, 100)
+	}
+	refused := 0
+	for range 30 {
+		v, err := Assemble(func(editor *etcdfile.Editor) (int64, error) {
+			return w.revision(), slices.Concat(w.records...).Each(editor.Put)
+		})
+		must(t, err)
+		// The header of a page is overwritten.
+		page := 2 + random.Int64N(v.snapshotSize/4096-2)
+		_, err = v.snapshot.WriteAt(binary.LittleEndian.AppendUint64(nil, random.Uint64()),
+			page*4096+8*random.Int64N(4))
+		must(t, err)
+		if v.advance(func(*etcdfile.Editor) error { return nil }) != nil {
+			refused++
+		}
+		v.Close()
+	}
+	if refused == 0 {
+		t.Error("no damage was noticed")
+	}
 }

@@ -31,6 +31,8 @@ type Job struct {
 	Spared string
 	// Chain is that of the continuous backup, if there is one. A scheduled backup is then a base for it.
 	Chain string
+	// Extra means that it is taken ahead of the schedule. It does not count against Keep.
+	Extra bool
 	// FindNamesake asks for Result.Namesake.
 	FindNamesake bool
 }
@@ -71,13 +73,17 @@ func (j Job) Run(ctx context.Context) (Result, error) {
 }
 
 func (j Job) kind(m Manifest) string {
+	kind := KindScheduled
+	if j.Extra {
+		kind = KindExtra
+	}
 	switch {
 	case j.Before.Version != "":
 		return KindBefore + "-" + strings.ReplaceAll(j.Before.String(), " ", "-")
 	case j.Chain != "":
-		return fmt.Sprintf("%s_%s-%d", KindScheduled, j.Chain, m.Revision)
+		return fmt.Sprintf("%s_%s-%d", kind, j.Chain, m.Revision)
 	}
-	return KindScheduled
+	return kind
 }
 
 func (j Job) deleteExpired(ctx context.Context, store Store, newest string) (namesake Entry, _ error) {
@@ -125,16 +131,19 @@ func (s Source) onlyIfSound() Source {
 }
 
 // expired picks, among the backups of the same plane and kind as the newest, those beyond keep and those
-// that were never finished. Before them come the increments that no kept backup needs.
+// that were never finished. Scheduled ones take along the extra ones among them, and before all
+// those come the increments that no kept backup needs.
 func expired(files []File, newest string, keep int) (names []string) {
 	own, _ := ParseName(File{Name: newest})
 	family := func(e Entry) string { return strings.Split(e.Kind, "-")[0] }
-	var increments, older []Entry
+	var increments, older, extra []Entry
 	for _, e := range parseNames(files) {
 		switch {
 		case e.Plane != own.Plane || e.PlaneID != own.PlaneID || e.Name == newest:
 		case e.isIncrement() && own.Kind == KindScheduled:
 			increments = append(increments, e)
+		case e.Kind == KindExtra && own.Kind == KindScheduled && !e.Partial:
+			extra = append(extra, e)
 		case family(e) != family(own):
 		case e.Partial:
 			names = append(names, e.Name)
@@ -142,11 +151,19 @@ func expired(files []File, newest string, keep int) (names []string) {
 			older = append(older, e)
 		}
 	}
-	if keep == 0 {
+	if keep == 0 || own.Kind == KindExtra {
 		return names
 	}
 	surplus := max(0, len(older)+1-keep)
 	kept := append(slices.Clone(older[surplus:]), own)
+	unwanted := slices.Clone(older[:surplus])
+	for _, e := range extra {
+		if e.Time.Before(kept[0].Time) {
+			unwanted = append(unwanted, e)
+		} else {
+			kept = append(kept, e)
+		}
+	}
 	for _, e := range increments {
 		// A later chain may have begun while the newest backup was being written.
 		needed := !e.Time.Before(own.Time) || slices.ContainsFunc(kept, func(base Entry) bool {
@@ -156,7 +173,7 @@ func expired(files []File, newest string, keep int) (names []string) {
 			names = append(names, e.Name)
 		}
 	}
-	for _, e := range older[:surplus] {
+	for _, e := range unwanted {
 		names = append(names, e.Name)
 	}
 	return names

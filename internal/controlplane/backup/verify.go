@@ -14,7 +14,6 @@ import (
 	"slices"
 
 	"github.com/garboard/garboard/internal/controlplane/pki"
-	"github.com/garboard/garboard/internal/etcdfile"
 	"github.com/garboard/garboard/internal/member/control"
 )
 
@@ -23,7 +22,9 @@ const (
 	smallEntryLimit = 16 << 20
 	// changesLimit bounds an increment, which is held in memory.
 	changesLimit = 128 << 20
-	tarBlock     = 512
+	// entryLimit is twice etcd's largest quota.
+	entryLimit = 16 << 30
+	tarBlock   = 512
 )
 
 var (
@@ -67,41 +68,11 @@ func newSnapshotFile() (*os.File, error) {
 	return file, os.Remove(file.Name())
 }
 
-// Assemble makes a backup of data that is in no file of Garboard's. fill writes the data, and returns its revision.
-func Assemble(fill func(*etcdfile.Editor) (revision int64, _ error)) (*Verified, error) {
-	snapshot, err := newSnapshotFile()
-	if err != nil {
-		return nil, err
-	}
-	v := &Verified{Manifest: Manifest{FormatVersion: formatVersion, InSync: true}, snapshot: snapshot}
-	if err := v.edit(fill); err != nil {
-		v.Close()
-		return nil, err
-	}
-	return v, nil
-}
-
-// edit changes the snapshot, from the backup's revision on.
-func (v *Verified) edit(change func(*etcdfile.Editor) (revision int64, _ error)) error {
-	if err := v.snapshot.Truncate(max(0, v.snapshotSize-sha256.Size)); err != nil {
-		return err
-	}
-	editor, err := etcdfile.Edit(v.snapshot, v.Revision)
-	if err != nil {
-		return err
-	}
-	defer editor.Close()
-	if v.Revision, err = change(editor); err == nil {
-		v.snapshotSize, err = editor.Finish(v.Revision)
-	}
-	return err
-}
-
 // Verify reads a whole backup of any released format.
 func Verify(in io.Reader, identities Identities) (*Verified, error) {
 	v, err := verifyFile(in, identities)
 	if err == nil && v.Increment != nil {
-		return nil, errors.New("it has only the writes of a few moments; name its folder, or a snapshot in it")
+		return nil, errors.New("it is an increment, not a snapshot; name its folder, or a snapshot in it")
 	}
 	return v, err
 }
@@ -220,6 +191,9 @@ func expectEntry(archive *tar.Reader, name string) error {
 	header, err := archive.Next()
 	if err == nil && header.Name != name {
 		return errAltered
+	}
+	if err == nil && header.Size > entryLimit {
+		return fmt.Errorf("its entry %s is over %d GiB", name, entryLimit>>30)
 	}
 	return explain(err)
 }

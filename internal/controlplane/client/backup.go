@@ -3,10 +3,13 @@ package client
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
+	"github.com/garboard/garboard/api/v1alpha1"
 	"github.com/garboard/garboard/internal/controlplane/backup"
 	"github.com/garboard/garboard/internal/controlplane/engine"
 	"github.com/garboard/garboard/internal/controlplane/etcdadmin"
@@ -38,8 +41,12 @@ func (r Route) connect(bundle pki.Bundle) (*etcdadmin.Admin, error) {
 
 // BackupSource asks each member how it is, and returns a source that reads from the best.
 func (r Route) BackupSource(
-	ctx context.Context, ref plan.Ref, plane *state.Plane, bundle pki.Bundle,
+	ctx context.Context, ref plan.Ref, plane *state.Plane, activeKeys func(context.Context) (pki.Bundle, error),
 ) (backup.Source, error) {
+	bundle, err := activeKeys(ctx)
+	if err != nil {
+		return backup.Source{}, err
+	}
 	etcd, err := r.connect(bundle)
 	if err != nil {
 		return backup.Source{}, err
@@ -67,7 +74,19 @@ func (r Route) BackupSource(
 	}
 	source := backup.SourceOf(ref, plane, bundle)
 	source.Snapshot = func(ctx context.Context) (backup.Snapshot, error) {
-		return engine.SnapshotOf(ctx, etcd, observed, addresses)
+		snapshot, err := engine.SnapshotOf(ctx, etcd, observed, addresses)
+		if err != nil {
+			return snapshot, err
+		}
+		// The snapshot must have no Secret that was encrypted with a later key.
+		now, err := activeKeys(ctx)
+		if err == nil && slices.Contains(now.Differs(bundle), v1alpha1.KeyEncryption) {
+			err = errors.New("the encryption key has just changed; run the command again")
+		}
+		if err != nil {
+			snapshot.Close()
+		}
+		return snapshot, err
 	}
 	return source, nil
 }

@@ -1,9 +1,11 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/garboard/garboard/api/v1alpha1"
@@ -36,6 +38,11 @@ func NewRestoreRequest(
 	var ledger state.Ledger
 	if replaced != nil {
 		ledger = replaced.Ledger
+		// An earlier spec must not turn encryption off.
+		if s.Backup.Recipients.List() == nil ||
+			slices.Equal(s.Backup.Recipients.List(), from.Spec.Backup.Recipients.List()) {
+			s.Backup.Recipients = cmp.Or(replaced.Spec.Backup.Recipients, s.Backup.Recipients)
+		}
 		// Stamps count seconds, and a token is never used twice.
 		if !replaced.RestoreAsked(token) {
 			token += "-" + state.NewUID()[:4]

@@ -70,7 +70,9 @@ func (p *pass) dispatch(ctx context.Context, step plan.Step) error {
 	case plan.BackUp:
 		p.startBackup(step)
 	case plan.Publish:
-		return p.publish(ctx)
+		err := p.publish(ctx)
+		p.publishFailed = isFailure(err)
+		return err
 	case plan.ReleaseLease:
 		return p.releaseLease(ctx, step.Part)
 	case plan.RollBack:

@@ -30,6 +30,8 @@ type backupRunner struct {
 	// failure is why the last backup failed. It was tried with the spec attempted.
 	failure   string
 	attempted v1alpha1.ControlPlaneSpec
+	// keyGeneration is that of the backup that was begun last.
+	keyGeneration int
 }
 
 // namesakeWarningTime is how long a plane that started empty warns of an earlier plane's backups.
@@ -41,6 +43,7 @@ type backupResult struct {
 	keyGeneration int
 	chain         string
 	before        kubeversion.Release
+	extra         bool
 	outvoted      []string
 	doubt         string
 	err           error
@@ -135,11 +138,12 @@ func (p *pass) startBackup(step plan.Step) {
 		Spared: p.plane.Ledger.PreUpgradeBackup,
 		Chain:  p.plane.Ledger.Chain.ID, FindNamesake: p.startedEmptyLately(),
 	}
-	result := backupResult{keyGeneration: p.plane.Keyring.Active(), chain: job.Chain}
+	job.Extra = step.Reason == plan.Scheduled && p.observed.Backups.Why != ""
+	result := backupResult{keyGeneration: p.plane.Keyring.Active(), chain: job.Chain, extra: job.Extra}
 	if step.Reason == plan.ChangingVersion {
 		job.Before = kubeversion.Of(p.plane.Spec)
 	}
-	p.backups.attempted = p.plane.Spec
+	p.backups.attempted, p.backups.keyGeneration = p.plane.Spec, result.keyGeneration
 	p.backups.task.start(p.Go, backup.TimeLimit, func(ctx context.Context) backupResult {
 		result.before = job.Before
 		job.Source.Snapshot = func(ctx context.Context) (backup.Snapshot, error) {
@@ -166,7 +170,11 @@ func (p *pass) collectBackup() plan.Backups {
 	switch last := r.last; {
 	case last.taken.Location == "":
 	case last.before.Version == "":
-		ledger.Scheduled, ledger.ScheduledKeys = last.taken.BackupStatus, last.keyGeneration
+		if ledger.ScheduledKeys = last.keyGeneration; last.extra {
+			ledger.Extra = last.taken.BackupStatus
+		} else {
+			ledger.Scheduled = last.taken.BackupStatus
+		}
 		ledger.Chain.HasBase = ledger.Chain.HasBase || ledger.Chain.ID != "" && ledger.Chain.ID == last.chain
 	case ledger.Saved.Location != last.taken.Location:
 		ledger.Saved, ledger.SavedFor, ledger.SavedAt = last.taken.BackupStatus, last.before, last.endedAt

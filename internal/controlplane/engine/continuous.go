@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"time"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/garboard/garboard/api/v1alpha1"
 	"github.com/garboard/garboard/internal/controlplane/backup"
 	"github.com/garboard/garboard/internal/controlplane/platform"
@@ -108,7 +110,8 @@ func (p *pass) atRisk() (_ time.Duration, known bool) {
 	ledger := p.plane.Ledger
 	saved := p.continuous.progressOf(ledger.Chain).Saved.Time
 	if !ledger.Chain.HasBase {
-		saved = cmp.Or(ledger.Scheduled.Time.Time, ledger.Founded, ledger.Chain.Begun)
+		saved = cmp.Or(ptr.Deref(ledger.LastBackup(), v1alpha1.BackupStatus{}).Time.Time, ledger.Founded,
+			ledger.Chain.Begun)
 	}
 	return max(0, p.now.Sub(saved)), !saved.IsZero() && ledger.Chain.ID != "" && !p.plane.Spec.Sleeping
 }

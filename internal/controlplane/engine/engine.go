@@ -54,6 +54,8 @@ type Engine struct {
 	observed    plan.Observed
 	// atRest means that the last pass found the plane as specified.
 	atRest bool
+	// publishFailed means that the cluster refused Garboard's objects at the last try.
+	publishFailed bool
 	// roomLackedSince is zero while etcd has the room that it needs.
 	roomLackedSince time.Time
 }

@@ -18,11 +18,14 @@ import (
 // learnKeys says how the rotation stands, and drops the requests that have nothing to do.
 func (p *pass) learnKeys() plan.Keys {
 	bundle, rotation, requests := p.active.bundle, &p.plane.Rotation, p.plane.Spec.Requests
-	_, first := p.active.parsed.FirstToExpire()
+	due := p.dueKeys()
+	firstKey, first := p.active.parsed.FirstToExpire()
 	keys := plan.Keys{
-		HasNext: len(bundle.Next()) > 0, HasOld: len(bundle.Old()) > 0, Expired: p.now.After(first.Expires()),
+		HasNext: len(bundle.Next()) > 0, HasOld: len(bundle.Old()) > 0, PublishFailed: p.publishFailed,
+		Expired:       p.now.After(first.Expires()) && slices.Contains(append(bundle.Next(), due...), firstKey),
+		EarlierBackup: p.backups.task.running() && p.backups.keyGeneration != p.plane.Keyring.Active(),
 	}
-	switch due := p.dueKeys(); {
+	switch {
 	case len(due) == 0 && rotation.RotateAsked(requests):
 		rotation.Begin(requests)
 	case rotation.RotateAsked(requests):
@@ -73,6 +76,8 @@ func (p *pass) changeKeys(ctx context.Context, action plan.Action) error {
 	if err != nil {
 		return err
 	}
+	// This retires what an earlier try has staged.
+	p.plane.Keyring.Activate(p.plane.Keyring.Active())
 	// The number is taken first, so that no other engine can write other keys under it.
 	generation := p.plane.Keyring.Stage()
 	if err := p.save(ctx); err != nil {

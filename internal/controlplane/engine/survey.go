@@ -21,7 +21,7 @@ const (
 	surveyLimit = 30 * time.Minute
 	// surveyInterval is well within the hour for which the evidence of an updated node lasts.
 	surveyInterval = 5 * time.Minute
-	// refusalsLimit is how many Secrets in a row may be refused before the rest are left for the next survey.
+	// refusalsLimit is how many Secrets of a namespace may be refused before its others are left alone.
 	refusalsLimit = 100
 )
 
@@ -68,7 +68,7 @@ func (p *pass) collectSurvey(keys *plan.Keys) {
 	}
 	keys.Surveying = s.task.running()
 	keys.Surveyed = s.last.subject == p.surveySubject() && (!keys.Finish || s.last.finish == p.finishTokens())
-	keys.Depended = len(s.last.dependents) > 0 || s.last.err != nil
+	keys.MayBeNeeded = len(s.last.dependents) > 0 || s.last.err != nil
 }
 
 // resurvey keeps the list of dependents current while the plane is at rest.
@@ -118,7 +118,7 @@ type rewriter struct {
 func (r rewriter) rewriteAll(ctx context.Context) (publish.Dependents, error) {
 	left := publish.Dependents{
 		Kind: "Secret", Problem: "they are still encrypted with the old key",
-		Remedy: "let an update that changes nothing through, or delete the Secret",
+		Remedy: "allow their updates in the webhook or policy that refuses them, or delete them",
 	}
 	var before []types.NamespacedName
 	var refusal error
@@ -143,14 +143,14 @@ func (r rewriter) rewriteAll(ctx context.Context) (publish.Dependents, error) {
 
 // rewrite returns the first refusal.
 func (r rewriter) rewrite(ctx context.Context, names []types.NamespacedName) (refusal error) {
-	inARow := 0
+	refusals := map[string]int{}
 	for _, name := range names {
-		err := r.RewriteSecret(ctx, r.server, name)
-		if refusal, inARow = cmp.Or(refusal, err), inARow+1; err == nil {
-			inARow = 0
+		if refusals[name.Namespace] == refusalsLimit {
+			continue
 		}
-		if inARow == refusalsLimit {
-			break
+		if err := r.RewriteSecret(ctx, r.server, name); err != nil {
+			refusal = cmp.Or(refusal, err)
+			refusals[name.Namespace]++
 		}
 	}
 	return refusal

@@ -36,7 +36,7 @@ func Next(d Desired, o Observed, now time.Time) Step {
 		why := cmp.Or(o.Backups.Why, "scheduled for "+o.Backups.Due.UTC().Format("15:04 MST"))
 		return Step{Action: BackUp, Reason: Scheduled, Message: why}
 	}
-	step := firstNeeded(p.cancelRelocation, p.change, p.relocate, p.rotate)
+	step := firstNeeded(p.cancelRelocation, p.forceRotation, p.change, p.relocate, p.rotate)
 	if d.Paused && step.Acts() {
 		return halt(Paused, "the control plane is paused; the next step would be to "+step.String())
 	}

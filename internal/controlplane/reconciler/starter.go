@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/garboard/garboard/api/v1alpha1"
@@ -31,6 +32,9 @@ const (
 	declaredPrefix = "declared-"
 	startRetry     = time.Minute
 )
+
+// startSlots bounds the backups that the operator holds on its disk at once.
+var startSlots = semaphore.NewWeighted(4)
 
 // starter does for spec.restoreFrom what `garboard restore` does for a user. The operator never writes a
 // spec, so the engine is shown the one of the restore until the plane has its data.
@@ -137,9 +141,13 @@ func (s *starter) restore(ctx context.Context, a *startAttempt, wanted v1alpha1.
 	if err := spec.ValidateHosted(wanted); err != nil {
 		return err
 	}
-	reading, cancel := context.WithTimeout(ctx, backup.TimeLimit)
+	if err := startSlots.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer startSlots.Release(1)
+	ctx, cancel := context.WithTimeout(ctx, backup.TimeLimit)
 	defer cancel()
-	from, err := s.platform.LoadDeclared(reading, wanted)
+	from, err := s.platform.LoadDeclared(ctx, wanted)
 	if err != nil {
 		return err
 	}
@@ -191,5 +199,5 @@ func (s *starter) deliver(ctx context.Context, from *backup.Verified, request *s
 			return err
 		}
 	}
-	return nil
+	return fmt.Errorf("the plane did not start within %s", backup.TimeLimit)
 }

@@ -21,7 +21,9 @@ type Ledger struct {
 	Release kubeversion.Release `json:"release,omitzero"`
 	// Scheduled is the last scheduled backup.
 	Scheduled v1alpha1.BackupStatus `json:"scheduled,omitzero"`
-	// ScheduledKeys is the generation of the keys in that backup.
+	// Extra is the last backup that was taken ahead of the schedule.
+	Extra v1alpha1.BackupStatus `json:"extra,omitzero"`
+	// ScheduledKeys is the generation of the keys in the later of those two.
 	ScheduledKeys int `json:"scheduledKeys,omitempty"`
 	// Chain is the unbroken series of writes that the continuous backup is saving.
 	Chain Chain `json:"chain,omitzero"`
@@ -139,15 +141,14 @@ func (l *Ledger) RecordRecovery(token string, survivor plan.Member, now time.Tim
 		survivor.Name, now.UTC().Format(time.RFC3339), survivor.MayLack())
 }
 
-// LastBackup is the later of the two kinds, or nil.
+// LastBackup is the latest of any kind, or nil.
 func (l *Ledger) LastBackup() *v1alpha1.BackupStatus {
-	switch {
-	case l.Saved.Time.After(l.Scheduled.Time.Time):
-		return new(l.Saved)
-	case l.Scheduled.Location != "":
-		return new(l.Scheduled)
+	last := slices.MaxFunc([]v1alpha1.BackupStatus{l.Scheduled, l.Extra, l.Saved},
+		func(a, b v1alpha1.BackupStatus) int { return a.Time.Compare(b.Time.Time) })
+	if last.Location == "" {
+		return nil
 	}
-	return nil
+	return &last
 }
 
 // ForNodes returns the spec with the version for kube-proxy and kubeadm, which may not exceed the one in effect.

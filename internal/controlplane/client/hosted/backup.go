@@ -50,11 +50,7 @@ func (p *Plane) BackupSource(ctx context.Context) (backup.Source, error) {
 	if plane.Spec.Sleeping {
 		return backup.Source{}, client.SleepingError(p.Ref())
 	}
-	bundle, err := p.ReadKeys(ctx, plane.Keyring.Active())
-	if err != nil {
-		return backup.Source{}, err
-	}
-	return p.route().BackupSource(ctx, p.Ref(), plane, bundle)
+	return p.route().BackupSource(ctx, p.Ref(), plane, p.ActiveKeys)
 }
 
 // ID is that in the names of the plane's backups.

@@ -121,7 +121,7 @@ func keepPlace(replaced, wanted v1alpha1.ControlPlaneSpec, from *backup.Verified
 	wanted.Storage = cmp.Or(wanted.Storage, replaced.Storage)
 	if recipients := wanted.Backup.Recipients; wanted.Backup == (v1alpha1.Backup{Recipients: recipients}) {
 		wanted.Backup = replaced.Backup
-		wanted.Backup.Recipients = cmp.Or(replaced.Backup.Recipients, recipients)
+		wanted.Backup.Recipients = recipients
 	}
 	wanted.ImageRegistry = cmp.Or(wanted.ImageRegistry, replaced.ImageRegistry)
 	return wanted

@@ -113,11 +113,7 @@ func (p *Plane) BackupSource(ctx context.Context) (backup.Source, error) {
 	if err != nil {
 		return backup.Source{}, err
 	}
-	bundle, err := p.folder.Keys(ctx, plane.Keyring.Active())
-	if err != nil {
-		return backup.Source{}, err
-	}
-	return route.BackupSource(ctx, p.Ref(), plane, bundle)
+	return route.BackupSource(ctx, p.Ref(), plane, p.folder.ActiveKeys)
 }
 
 // ID is that in the names of the plane's backups.

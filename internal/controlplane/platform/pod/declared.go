@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -48,14 +47,11 @@ func (p *Platform) LoadDeclared(ctx context.Context, s v1alpha1.ControlPlaneSpec
 	}
 	defer store.Close()
 	wanted.File = file
-	from, err := backup.Load(ctx, store, wanted)
-	if err == nil && s.Backup.S3.OperatorIdentity && from.Namespace != p.Namespace {
+	if s.Backup.S3.OperatorIdentity {
 		// All namespaces share that identity.
-		from.Close()
-		return nil,
-			errors.New("with the operator's identity, a plane can start only from a backup of its own namespace")
+		wanted.Namespace = p.Namespace
 	}
-	return from, err
+	return backup.Load(ctx, store, wanted)
 }
 
 func (h Host) readIdentities(ctx context.Context, name string) (backup.Identities, error) {

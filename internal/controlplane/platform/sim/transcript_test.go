@@ -207,6 +207,8 @@ func (s *Simulator) changeWorld(t *testing.T, words []string) (known bool) {
 		s.workers.ready = int(number(1))
 	case "agents-broken":
 		s.workers.agentsBroken = int(number(1))
+	case "publish-refused":
+		s.publishRefused = words[1] == "true"
 	case "stale-nodes":
 		s.staleNodes = int32(number(1))
 	case "guarded-secret":

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -32,6 +33,9 @@ func (c connection) Publish(_ context.Context, _ string, cluster publish.Cluster
 	return c.write(func() error {
 		if err := c.serves(); err != nil {
 			return err
+		}
+		if c.publishRefused {
+			return errors.New("a policy denied the request")
 		}
 		c.workers.agentsPublished = cluster.Agent.Server != ""
 		return nil

@@ -39,6 +39,8 @@ type world struct {
 	workers   workers
 	// staleNodes is how many nodes trust only an old CA.
 	staleNodes int32
+	// publishRefused means that a policy in the cluster refuses Garboard's objects.
+	publishRefused bool
 	// ids counts processes, members and clusters.
 	ids int
 }

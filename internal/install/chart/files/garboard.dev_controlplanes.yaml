@@ -6587,8 +6587,8 @@ spec:
                 description: Keys describes the keys and their rotation.
                 properties:
                   caExpires:
-                    description: CAExpires is when the first of the three CAs that
-                      sign does.
+                    description: CAExpires is the earliest expiry of the three signing
+                      CAs.
                     format: date-time
                     type: string
                   dependents:
