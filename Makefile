@@ -27,6 +27,8 @@ E2E ?= $(DRILLING)|$(WAITING)
 # The tests of local planes that make test runs. make test-long runs the others.
 QUICK := UpToDelete|Mistake|RoundOfChanges|Configuration|Restored|Format1|Foreground|Guard|MendedFiles|OperatorOfABudget
 UNIT := ./api/... ./cmd/... ./hack/... ./internal/...
+# The package that has other code on macOS.
+PORTABLE := ./internal/gateway
 
 # Tests reach only loopback, so the Kubernetes binaries are fetched before they run.
 with-kubernetes = go run ./hack/kubebin 1.33 > /dev/null && GARBOARD_BINARIES="$${GARBOARD_BINARIES:-$$(go run ./hack/kubebin 1.34)}"
@@ -34,7 +36,7 @@ with-kubernetes = go run ./hack/kubebin 1.33 > /dev/null && GARBOARD_BINARIES="$
 UNPACKAGED := $(sort $(notdir $(wildcard hack/kubernetes/*)))
 with-newest = go run ./hack/kubebin $(lastword $(UNPACKAGED)) > /dev/null && $(with-kubernetes)
 
-.PHONY: build test test-long race unit soak e2e e2e-drilling e2e-waiting e2e-full testbed upgrades conformance
+.PHONY: build test test-tools test-long race unit soak e2e e2e-drilling e2e-waiting e2e-full testbed upgrades conformance
 .PHONY: earlier-kubernetes newest-kubernetes bench bench-bed generate lint dist image release release-test clean
 
 build:
@@ -44,7 +46,9 @@ test: unit
 	go test -count=1 ./test/chart
 	$(with-kubernetes) go test -count=1 -timeout 30m ./test/local -run '$(QUICK)'
 
-test-long: .tools/bin/etcd-3.5 .tools/bin/etcd-3.6
+test-tools: .tools/bin/etcd-3.5 .tools/bin/etcd-3.6
+
+test-long: test-tools
 	$(with-kubernetes) go test -count=1 -timeout 60m -parallel 4 ./test/local -skip '$(QUICK)' -policy $(POLICY) -rate $(RATE)
 	$(with-kubernetes) go test -count=1 -timeout 30m ./test/soak
 
@@ -53,7 +57,7 @@ soak:
 
 unit:
 	go test $(UNIT)
-	go test -tags portable ./internal/gateway
+	$(if $(PORTABLE),go test -tags portable $(PORTABLE))
 
 race:
 	CGO_ENABLED=1 go test -race -short -vet=off -timeout 30m $(UNIT)
@@ -63,7 +67,7 @@ e2e-waiting: E2E = $(WAITING)
 e2e-full: E2E = .
 e2e-full: CHURN = 1000
 e2e-full: LATENESS = 3m
-e2e-full: earlier-kubernetes .tools/bin/kube-router .tools/bin/etcd-3.5
+e2e-full: earlier-kubernetes .tools/bin/kube-router test-tools
 e2e e2e-drilling e2e-waiting e2e-full: .tools/bin/whereabouts
 	$(with-newest) go test -tags e2e -count=1 -timeout 150m -v ./test/e2e -run '$(E2E)' -rounds $(ROUNDS) -rate $(RATE) -churn $(CHURN) -lateness $(LATENESS) -policy $(POLICY) -record '$(RECORD)'
 
