@@ -60,8 +60,8 @@ func runAdopt(cmd *cobra.Command, args []string, f *upFlags, source *adopt.Sourc
 	defer cluster.Close()
 	if !f.place.hosted && cluster.Nodes > 0 && source.Given.Endpoint.Listen == "" {
 		return fmt.Errorf("the cluster has %s, and the plane's address is fixed at creation; give --listen with an "+
-			"address that %s can lead to, or 127.0.0.1 for a trial; nothing was changed",
-			plaintext.Count(cluster.Nodes, "Node"), cmp.Or(cluster.Endpoint.URL, "its old one"))
+			"address to which you can redirect %s, or 127.0.0.1 for a trial; nothing was changed",
+			plaintext.Count(cluster.Nodes, "Node"), cmp.Or(cluster.Endpoint.URL, "the old endpoint"))
 	}
 	fmt.Fprintln(cmd.ErrOrStderr(), plaintext.Line(fmt.Sprintf("Verified the snapshot: Kubernetes %s, revision %d, %s",
 		cluster.Spec.Version, cluster.Revision, plaintext.Count(cluster.Objects, "object"))))

@@ -37,7 +37,8 @@ With no recipient, whoever can read it has full access to the cluster.`,
 	}
 	to := cmd.Flags().String("to", "", "a file, a folder, s3://BUCKET/KEY, or - for standard output")
 	force := cmd.Flags().Bool("force", false, "replace a file that is there")
-	recipients := cmd.Flags().StringArray("recipient", nil, "a public key of age to encrypt for; can be repeated")
+	recipients := cmd.Flags().StringArray("recipient", nil,
+		"a public key of age to encrypt for, in place of the spec's; can be repeated")
 	output := addOutputFlag(cmd)
 	requireFlags(cmd, "to")
 	return planeCommand(cmd, func(cmd *cobra.Command, plane client.Plane) error {

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"os"
 	"path"
 	"slices"
 	"strings"
@@ -38,6 +40,9 @@ type planeBackups struct {
 	// Spans are those of a continuous backup.
 	Spans []backupSpan `json:"spans,omitempty"`
 	Gaps  []backup.Gap `json:"gaps,omitempty"`
+
+	// hasBase means that a snapshot belongs to a continuous backup.
+	hasBase bool
 }
 
 type backupFile struct {
@@ -75,7 +80,7 @@ With --verify, the exit code is 1 if a file is damaged or a continuous backup ha
 	cmd.Flags().StringVar(&f.from, "from", "",
 		"a folder or a file, as for restore; the default is where the plane backs up")
 	cmd.Flags().BoolVar(&f.verify, "verify", false, "read every file through")
-	cmd.Flags().StringVar(&f.copyTo, "copy-to", "", "a folder to copy the files to, if it lacks them")
+	cmd.Flags().StringVar(&f.copyTo, "copy-to", "", "a folder to copy the files to; those that it has are skipped")
 	return planeCommand(cmd, f.run)
 }
 
@@ -92,9 +97,14 @@ func (f *backupsFlags) run(cmd *cobra.Command, plane client.Plane) error {
 	defer store.Close()
 	report, entries := reportBackups(store, files, backup.PlaneLabel(plane.Ref()), plane.ID(ctx))
 	if f.verify {
-		if report.Faults, err = verifyBackups(cmd, store, entries, identities); err != nil {
+		faults, err := verifyBackups(cmd, store, entries, identities)
+		if err != nil {
 			return err
 		}
+		// The spans and gaps are those of the files that can be used.
+		files = slices.DeleteFunc(files, func(file backup.File) bool { return faults[file.Name] != nil })
+		report, _ = reportBackups(store, files, backup.PlaneLabel(plane.Ref()), plane.ID(ctx))
+		report.addFaults(faults)
 	}
 	if f.copyTo == "" {
 		warnAboutClaim(cmd, store)
@@ -162,6 +172,7 @@ func reportBackups(store backup.Store, files []backup.File, plane, id string) (b
 				listed.Increments++
 				continue
 			}
+			listed.hasBase = listed.hasBase || e.Chain != ""
 			listed.Snapshots = append(listed.Snapshots, backupFile{
 				Location: store.Location(e.Name), Time: e.Time, Kind: e.Kind, Bytes: e.Size, Encrypted: e.Encrypted,
 			})
@@ -183,9 +194,23 @@ func reportBackups(store backup.Store, files []backup.File, plane, id string) (b
 	return report, entries
 }
 
+func (r *backupsReport) addFaults(ofFiles map[string]error) {
+	for _, name := range slices.Sorted(maps.Keys(ofFiles)) {
+		r.Faults = append(r.Faults, ofFiles[name].Error())
+	}
+	for _, plane := range r.Planes {
+		if plane.Increments > 0 && !plane.hasBase {
+			r.Faults = append(r.Faults, fmt.Sprintf("the increments of %s, ID %s, have no snapshot to start from",
+				plane.Plane, plane.ID))
+		}
+	}
+}
+
+// verifyBackups returns what is wrong with each file that cannot be used.
 func verifyBackups(
 	cmd *cobra.Command, store backup.Store, entries []backup.Entry, identities backup.Identities,
-) (faults []string, _ error) {
+) (map[string]error, error) {
+	faults := map[string]error{}
 	shown := newProgress(cmd.ErrOrStderr())
 	defer shown.clear()
 	for at, e := range entries {
@@ -196,7 +221,7 @@ func verifyBackups(
 		case cmd.Context().Err() != nil || errors.Is(err, backup.ErrNeedsIdentity):
 			return nil, adviseOnBackup(cmp.Or(cmd.Context().Err(), err))
 		case err != nil && !hasJustGone(cmd.Context(), store, e):
-			faults = append(faults, err.Error())
+			faults[e.Name] = err
 		}
 	}
 	return faults, nil
@@ -213,8 +238,11 @@ func judgeBackups(cmd *cobra.Command, report backupsReport, files int) error {
 	for _, plane := range report.Planes {
 		gaps += len(plane.Gaps)
 	}
-	if len(report.Faults)+gaps > 0 || files == 0 {
-		return badAnswer{fmt.Errorf("found %s and %s among %s", plaintext.Count(len(report.Faults), "unusable file"),
+	if files == 0 {
+		return badAnswer{errors.New("there is no backup to verify")}
+	}
+	if len(report.Faults)+gaps > 0 {
+		return badAnswer{fmt.Errorf("found %s and %s among %s", plaintext.Count(len(report.Faults), "fault"),
 			plaintext.Count(gaps, "gap"), plaintext.Count(files, "file"))}
 	}
 	fmt.Fprintf(cmd.ErrOrStderr(), "Verified %s.\n", plaintext.Count(files, "file"))
@@ -225,6 +253,11 @@ func copyBackups(
 	cmd *cobra.Command, plane client.Plane, from backup.Store, entries []backup.Entry, place string,
 ) error {
 	ctx := cmd.Context()
+	if !strings.Contains(place, "://") {
+		if err := os.MkdirAll(place, 0o700); err != nil {
+			return err
+		}
+	}
 	to, _, err := openLocation(ctx, plane, strings.TrimSuffix(place, "/")+"/")
 	if err != nil {
 		return err

@@ -30,7 +30,7 @@ func printBackups(out io.Writer, report backupsReport) error {
 		}
 	}
 	if len(report.Others) > 0 {
-		fmt.Fprintln(out, "\nFiles that Garboard has not named:")
+		fmt.Fprintln(out, "\nOther files, whose names give no plane or time:")
 	}
 	err := printBackupFiles(out, report.Others)
 	for _, fault := range report.Faults {

@@ -80,7 +80,8 @@ func (f *restoreFlags) restorePlane(cmd *cobra.Command, plane client.Plane, edit
 		"Verified the backup of %s from %s: Kubernetes %s, revision %d",
 		from.Name, from.Time.Format(time.RFC3339), kubeversion.Of(from.Spec), from.Revision)))
 	if !from.Founded.IsZero() {
-		fmt.Fprintln(cmd.ErrOrStderr(), "Its cluster was created at", from.Founded.Format(time.RFC3339))
+		fmt.Fprintf(cmd.ErrOrStderr(), "Check that it is the plane you mean: that one was created at %s\n",
+			from.Founded.Format(time.RFC3339))
 	}
 	warnAboutBackup(cmd, from.Manifest)
 	warnAboutKeys(cmd, plane, from)
@@ -101,7 +102,7 @@ func describeRestore(plane client.Plane, from backup.Manifest, document v1alpha1
 		document.Name, from.Time.Format(time.RFC3339), document.Status.Endpoint, from.Revision)
 	text += describeMove(plane, from.Endpoint.URL, document)
 	if document.Spec.Backup.Schedule == "" && from.Spec.Backup.Schedule != "" {
-		text += "It has no backup schedule: set spec.backup again.\n"
+		text += "It has no backup schedule. If it is to stay, set spec.backup again.\n"
 	}
 	if setAside != "" {
 		text += "What it replaced is in " + setAside + ".\n"
@@ -114,7 +115,8 @@ func describeMove(plane client.Plane, was string, document v1alpha1.ControlPlane
 	if was == "" || document.Status.Endpoint == was {
 		return ""
 	}
-	return fmt.Sprintf("It was at %s: point nodes and kubeconfigs at the new endpoint, or use `%s`.\n",
+	return fmt.Sprintf("The backup's plane was at %s. If this one replaces it, "+
+		"point nodes and kubeconfigs at the new endpoint. `%s` prints a new kubeconfig.\n",
 		plaintext.Line(was), plane.Ref().Command("kubeconfig"))
 }
 

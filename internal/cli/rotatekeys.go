@@ -43,7 +43,6 @@ refused while a node, a pod or a Secret depends on them, and the command then li
 	cmd.Flags().BoolVar(&f.finish, "finish", false, "retire the old keys")
 	cmd.Flags().BoolVar(&f.force, "force", false,
 		"with --finish, go on although nodes, pods or tokens stop working; no Secret becomes unreadable")
-	cmd.MarkFlagsMutuallyExclusive("only", "finish")
 	return planeCommand(cmd, f.run)
 }
 
@@ -65,10 +64,12 @@ func (f *rotateKeysFlags) run(cmd *cobra.Command, plane client.Plane) error {
 		return err
 	}
 	keys, ref := ptr.Deref(report.Plane.Status.Keys, v1alpha1.KeysStatus{}), plane.Ref()
-	ownCA := "the cluster's CA is your own; to rotate it, give the plane a new one"
+	ownCA := "the cluster's CA is your own; to rotate it, run `" + ref.Command("up") + " --ca-cert FILE --ca-key FILE`"
 	switch {
 	case f.force && !f.finish:
 		return errors.New("--force needs --finish")
+	case cmd.Flags().Changed("only") && f.finish:
+		return errors.New("--finish retires all the old keys, so it takes no --only")
 	case cmd.Flags().Changed("only") && len(only) == 0:
 		return errors.New("--only names no key")
 	case report.Plane.Spec.Sleeping:
@@ -123,11 +124,14 @@ func (f *rotateKeysFlags) describe(ref plan.Ref, before v1alpha1.KeysStatus, aft
 	case before.Phase == "":
 		return fmt.Sprintf("Control plane %s has no old keys.\n", ref.Name)
 	}
-	text := fmt.Sprintf("Control plane %s has retired its old keys. Credentials from them no longer work.\n", ref.Name)
+	text := fmt.Sprintf("Control plane %s has retired its old keys %s. Credentials from them no longer work.\n",
+		ref.Name, plaintext.Line(pki.Names(before.Rotating)))
 	if slices.Contains(before.Rotating, v1alpha1.KeyCA) {
 		text += fmt.Sprintf(
-			"A kubelet still accepts the old CA if its /etc/kubernetes/pki/ca.crt has two certificates.\n"+
+			"If a node has two certificates in /etc/kubernetes/pki/ca.crt, it still trusts the old CA.\n"+
 				"On such a node, run what `%s --update` prints.\n", ref.Command("join-command"))
+	} else if before.OwnCA {
+		text += "Your own CA was not rotated, so every kubeconfig still works.\n"
 	}
 	return text
 }
@@ -156,5 +160,9 @@ func describeKeys(ref plan.Ref, keys *v1alpha1.KeysStatus) string {
 		}
 		lines = append(lines, "    Remedy: "+group.Remedy)
 	}
-	return plaintext.Printable(strings.Join(lines, "\n")) + "\n"
+	var text strings.Builder
+	for _, line := range lines {
+		text.WriteString(plaintext.Printable(line) + "\n")
+	}
+	return text.String()
 }

@@ -55,7 +55,11 @@ func printStatus(out io.Writer, plane v1alpha1.ControlPlane) error {
 		fmt.Fprintf(out, "It can be rolled back as far as %s\n", plaintext.Line(status.HighestVersion))
 	}
 	if status.CertificatesExpire != nil {
-		fmt.Fprintf(out, "Certificates expire: %s, and are renewed automatically\n", moment(status.CertificatesExpire))
+		renewal := "and are renewed automatically"
+		if status.Keys != nil && !status.CertificatesExpire.Before(&status.Keys.CAExpires) {
+			renewal = "together with their CA, so replace that before"
+		}
+		fmt.Fprintf(out, "Certificates expire: %s, %s\n", moment(status.CertificatesExpire), renewal)
 	}
 	if last := status.LastBackup; last != nil {
 		fmt.Fprintf(out, "Last backup: %s, in %s\n", moment(&last.Time), plaintext.Line(last.Location))

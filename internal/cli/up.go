@@ -55,7 +55,6 @@ sleeps. With -f, the file replaces the stored spec, and the difference is rolled
 	cmd.Flags().StringVar(&f.caCert, "ca-cert", "",
 		"your own CA's certificate in PEM; a plane with another CA rotates to it")
 	cmd.Flags().StringVar(&f.caKey, "ca-key", "", "its key")
-	cmd.MarkFlagsRequiredTogether("ca-cert", "ca-key")
 	f.identities = addIdentityFlag(cmd)
 	cmd.RunE, cmd.ValidArgsFunction = f.run, f.place.complete
 	return cmd
@@ -143,6 +142,9 @@ func (f *upFlags) run(cmd *cobra.Command, args []string) error {
 
 // withOwnCA adds what --ca-cert and --ca-key ask for to an edit.
 func (f *upFlags) withOwnCA(cmd *cobra.Command, plane client.Plane, edit client.Edit) (client.Edit, error) {
+	if (f.caCert == "") != (f.caKey == "") {
+		return nil, errors.New("give both --ca-cert and --ca-key")
+	}
 	if f.caCert == "" {
 		return edit, nil
 	}

@@ -237,4 +237,31 @@ func testACompactionLeavesAGapAndANewChain(t *testing.T, m *harness.Machine, etc
 	}
 	m.Garboard("status").OK("Its last gap")
 	m.Garboard("backups", "--verify", "--identity", identity).Exits(1, "Gap: the writes between", "1 gap")
+	wantDamageFound(m, identity)
+}
+
+// wantDamageFound checks that a verification promises nothing that a restore would refuse.
+func wantDamageFound(m *harness.Machine, identity string) {
+	dir := m.T.TempDir()
+	m.Garboard("backups", "--copy-to", filepath.Join(dir, "new")).OK()
+	verify := func() harness.Result {
+		return m.Garboard("backups", "--from", filepath.Join(dir, "new"), "--verify", "--identity", identity)
+	}
+	files, err := filepath.Glob(filepath.Join(dir, "new", "*"))
+	harness.Must(m.T, err)
+	isSnapshot := func(file string) bool { return !strings.Contains(filepath.Base(file), backup.KindChanges) }
+	for _, file := range files {
+		if isSnapshot(file) {
+			harness.Must(m.T, os.Truncate(file, 1000))
+		}
+	}
+	if damaged := verify().Exits(1, "Unusable:"); strings.Contains(damaged.Stdout, "Any moment") {
+		m.T.Errorf("damaged snapshots are offered: %s", damaged)
+	}
+	for _, file := range files {
+		if isSnapshot(file) {
+			harness.Must(m.T, os.Remove(file))
+		}
+	}
+	verify().Exits(1, "no snapshot")
 }

@@ -117,5 +117,8 @@ func TestAnIntermediateCAIsUsedAndReplaced(t *testing.T) {
 	fresh := m.Cluster().Frozen()
 	m.Garboard("rotate-keys", "--finish").OK()
 	old.WhoAmI().Exits(1, "must be logged in")
-	fresh.Kubectl("get", "namespaces").OK()
+
+	t.Log("The other keys rotate without it.")
+	fresh.Undisturbed(func() { m.Garboard("rotate-keys").OK("the key ca is left out") })
+	m.Garboard("rotate-keys", "--finish").OK("has retired its old keys etcd-ca, ", "Your own CA was not rotated")
 }

@@ -21,7 +21,7 @@ const ageHeader = "age-encryption.org/"
 type Identities []age.Identity
 
 // ErrNeedsIdentity is the error of an encrypted file that no identity was given for.
-var ErrNeedsIdentity = errors.New("it is encrypted, so it needs an identity of age")
+var ErrNeedsIdentity = errors.New("it is encrypted with age, so it needs the private key")
 
 // ParseIdentities reads a file as age-keygen writes it.
 func ParseIdentities(content io.Reader) (Identities, error) {

@@ -208,7 +208,8 @@ func (h *History) spanOf(point spec.Point) (Span, error) {
 	case len(h.Spans) == 0:
 		return Span{}, errors.New("it has no snapshot that its writes could be applied to")
 	case point.Revision != 0:
-		return Span{}, fmt.Errorf("no continuous backup has the revision %d", point.Revision)
+		return Span{}, fmt.Errorf("no continuous backup has the revision %d; `garboard backups` shows those that "+
+			"can be restored", point.Revision)
 	case earlier == nil:
 		first := slices.MinFunc(h.Spans, func(a, b Span) int { return a.From.Time.Compare(b.From.Time) })
 		return Span{}, fmt.Errorf("the backups begin at %s", first.From)

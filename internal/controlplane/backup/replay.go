@@ -35,7 +35,8 @@ func Load(ctx context.Context, store Store, wanted Wanted) (*Verified, error) {
 	if wanted.File != "" {
 		named, isNamed := ParseName(File{Name: wanted.File})
 		if !isNamed {
-			return nil, errors.New("its name does not say whose backups follow it; name a folder")
+			return nil,
+				errors.New("a file with a name of your own restores only its own moment; for another, name a folder")
 		}
 		wanted.Plane, wanted.PlaneID = named.Plane, named.PlaneID
 	}

@@ -128,6 +128,10 @@ func Revision(part plan.Part, input RevisionInput) string {
 	b := &builder{spec: input.Spec, keys: input.KeyGeneration.Placeholders(), describeOnly: true}
 	// A spec that cannot be rendered is reported when an instance starts.
 	rendered, _ := b.build(part, input.Site)
+	if part == plan.Gateway {
+		// Both gateways share one revision, so it also has the CA of the one before etcd.
+		rendered.Files["etcd-ca.crt"] = b.keys.Etcd.Trusted
+	}
 	sum := sha256.New()
 	// These types always encode.
 	_ = json.NewEncoder(sum).Encode(struct {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/tls"
 	"crypto/x509"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -252,6 +253,32 @@ func TestARevisionFollowsWhatIsRenderedAndTheKeys(t *testing.T) {
 	table[plan.Scheduler] = next
 	if Revision(plan.Scheduler, input) == before {
 		t.Error("a release with a new default flag rolls nothing")
+	}
+}
+
+// An instance that kept an old key while its peers changed would stop trusting them.
+func TestEveryInstanceThatHoldsAKeyRollsWithIt(t *testing.T) {
+	frontingEtcd := site
+	frontingEtcd.FrontsEtcd = true
+	for _, key := range pki.AllKeys {
+		keyring := pki.NewKeyring()
+		before := keyring.ActiveGeneration()
+		keyring.Stage()
+		keyring.Advance([]pki.Key{key})
+		after := keyring.ActiveGeneration()
+		for part := range table {
+			rolls := Revision(part, RevisionInput{Site: site, KeyGeneration: before}) !=
+				Revision(part, RevisionInput{Site: site, KeyGeneration: after})
+			for _, at := range []Site{site, frontingEtcd} {
+				filesOf := func(generation pki.Generation) string {
+					rendered, _ := (&builder{keys: generation.Placeholders(), describeOnly: true}).build(part, at)
+					return fmt.Sprint(rendered.Files)
+				}
+				if filesOf(before) != filesOf(after) && !rolls {
+					t.Errorf("a %s holds the key %s, and does not roll with it", part, key)
+				}
+			}
+		}
 	}
 }
 

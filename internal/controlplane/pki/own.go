@@ -36,26 +36,37 @@ func ParseOwnCA(certificates, key []byte, now time.Time) (*OwnCA, error) {
 	}
 	own := &OwnCA{}
 	for _, certificate := range chain {
-		encoded := encodeCertificate(certificate.Raw)
-		if matching, err := authorityOf(Pair{Cert: encoded, Key: key}); err == nil && own.Cert == nil {
+		if matching, err := authorityOf(Pair{Cert: encodeCertificate(certificate.Raw), Key: key}); err == nil {
 			own.Authority = matching
-		} else if !bytes.Equal(encoded, own.Cert) && !includes(own.Issuers, certificate) {
-			own.Issuers = append(own.Issuers, encoded...)
+			break
 		}
 	}
 	if own.Cert == nil {
 		return nil, errors.New("the key does not belong to the certificate")
 	}
+	own.addIssuersOf(own.certificate, chain)
 	if err := own.check(now); err != nil {
 		return nil, err
 	}
 	return own, nil
 }
 
+// addIssuersOf leaves out the certificates that have no part in the chain, since clients would trust them.
+func (o *OwnCA) addIssuersOf(issued *x509.Certificate, among []*x509.Certificate) {
+	for _, issuer := range among {
+		if bytes.Equal(issued.RawIssuer, issuer.RawSubject) && !includes(o.Chain(), issuer) {
+			o.Issuers = append(o.Issuers, encodeCertificate(issuer.Raw)...)
+			o.addIssuersOf(issuer, among)
+		}
+	}
+}
+
 func (o *OwnCA) check(now time.Time) error {
 	switch c := o.certificate; {
 	case !c.IsCA:
 		return errors.New("the certificate is not a CA's; with cert-manager, set isCA")
+	case c.KeyUsage != 0 && c.KeyUsage&x509.KeyUsageCertSign == 0:
+		return errors.New("the CA may not sign certificates, since its key usage lacks keyCertSign")
 	case now.Before(c.NotBefore):
 		return fmt.Errorf("the CA is not valid before %s", c.NotBefore.UTC().Format(time.RFC3339))
 	}

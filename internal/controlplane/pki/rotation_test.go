@@ -114,7 +114,11 @@ func TestEachStepKeepsEveryEncryptionKeyAndNoOldPrivateKey(t *testing.T) {
 func TestAnIntermediateTrustsNoOtherCertificateOfItsRootAndIssuesNoneBeyondItsEnd(t *testing.T) {
 	now, root := time.Now(), sure(NewAuthority("company", time.Now()))
 	chain, key := intermediate(root, func(*x509.Certificate) {})
-	keys := sure(sure(NewBundleWith(sure(ParseOwnCA(chain, key, now)), now)).Parse())
+	unrelated := sure(NewAuthority("unrelated", now))
+	keys := sure(sure(NewBundleWith(sure(ParseOwnCA(append(chain, unrelated.Cert...), key, now)), now)).Parse())
+	if unrelated.IsAmong(keys.Cluster.Roots) {
+		t.Error("clients would trust a CA that is no issuer")
+	}
 	if root.isTrustedBy(keys.Cluster.Trusted, now) == nil {
 		t.Error("a certificate from the root could log in")
 	}
@@ -135,6 +139,7 @@ func TestAnUnusableCAIsRefusedByItsFault(t *testing.T) {
 	root := sure(NewAuthority("company", time.Now()))
 	for want, edit := range map[string]func(*x509.Certificate){
 		"not a CA's":       func(c *x509.Certificate) { c.IsCA = false },
+		"keyCertSign":      func(c *x509.Certificate) { c.KeyUsage = x509.KeyUsageDigitalSignature },
 		"expired at":       func(c *x509.Certificate) { c.NotAfter = time.Now().Add(-time.Minute) },
 		"not valid before": func(c *x509.Certificate) { c.NotBefore = time.Now().Add(time.Hour) },
 		"not permitted":    func(c *x509.Certificate) { c.PermittedDNSDomains = []string{"example.com"} },

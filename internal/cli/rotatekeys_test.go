@@ -1,0 +1,19 @@
+package cli
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/garboard/garboard/api/v1alpha1"
+	"github.com/garboard/garboard/internal/controlplane/plan"
+)
+
+func TestEachDependentHasItsOwnLineAndStaysText(t *testing.T) {
+	text := describeKeys(plan.Ref{Name: "a"}, &v1alpha1.KeysStatus{
+		Phase: v1alpha1.RotationAwaitingFinish, Rotating: []v1alpha1.Key{v1alpha1.KeyCA},
+		Dependents: []v1alpha1.KeyDependents{{Kind: "Node", Names: []string{"n1", "n\x1b2"}, Count: 2}},
+	})
+	if !strings.Contains(text, "\n    - n1\n    - n\ufffd2\n") {
+		t.Errorf("got %q", text)
+	}
+}
