@@ -117,11 +117,11 @@ func FullDisk(t *testing.T, platform Platform, folder string) {
 
 var backupName = regexp.MustCompile(`[^\s,/]+_scheduled\.tar`)
 
-// backupsBeside lists the scheduled backups in the same place as one of them, as `restore` does for a folder.
+// backupsBeside lists the scheduled backups in the same place as one of them.
 func (p plane) backupsBeside(location string) []string {
 	p.t.Helper()
 	folder, _ := path.Split(location)
-	return backupName.FindAllString(p.run("restore", "--from", folder).Exits(2, "it is a folder").Stderr, -1)
+	return backupName.FindAllString(p.run("backups", "--from", folder).OK().Stdout, -1)
 }
 
 // awaitBackups waits until the plane has taken so many more scheduled backups, and returns the last.
