@@ -107,7 +107,7 @@ func TestAnIntermediateCAIsUsedAndReplaced(t *testing.T) {
 	old := m.Cluster().Frozen()
 	// curl uses OpenSSL, which needs the root.
 	roots := harness.File(t, "roots", string(old.Config().CAData))
-	curl := append(fromRoot, "-s", "--noproxy", "*", "--cacert", roots, m.Status().Endpoint+"/api")
+	curl := append([]string{"-s", "--noproxy", "*", "--cacert", roots, m.Status().Endpoint + "/api"}, fromRoot...)
 	harness.Run(t, exec.Command(harness.Tool(t, "curl"), curl...)).OK("Unauthorized")
 	m.Garboard("rotate-keys", "--only", "ca").Refuses("is your own")
 

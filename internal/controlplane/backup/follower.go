@@ -97,7 +97,7 @@ func (f *Follower) told() (Source, []ReadChanges) {
 // Run goes on until ctx ends or the chain breaks. The follower has been told of the plane.
 func (f *Follower) Run(ctx context.Context) {
 	defer f.closeStore()
-	for f.report(f.resume(ctx)) != nil {
+	for !f.report(f.resume(ctx)) {
 		if !sleep.For(ctx, saveInterval) {
 			return
 		}
@@ -121,13 +121,14 @@ func (f *Follower) Run(ctx context.Context) {
 	}
 }
 
-func (f *Follower) report(err error) error {
+// report records how the last attempt has ended, and says whether it has succeeded.
+func (f *Follower) report(err error) bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.progress.Err = err; len(f.unsaved) == 0 {
 		f.progress.Saved = f.read
 	}
-	return err
+	return err == nil
 }
 
 // resume finds the end of the chain in the store.

@@ -211,7 +211,7 @@ func (s *surveyor) findTokenSecrets(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	signingKey := func(*jwt.Token) (any, error) { return verifiers[0], nil }
+	signingKey := jwt.Keyfunc(func(*jwt.Token) (any, error) { return verifiers[0], nil })
 	secrets := s.group("Secret", "their tokens are from the old key, and are never renewed",
 		"delete each and create it again, and give the new token to its users")
 	selector := "type=" + string(corev1.SecretTypeServiceAccountToken)
