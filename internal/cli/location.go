@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -87,7 +86,7 @@ func addIdentityFlag(cmd *cobra.Command) *identityFlag {
 func (f *identityFlag) read() (all backup.Identities, _ error) {
 	for _, path := range f.paths {
 		content, err := limited.ReadFile(path, keyFileLimit)
-		identities, unusable := backup.ParseIdentities(bytes.NewReader(content))
+		identities, unusable := backup.ParseIdentities(content)
 		if err = cmp.Or(err, unusable); err != nil {
 			return nil, fmt.Errorf("cannot use %s: %w", path, err)
 		}

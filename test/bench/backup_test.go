@@ -1,7 +1,6 @@
 package bench_test
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"os"
@@ -129,7 +128,7 @@ func benchmarkReplay(b *testing.B, identity, recipient string) {
 	time.Sleep(10 * time.Second)
 	m.Garboard("down").OK()
 	content, err := os.ReadFile(identity)
-	identities, unusable := backup.ParseIdentities(bytes.NewReader(content))
+	identities, unusable := backup.ParseIdentities(content)
 	harness.Must(b, errors.Join(err, unusable))
 	var seconds [2][]float64
 	for range 5 {

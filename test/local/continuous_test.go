@@ -91,10 +91,9 @@ func keysAt(t *testing.T, etcd *clientv3.Client, revision int64) (all []*mvccpb.
 
 // replayed returns the keys that a restore would give the first member.
 func replayed(t *testing.T, dir, identity string, revision int64) (all []*mvccpb.KeyValue) {
-	file, err := os.Open(identity)
+	content, err := os.ReadFile(identity)
 	harness.Must(t, err)
-	defer file.Close()
-	identities, err := backup.ParseIdentities(file)
+	identities, err := backup.ParseIdentities(content)
 	harness.Must(t, err)
 	wanted := backup.Wanted{Plane: "default", Point: spec.Point{Revision: revision}, Identities: identities}
 	v, err := backup.Load(t.Context(), backup.Folder(dir), wanted)

@@ -23,9 +23,17 @@ type Identities []age.Identity
 // ErrNeedsIdentity is the error of an encrypted file that no identity was given for.
 var ErrNeedsIdentity = errors.New("it is encrypted with age, so it needs the private key")
 
-// ParseIdentities reads a file as age-keygen writes it.
-func ParseIdentities(content io.Reader) (Identities, error) {
-	identities, err := age.ParseIdentities(plaintext.NewReader(content))
+// ParseIdentities reads a file as age-keygen writes it, or as it is pasted from a password manager.
+func ParseIdentities(content []byte) (Identities, error) {
+	text, err := plaintext.Decode(content)
+	if err != nil {
+		return nil, err
+	}
+	var trimmed bytes.Buffer
+	for line := range bytes.Lines(text) {
+		fmt.Fprintf(&trimmed, "%s\n", bytes.TrimSpace(line))
+	}
+	identities, err := age.ParseIdentities(&trimmed)
 	if err != nil {
 		// The parser's error could quote a key.
 		return nil, errors.New("it is not a file of identities such as AGE-SECRET-KEY-1..., with no passphrase")

@@ -1,7 +1,6 @@
 package pod
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -62,7 +61,7 @@ func (h Host) readIdentities(ctx context.Context, name string) (backup.Identitie
 	if err := h.Live.Get(ctx, client.ObjectKey{Namespace: h.Namespace, Name: name}, &secret); err != nil {
 		return nil, err
 	}
-	identities, err := backup.ParseIdentities(bytes.NewReader(secret.Data[identityKey]))
+	identities, err := backup.ParseIdentities(secret.Data[identityKey])
 	if err != nil {
 		return nil, fmt.Errorf("the key %s of the Secret %s: %w", identityKey, name, err)
 	}
