@@ -17,3 +17,13 @@ func TestEachDependentHasItsOwnLineAndStaysText(t *testing.T) {
 		t.Errorf("got %q", text)
 	}
 }
+
+func TestFinishingSaysThatAnOwnCAStays(t *testing.T) {
+	before := v1alpha1.KeysStatus{
+		Phase: v1alpha1.RotationAwaitingFinish, Rotating: []v1alpha1.Key{v1alpha1.KeyEtcdCA}, OwnCA: true,
+	}
+	text := (&rotateKeysFlags{finish: true}).describe(plan.Ref{Name: "a"}, before, nil)
+	if !strings.Contains(text, "old keys etcd-ca.") || !strings.Contains(text, "every kubeconfig still works") {
+		t.Errorf("got %q", text)
+	}
+}

@@ -120,5 +120,4 @@ func TestAnIntermediateCAIsUsedAndReplaced(t *testing.T) {
 
 	t.Log("The other keys rotate without it.")
 	fresh.Undisturbed(func() { m.Garboard("rotate-keys").OK("the key ca is left out") })
-	m.Garboard("rotate-keys", "--finish").OK("has retired its old keys etcd-ca, ", "Your own CA was not rotated")
 }
