@@ -284,14 +284,20 @@ func (s *stopper) took(step plan.Step) {
 }
 
 func TestAnEngineThatIsStoppedAfterEveryWriteFinishesEachChange(t *testing.T) {
+	life := [][]string{
+		{"want single"}, {"restart a"}, {"want ha"}, {"restart b"}, {"version 1.34.3"}, {"swell 500 50"},
+		{"corrupt etcd-3"}, {"alter-a-value etcd-2", "want single"}, {"restore"},
+	}
+	// Under the race detector, the certificates of these rotations take minutes.
+	if !testing.Short() {
+		life = append(life, [][]string{
+			{"rotate-keys"}, {"finish"}, {"want ha", "rotate-keys"}, {"rotate-keys encryption"}, {"finish"},
+		}...)
+	}
 	for _, supervised := range []bool{false, true} {
 		s, stopper := newSimulation(t, 0, supervised), &stopper{}
 		s.mishap = stopper.mishap
-		for _, changes := range [][]string{
-			{"want single"}, {"restart a"}, {"want ha"}, {"restart b"}, {"version 1.34.3"}, {"swell 500 50"},
-			{"corrupt etcd-3"}, {"alter-a-value etcd-2", "want single"}, {"restore"},
-			{"rotate-keys"}, {"finish"}, {"want ha", "rotate-keys"}, {"rotate-keys encryption"}, {"finish"},
-		} {
+		for _, changes := range life {
 			for _, change := range changes {
 				s.do(change)
 			}
