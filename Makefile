@@ -21,7 +21,7 @@ EVENTS ?= 200
 SEED ?= 1
 # The tests on the bed that fit into CI's time on two cores. Those in WAITING put no plane under
 # load and leave the cores mostly idle, so CI runs the linters at the same time.
-DRILLING := Resizing|MovesAhead|PoweredOff|OlderOperator|Sleeping|AutoscalerTaints|Sidecars|StateIsLost|LocalPlaneReachesWorkers
+DRILLING := Resizing|MovesAhead|PoweredOff|OlderOperator|Sleeping|AutoscalerTaints|Sidecars|StateIsLost|ClusterAPIMakes
 WAITING := Tenant|Uninstall|IsGuarded|EachBlocker|Cordons|NodeDrain|PileUp|LeakedAddr|Tracking|KindOfPool|Doctor
 E2E ?= $(DRILLING)|$(WAITING)
 # The tests of local planes that make test runs. make test-long runs the others.
@@ -67,7 +67,8 @@ e2e-waiting: E2E = $(WAITING)
 e2e-full: E2E = .
 e2e-full: CHURN = 1000
 e2e-full: LATENESS = 3m
-e2e-full: earlier-kubernetes .tools/bin/kube-router test-tools
+e2e-full: earlier-kubernetes .tools/bin/kube-router .tools/node-1.33 test-tools
+e2e e2e-drilling e2e-full: .tools/bin/clusterctl
 e2e e2e-drilling e2e-waiting e2e-full: .tools/bin/whereabouts
 	$(with-newest) go test -tags e2e -count=1 -timeout 150m -v ./test/e2e -run '$(E2E)' -rounds $(ROUNDS) -rate $(RATE) -churn $(CHURN) -lateness $(LATENESS) -policy $(POLICY) -record '$(RECORD)'
 
@@ -113,9 +114,23 @@ bench-bed:
 .tools/bin/etcd-3.6: hack/build-tool
 	ALONE=1 hack/build-tool $(@F) go.etcd.io/etcd/server/v3@v3.6.5 ''
 
+CLUSTER_API := sigs.k8s.io/cluster-api@v1.14.2
+# The manifests are those of Cluster API's own release, which kustomize makes.
+.tools/bin/clusterctl: hack/build-tool
+	hack/build-tool capi-core $(CLUSTER_API) core
+	hack/build-tool capi-kubeadm $(CLUSTER_API) bootstrap/kubeadm
+	set -e; source=$$(hack/build-tool clusterctl $(CLUSTER_API) cmd/clusterctl); \
+		kubectl kustomize "$$source/core/config/default" > $(@D)/capi-core.yaml; \
+		kubectl kustomize "$$source/bootstrap/kubeadm/config/default" > $(@D)/capi-kubeadm.yaml; \
+		cat "$$source/metadata.yaml" > $(@D)/capi-metadata.yaml
+
+# Workers of an earlier version run these.
+.tools/node-1.33:
+	micromamba create --yes --prefix $(CURDIR)/$@ --override-channels --channel conda-forge kubernetes-node=1.33.4
+
 generate:
-	go tool -modfile hack/tools/go.mod controller-gen object crd paths=./api/... output:crd:dir=internal/install/chart/files
-	go run ./hack/crd internal/install/chart/files/garboard.dev_controlplanes.yaml
+	go tool -modfile hack/tools/go.mod controller-gen object crd paths=./api/... paths=./internal/clusterapi/v1alpha1 output:crd:dir=internal/install/chart/files
+	go run ./hack/crd internal/install/chart/files/*controlplane[st]*.yaml
 
 lint:
 	go vet -tags e2e ./...

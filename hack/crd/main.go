@@ -1,4 +1,4 @@
-// Command crd finishes the ControlPlane CRD that controller-gen has written. It adds the CEL rules that
+// Command crd finishes the CRDs with a plane's spec, once controller-gen has written them. It adds the CEL rules that
 // are generated from Garboard's own tables, and drops the descriptions that Kubernetes' types bring along.
 package main
 
@@ -13,11 +13,13 @@ import (
 )
 
 func main() {
-	if len(os.Args) != 2 {
-		log.Fatal("usage: crd FILE")
+	if len(os.Args) < 2 {
+		log.Fatal("usage: crd FILE...")
 	}
-	if err := finish(os.Args[1]); err != nil {
-		log.Fatal(err)
+	for _, path := range os.Args[1:] {
+		if err := finish(path); err != nil {
+			log.Fatal(err)
+		}
 	}
 }
 
@@ -32,8 +34,11 @@ func finish(path string) error {
 	}
 	schema := crd.Spec.Versions[0].Schema.OpenAPIV3Schema
 	dropDescriptions(schema, false)
-	for _, c := range checks() {
-		schema.XValidations = append(schema.XValidations, c.rules()...)
+	// A template has no status. Its spec is checked when a plane is made from it.
+	if _, isPlane := schema.Properties["status"]; isPlane {
+		for _, c := range checks() {
+			schema.XValidations = append(schema.XValidations, c.rules()...)
+		}
 	}
 	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&crd)
 	if err != nil {

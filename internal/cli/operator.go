@@ -40,7 +40,7 @@ func newOperator() *cobra.Command {
 }
 
 func addComponentsFlag(cmd *cobra.Command, chosen *[]string) {
-	cmd.Flags().StringSliceVar(chosen, "components", operator.Components,
+	cmd.Flags().StringSliceVar(chosen, "components", operator.DefaultComponents,
 		"the controllers, of: "+strings.Join(operator.Components, ", "))
 	completeFlag(cmd, "components", operator.Components...)
 }

@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/garboard/garboard/api/v1alpha1"
+	provider "github.com/garboard/garboard/internal/clusterapi/v1alpha1"
 )
 
 // Kind is one that a Snapshot can hold.
@@ -104,6 +105,8 @@ var (
 		func(s *Snapshot) *Set[*corev1.ResourceQuota] { return &s.Quotas })
 	ControlPlane = define("garboard.dev/v1alpha1", "ControlPlane", "controlplanes",
 		func(s *Snapshot) *Set[*v1alpha1.ControlPlane] { return &s.ControlPlanes })
+	ClusterAPIPlane = define(provider.GroupVersion.String(), provider.Kind, "garboardcontrolplanes",
+		func(s *Snapshot) *Set[*provider.GarboardControlPlane] { return &s.ClusterAPIPlanes })
 
 	ManagedCertificate = define("cert-manager.io/v1", "Certificate", "certificates",
 		func(s *Snapshot) *Set[*Certificate] { return &s.Certificates })

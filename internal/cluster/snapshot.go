@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/garboard/garboard/api/v1alpha1"
+	provider "github.com/garboard/garboard/internal/clusterapi/v1alpha1"
 )
 
 // Snapshot is what is known of a cluster. An object that it lacks may still exist: each Set says what
@@ -61,6 +62,7 @@ type Snapshot struct {
 	StorageClasses  Set[*storagev1.StorageClass]
 	Quotas          Set[*corev1.ResourceQuota]
 	ControlPlanes   Set[*v1alpha1.ControlPlane]
+	ClusterAPIPlanes Set[*provider.GarboardControlPlane]
 
 	Certificates     Set[*Certificate]
 	PostgresClusters Set[*PostgresCluster]

@@ -116,6 +116,10 @@ var Checks = []Check{
 		needs: kinds(cluster.ControlPlane), applies: (*exam).hasPlanes, run: (*exam).planeUnhealthy,
 	},
 	{
+		Name: "cluster-not-ready", About: "A Cluster of Cluster API waits for its Garboard control plane",
+		needs: kinds(cluster.ClusterAPIPlane), applies: (*exam).hasClusterAPIPlanes, run: (*exam).clusterNotReady,
+	},
+	{
 		Name: "backup-late", About: "A hosted control plane has missed a backup",
 		needs: kinds(cluster.ControlPlane), applies: (*exam).hasPlanes, run: (*exam).backupLate,
 	},

@@ -9,9 +9,13 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/rest"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/garboard/garboard/internal/cluster"
+	"github.com/garboard/garboard/internal/operator"
 	"github.com/garboard/garboard/internal/kubeclient"
 )
 
@@ -47,6 +51,9 @@ func (i *Installer) Install(ctx context.Context, wait bool) error {
 	if err := cmp.Or(i.checkInstalled(ctx), i.checkUnused(ctx, i.manifests)); err != nil {
 		return err
 	}
+	if err := i.checkClusterAPI(); err != nil {
+		return err
+	}
 	for _, object := range i.manifests {
 		if _, err := i.client.RESTMapper().RESTMapping(object.GroupVersionKind().GroupKind()); err != nil {
 			return fmt.Errorf("this cluster cannot take a %s: %w", object.GetKind(), err)
@@ -78,11 +85,28 @@ func (i *Installer) checkInstalled(ctx context.Context) error {
 		if release := found.Annotations["meta.helm.sh/release-name"]; release != "" {
 			return fmt.Errorf("the operator belongs to the Helm release %s in %s; use helm", release, found.Namespace)
 		}
+		if name := found.Labels[clusterv1.ProviderNameLabel]; name != "" {
+			return fmt.Errorf("the operator belongs to the Cluster API provider %s; use clusterctl", name)
+		}
 		if found.Namespace != i.namespace() {
 			return fmt.Errorf("the operator is in the namespace %s; give -n %[1]s", found.Namespace)
 		}
 	}
 	return nil
+}
+
+// checkClusterAPI refuses the component for Cluster API in a cluster where it could do nothing.
+func (i *Installer) checkClusterAPI() error {
+	if !i.manifests.has("ClusterRole", &metav1.ObjectMeta{Name: "garboard:" + operator.ClusterAPI}) {
+		return nil
+	}
+	clusters := clusterv1.GroupVersion.WithKind(clusterv1.ClusterKind)
+	_, err := i.client.RESTMapper().RESTMapping(clusters.GroupKind(), clusters.Version)
+	if meta.IsNoMatchError(err) {
+		return fmt.Errorf("the component %s needs Cluster API 1.11 or later, which `clusterctl init` installs",
+			operator.ClusterAPI)
+	}
+	return err
 }
 
 // await asks what is lacking until nothing is.
@@ -101,18 +125,18 @@ func (i *Installer) await(ctx context.Context, lacks func(context.Context) (stri
 }
 
 func (i *Installer) operatorLacks(ctx context.Context) (string, error) {
-	var operator appsv1.Deployment
-	if err := i.client.Get(ctx, client.ObjectKey{Namespace: i.namespace(), Name: operatorName}, &operator); err != nil {
+	var deployment appsv1.Deployment
+	if err := i.client.Get(ctx, client.ObjectKey{Namespace: i.namespace(), Name: operatorName}, &deployment); err != nil {
 		return "", err
 	}
-	wanted, status := *operator.Spec.Replicas, operator.Status
+	wanted, status := *deployment.Spec.Replicas, deployment.Status
 	rolled := status.UpdatedReplicas == wanted && status.Replicas == wanted
-	if status.ObservedGeneration == operator.Generation && rolled && status.AvailableReplicas == wanted {
+	if status.ObservedGeneration == deployment.Generation && rolled && status.AvailableReplicas == wanted {
 		return "", nil
 	}
 	var pods corev1.PodList
 	err := i.client.List(ctx, &pods, client.InNamespace(i.namespace()),
-		client.MatchingLabels(operator.Spec.Selector.MatchLabels))
+		client.MatchingLabels(deployment.Spec.Selector.MatchLabels))
 	lacking := "the operator is not ready"
 	for _, pod := range pods.Items {
 		for _, condition := range pod.Status.Conditions {

@@ -13,16 +13,19 @@ import (
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	clientscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/garboard/garboard/api/v1alpha1"
+	provider "github.com/garboard/garboard/internal/clusterapi/v1alpha1"
 )
 
-// Scheme has Kubernetes' kinds and Garboard's.
+// Scheme has Kubernetes' kinds, Cluster API's and Garboard's.
 func Scheme() *runtime.Scheme {
 	scheme := runtime.NewScheme()
-	utilruntime.Must(errors.Join(clientscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)))
+	utilruntime.Must(errors.Join(clientscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme),
+		provider.AddToScheme(scheme), clusterv1.AddToScheme(scheme)))
 	return scheme
 }
 

@@ -22,6 +22,8 @@ import (
 	metrics "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/garboard/garboard/api/v1alpha1"
+	provider "github.com/garboard/garboard/internal/clusterapi/v1alpha1"
+	"github.com/garboard/garboard/internal/clusterapi"
 	"github.com/garboard/garboard/internal/cluster"
 	"github.com/garboard/garboard/internal/controlplane/platform/pod"
 	"github.com/garboard/garboard/internal/controlplane/platform/pod/objects"
@@ -38,17 +40,25 @@ const (
 	Guard         = "guard"
 	Drain         = "drain"
 	Reap          = "reap"
+	ClusterAPI    = "cluster-api"
 )
 
-// Components are the controllers that can be installed and run apart.
-var Components = []string{ControlPlanes, Guard, Drain, Reap}
+var (
+	// DefaultComponents are those that need nothing else in the cluster.
+	DefaultComponents = []string{ControlPlanes, Guard, Drain, Reap}
+	// Components are the controllers that can be installed and run apart.
+	Components = slices.Concat(DefaultComponents, []string{ClusterAPI})
+)
 
-// CheckComponents refuses a choice that is empty or names an unknown one.
+// CheckComponents refuses a choice that is empty, names an unknown one, or lacks one that another needs.
 func CheckComponents(chosen []string) error {
 	for _, name := range chosen {
 		if !slices.Contains(Components, name) {
 			return fmt.Errorf("unknown component %q: use %s", name, strings.Join(Components, ", "))
 		}
+	}
+	if slices.Contains(chosen, ClusterAPI) && !slices.Contains(chosen, ControlPlanes) {
+		return fmt.Errorf("the component %s needs the component %s", ClusterAPI, ControlPlanes)
 	}
 	if len(chosen) == 0 {
 		return errors.New("choose at least one component: " + strings.Join(Components, ", "))
@@ -121,6 +131,7 @@ func Run(ctx context.Context, config *rest.Config, options Options, log slog.Han
 		Guard:         func() error { return guard.Register(m, live, options.Image) },
 		Drain:         func() error { return drain.Register(ctx, m, live, options.Namespace) },
 		Reap:          func() error { return reap.Register(m, live) },
+		ClusterAPI:    func() error { return clusterapi.Register(m) },
 	}
 	err = errors.Join(m.AddHealthzCheck("ping", healthz.Ping), m.AddReadyzCheck("ping", healthz.Ping))
 	for _, name := range Components {
@@ -138,7 +149,7 @@ func Run(ctx context.Context, config *rest.Config, options Options, log slog.Han
 func unlabelled(components []string) map[client.Object]cache.ByObject {
 	kinds := map[string]client.Object{
 		ControlPlanes: &v1alpha1.ControlPlane{}, Guard: &v1alpha1.QuorumGuard{}, Drain: &v1alpha1.NodeDrain{},
-		Reap: &v1alpha1.ReapPolicy{},
+		Reap: &v1alpha1.ReapPolicy{}, ClusterAPI: &provider.GarboardControlPlane{},
 	}
 	cached := map[client.Object]cache.ByObject{&corev1.Node{}: {Label: labels.Everything(), Transform: slimNode}}
 	for _, name := range components {

@@ -91,6 +91,16 @@ func (b Bed) AddKubernetes(version, dir string) error {
 	return loading.Wait()
 }
 
+// AddonArchives returns the images of kube-proxy and CoreDNS, under the names that they have in a version.
+func (b Bed) AddonArchives(version string) (archives []string, err error) {
+	for _, program := range []string{"kube-proxy", "coredns"} {
+		image, missing := kubernetesImage(v1alpha1.ControlPlaneSpec{Version: version, ImageRegistry: Registry}, program, "")
+		archive := b.path(program + "-" + version + ".tar")
+		archives, err = append(archives, archive), errors.Join(err, missing, image.Write(archive))
+	}
+	return archives, err
+}
+
 func toolboxImage() (imagefile.Image, error) {
 	image := imagefile.Image{
 		Name: ToolboxImage, Architecture: runtime.GOARCH, Entrypoint: []string{"/bin/sleep", "1000000"},

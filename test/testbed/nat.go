@@ -14,7 +14,7 @@ const siteOutside, siteInside = "10.200.0.2", "192.168.77.1"
 // RouterNames lead to the hub, from the hub and from every machine.
 var RouterNames = []string{"a.planes.test", "b.planes.test"}
 
-// Worker returns a machine of the site, of a number from 1 to 9.
+// Worker returns a machine of the site, of a number from 1 to 24.
 func (b Bed) Worker(number int) Node { return Node{bed: b, Number: number, behindNAT: true} }
 
 var building sync.Mutex

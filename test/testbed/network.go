@@ -9,7 +9,7 @@ import (
 )
 
 // maxNodes is how many nodes the routes are laid for.
-const maxNodes = 9
+const maxNodes = 24
 
 // Address is the node's own.
 func (n Node) Address() string {

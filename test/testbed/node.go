@@ -22,11 +22,13 @@ var bootScript string
 type Node struct {
 	bed    Bed
 	Number int
+	// Programs is a folder with another kubelet and kubeadm than those on PATH. It may be empty.
+	Programs string
 	// behindNAT is true of a machine of the site.
 	behindNAT bool
 }
 
-// Node returns the machine of a number from 1 to 9.
+// Node returns the machine of a number from 1 to 24.
 func (b Bed) Node(number int) Node { return Node{bed: b, Number: number} }
 
 // First returns the machines numbered 1 to count.
@@ -122,7 +124,7 @@ func (n Node) PowerOn() error {
 	boot.Dir = n.path()
 	boot.Env = append(os.Environ(),
 		"NODE="+n.Name(), "POD_RANGE="+n.podRange(), "CNI_DIR="+cniDir, "SANDBOX_IMAGE="+ToolboxImage,
-		"HOSTS="+hostsFile())
+		"HOSTS="+hostsFile(), n.searchPath())
 	pid, err := start(boot, n.path("boot.log"))
 	if err != nil {
 		return err
@@ -179,8 +181,12 @@ func (n Node) Command(args ...string) *exec.Cmd {
 	first, err := n.firstProcess()
 	enter := []string{"--target", strconv.Itoa(first), "--net", "--mount", "--uts", "--ipc", "--pid"}
 	cmd := exec.Command("nsenter", append(enter, args...)...)
-	cmd.Err = errors.Join(cmd.Err, err)
+	cmd.Err, cmd.Env = errors.Join(cmd.Err, err), append(os.Environ(), n.searchPath())
 	return cmd
+}
+
+func (n Node) searchPath() string {
+	return "PATH=" + strings.TrimPrefix(n.Programs+":"+os.Getenv("PATH"), ":")
 }
 
 // Daemon prepares a command for the machine's network and files. It stays among the bed's own processes,

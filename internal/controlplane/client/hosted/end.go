@@ -60,6 +60,9 @@ func (p *Plane) deleteDocument(ctx context.Context) error {
 		if plane == nil {
 			return err
 		}
+		if err := refuseIfOwned(plane, "delete its Cluster, or set spec.sleeping there"); err != nil {
+			return err
+		}
 		before := plane.DeepCopy()
 		metav1.SetMetaDataAnnotation(&plane.ObjectMeta, reconciler.AnnotationKeepData, "true")
 		controllerutil.RemoveFinalizer(plane, reconciler.Finalizer)

@@ -122,6 +122,11 @@ func (p *Plane) Change(ctx context.Context, edit client.Edit) (generation int64,
 		if err := p.edit(ctx, document, plane, edit); err != nil {
 			return err
 		}
+		if plane != nil && !onlyRequestsDiffer(before.Spec, document.Spec, plane) {
+			if err := refuseIfOwned(document, "change that one"); err != nil {
+				return err
+			}
+		}
 		// The user has not seen a spec that someone else submitted, and so cannot be taken to approve it.
 		if plane != nil && pod.NeedsNoConsent(plane, spec.Inherit(before.Spec, plane.Spec)) {
 			if err := p.allowAdoption(ctx, document, plane); err != nil {

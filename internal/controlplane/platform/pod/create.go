@@ -23,6 +23,13 @@ import (
 	"github.com/garboard/garboard/internal/owned"
 )
 
+const (
+	// AnnotationFounded on a ControlPlane says that it has had data. A copy of it then never starts empty.
+	AnnotationFounded = "garboard.dev/founded"
+	// ReasonDataMissing is that of such a copy.
+	ReasonDataMissing = "DataMissing"
+)
+
 func invalidSpec(err error) error {
 	return platform.Notice{Reason: platform.ReasonInvalidSpec, Message: err.Error()}
 }
@@ -44,6 +51,11 @@ func (s *Store) createState(ctx context.Context, document *v1alpha1.ControlPlane
 	}
 	if plane.Spec.RestoreFrom != nil && request == nil {
 		return nil, plan.Later("waiting for the backup that spec.restoreFrom names")
+	}
+	if request == nil && metav1.HasAnnotation(document.ObjectMeta, AnnotationFounded) {
+		return nil, platform.Notice{Reason: ReasonDataMissing, Message: "this plane has run before, and its data is " +
+			"not in this namespace; to start from a backup, set spec.restoreFrom; " +
+			"to start empty, remove the annotation " + AnnotationFounded}
 	}
 	if plane.Hosted.UserID, err = s.chooseUser(ctx); err != nil {
 		return nil, err

@@ -10,6 +10,15 @@ spec:
   matchConstraints:
     resourceRules:
       - {apiGroups: [garboard.dev], apiVersions: ["*"], operations: [CREATE, UPDATE], resources: [controlplanes]}
+      {{- if has "cluster-api" .Values.components }}
+      - {apiGroups: [controlplane.cluster.x-k8s.io], apiVersions: ["*"], operations: [CREATE, UPDATE], resources: [garboardcontrolplanes]}
+  matchConditions:
+    # Cluster API's manager writes what a ClusterClass says.
+    - name: is-not-from-a-class
+      expression: >-
+        request.resource.group == 'garboard.dev' ||
+        !authorizer.group('cluster.x-k8s.io').resource('clusters').subresource('status').namespace(request.namespace).check('patch').allowed()
+      {{- end }}
   variables:
     - name: stored
       expression: "oldObject == null ? dyn({}) : dyn(oldObject.spec)"

@@ -1,0 +1,123 @@
+package clusterapi
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
+	"github.com/garboard/garboard/api/v1alpha1"
+	provider "github.com/garboard/garboard/internal/clusterapi/v1alpha1"
+	"github.com/garboard/garboard/internal/controlplane/spec"
+)
+
+func newPass() *pass {
+	return &pass{
+		reconciler: &reconciler{}, outer: &provider.GarboardControlPlane{}, now: time.Now(),
+		cluster: &clusterv1.Cluster{ObjectMeta: metav1.ObjectMeta{Name: "a"}},
+	}
+}
+
+// apply makes the ControlPlane as it is wanted, and returns its spec.
+func (p *pass) apply(t *testing.T) *v1alpha1.ControlPlaneSpec {
+	t.Helper()
+	plane, err := p.wantedPlane("")
+	if err != nil {
+		t.Fatal(err)
+	}
+	p.plane = plane
+	return &plane.Spec
+}
+
+func TestEveryClusterHasItsOwnValidPlaneName(t *testing.T) {
+	valid, taken := regexp.MustCompile(`^[a-z]([-a-z0-9]{0,34}[a-z0-9])?$`), map[string]bool{}
+	long := strings.Repeat("x", 62)
+	for _, cluster := range []string{"a", "a.b", "a-b", "1a", "123", long + "a", long + "b", long[:28] + "-a"} {
+		name := PlaneName(cluster)
+		if !valid.MatchString(name) || name == cluster || taken[name] {
+			t.Errorf("%s has the plane %s", cluster, name)
+		}
+		taken[name] = true
+	}
+	// Data that was kept is found by this name, so it must never change.
+	if name := PlaneName("a"); name != "a-ca9781" {
+		t.Errorf("got %s", name)
+	}
+}
+
+func TestARequestIsHandedOnOnce(t *testing.T) {
+	p := newPass()
+	p.outer.Spec.Requests = v1alpha1.Requests{Restart: "1", RotateKeys: "1"}
+	s := p.apply(t)
+	s.Requests = v1alpha1.Requests{Restart: "by a command", RotateKeys: "by a command", Restore: "by a command"}
+	s.Keys.Rotate = []v1alpha1.Key{v1alpha1.KeyEncryption}
+	p.outer.Spec.Rollout.After = metav1.NewTime(p.now.Add(time.Hour))
+	if again := p.apply(t); !spec.Equal(*again, *s) {
+		t.Fatalf("the command's requests have become %+v, for %v", again.Requests, again.Keys.Rotate)
+	}
+	p.now, p.outer.Spec.Requests.RotateKeys = p.now.Add(2*time.Hour), "2"
+	s = p.apply(t)
+	due := p.outer.Spec.Rollout.After.UTC().Format(time.RFC3339)
+	if s.Requests.Restart != due || s.Requests.RotateKeys != "2" || s.Keys.Rotate != nil {
+		t.Errorf("the new requests have become %+v, for %v", s.Requests, s.Keys.Rotate)
+	}
+}
+
+func TestTheNetworksAreTheClusters(t *testing.T) {
+	p := newPass()
+	p.cluster.Spec.ClusterNetwork.Pods.CIDRBlocks = []string{"10.1.0.0/16", "fd00::/48"}
+	p.outer.Spec.Networking.DNSDomain = "own.test"
+	if got := p.apply(t).Networking; got != (v1alpha1.Networking{PodCIDR: "10.1.0.0/16,fd00::/48", DNSDomain: "own.test"}) {
+		t.Errorf("got %+v", got)
+	}
+	p.cluster.Spec.ClusterNetwork.ServiceDomain = "other.test"
+	if _, err := p.wantedPlane(""); !errors.As(err, &problem{}) {
+		t.Errorf("two domains give %v", err)
+	}
+}
+
+func TestOnlyAnEndpointFromElsewhereChangesThePlane(t *testing.T) {
+	p := newPass()
+	p.outer.Spec.Endpoint.Exposure = "NodePort"
+	founded := *p.apply(t)
+	p.plane.Status.Endpoint = "https://192.0.2.1:30001"
+	p.cluster.Spec.ControlPlaneEndpoint = servedEndpoint(p.plane)
+	if s := p.apply(t); !spec.Equal(*s, founded) {
+		t.Errorf("the plane's own endpoint has changed it to %+v", s.Endpoint)
+	}
+	p.cluster.Spec.ControlPlaneEndpoint = clusterv1.APIEndpoint{Host: "api.test", Port: 30002}
+	for range 2 {
+		if e := p.apply(t).Endpoint; e.Host != "api.test" || e.NodePort != 30002 {
+			t.Errorf("got %+v", e)
+		}
+		p.plane.Status.Endpoint = "https://api.test:30002"
+	}
+	p.outer.Spec.Endpoint.Host = "own.test"
+	if e := p.apply(t).Endpoint; e.Host != "own.test" || fmt.Sprint(e.ExtraNames) != "[api.test]" {
+		t.Errorf("got %+v", e)
+	}
+}
+
+func TestTheOldVersionIsReportedUntilAllPartsHaveLeftIt(t *testing.T) {
+	server := func(version string, ready bool) v1alpha1.InstanceStatus {
+		return v1alpha1.InstanceStatus{Version: version, Ready: ready}
+	}
+	for want, servers := range map[string][]v1alpha1.InstanceStatus{
+		"[{v1.34.9 1}]":              {server("1.34.9", true), server("1.34.10", false)},
+		"[{v1.34.9 1} {v1.34.10 1}]": {server("1.34.10", true), server("1.34.9", true)},
+		"[{v1.34.9 0} {v1.34.10 1}]": {server("1.34.10", true)},
+	} {
+		status := provider.Status{Initialization: provider.Initialization{ControlPlaneInitialized: true}}
+		countReplicas(&status, &v1alpha1.ControlPlane{
+			Status: v1alpha1.ControlPlaneStatus{Version: "1.34.9", APIServers: servers},
+		})
+		if got := fmt.Sprint(status.Versions); got != want || status.Version != "v1.34.9" {
+			t.Errorf("got %s and %s, want %s", got, status.Version, want)
+		}
+	}
+}

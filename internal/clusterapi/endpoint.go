@@ -1,0 +1,76 @@
+package clusterapi
+
+import (
+	"cmp"
+	"fmt"
+	"net/url"
+	"slices"
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
+	"github.com/garboard/garboard/api/v1alpha1"
+)
+
+// endpoint is where workers look for the plane. It is not valid until someone has supplied it.
+func (p *pass) endpoint() clusterv1.APIEndpoint {
+	if p.cluster.Spec.ControlPlaneEndpoint.IsValid() {
+		return p.cluster.Spec.ControlPlaneEndpoint
+	}
+	return p.outer.Spec.ControlPlaneEndpoint
+}
+
+// servedEndpoint is empty for a plane that has no address yet.
+func servedEndpoint(plane *v1alpha1.ControlPlane) clusterv1.APIEndpoint {
+	address, err := url.Parse(plane.Status.Endpoint)
+	if err != nil {
+		return clusterv1.APIEndpoint{}
+	}
+	port, _ := strconv.ParseInt(address.Port(), 10, 32)
+	return clusterv1.APIEndpoint{Host: address.Hostname(), Port: int32(port)}
+}
+
+// serveEndpoint makes the plane answer at the Cluster's endpoint, as far as the user has left that open.
+// It changes nothing for an endpoint that came from the plane, since a change would roll the API servers.
+func (p *pass) serveEndpoint(wanted *v1alpha1.Endpoint) {
+	endpoint, present := p.endpoint(), cmp.Or(p.plane, &v1alpha1.ControlPlane{})
+	if !endpoint.IsValid() {
+		return
+	}
+	served := servedEndpoint(present)
+	switch {
+	case wanted.Host == "" && served.Host == endpoint.Host && present.Spec.Endpoint.Host == "":
+	case wanted.Host == "":
+		wanted.Host = endpoint.Host
+	case wanted.Host != endpoint.Host && !slices.Contains(wanted.ExtraNames, endpoint.Host):
+		wanted.ExtraNames = append(wanted.ExtraNames, endpoint.Host)
+	}
+	choosePort := func(port *int32, presentPort int32) {
+		if *port == 0 && (served.Port != endpoint.Port || presentPort != 0) {
+			*port = endpoint.Port
+		}
+	}
+	switch wanted.Exposure {
+	case corev1.ServiceTypeNodePort:
+		choosePort(&wanted.NodePort, present.Spec.Endpoint.NodePort)
+	case v1alpha1.ExposureTLSRoute, v1alpha1.ExposureIngress:
+		choosePort(&wanted.Port, present.Spec.Endpoint.Port)
+	}
+}
+
+// checkEndpoint says why workers would not find a plane that is available.
+func (p *pass) checkEndpoint() (problem, bool) {
+	endpoint, served := p.endpoint(), servedEndpoint(p.plane)
+	switch {
+	case !endpoint.IsValid():
+		return problem{reasonWaitingForEndpoint,
+			"waiting for the infrastructure provider to set the Cluster's spec.controlPlaneEndpoint"}, true
+	case endpoint.Port != served.Port:
+		return problem{reasonWrongPort, fmt.Sprintf("the Cluster's endpoint is %s, and the plane serves on port %d; "+
+			"change the Cluster's port, or choose an exposure that can have it", endpoint, served.Port)}, true
+	case !p.outer.Status.Initialization.ControlPlaneInitialized && !isSettled(p.plane) && p.plane.Spec.Endpoint.Host != "":
+		return problem{reasonWaitingForEndpoint, "waiting for the plane to be complete at " + endpoint.String()}, true
+	}
+	return problem{}, false
+}

@@ -1,0 +1,174 @@
+package clusterapi
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/version"
+	"k8s.io/utils/ptr"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
+	"github.com/garboard/garboard/api/v1alpha1"
+	provider "github.com/garboard/garboard/internal/clusterapi/v1alpha1"
+	"github.com/garboard/garboard/internal/condition"
+	"github.com/garboard/garboard/internal/controlplane/engine"
+	"github.com/garboard/garboard/internal/controlplane/plan"
+)
+
+// The reasons of conditions, besides those that come from the ControlPlane.
+const (
+	reasonWaitingForCluster  = "WaitingForCluster"
+	reasonWaitingForEndpoint = "WaitingForEndpoint"
+	reasonWrongPort          = "WrongPort"
+	reasonNameTaken          = "NameTaken"
+	reasonUnusableSecret     = "UnusableSecret"
+	reasonInvalidSpec        = engine.ReasonInvalidSpec
+	reasonCannotSync         = "CannotSync"
+)
+
+// problem is an error with the reason that a condition gives for it.
+type problem struct{ reason, message string }
+
+func (p problem) Error() string { return p.message }
+
+func problemOf(err error) problem {
+	if known, ok := errors.AsType[problem](err); ok {
+		return known
+	}
+	if apierrors.IsInvalid(err) {
+		return problem{reasonInvalidSpec, err.Error()}
+	}
+	return problem{reasonCannotSync, err.Error()}
+}
+
+func isSettled(plane *v1alpha1.ControlPlane) bool {
+	outcome, _ := engine.OutcomeOf(*plane)
+	return outcome == engine.Complete
+}
+
+// conditionOf gives a plane that the operator has yet to see the reason Starting.
+func conditionOf(plane *v1alpha1.ControlPlane, name string) metav1.Condition {
+	return ptr.Deref(meta.FindStatusCondition(plane.Status.Conditions, name), metav1.Condition{
+		Status: metav1.ConditionFalse, Reason: string(plan.Starting), Message: "the plane is starting",
+	})
+}
+
+// report fills a status from the ControlPlane's. failure is why the last sync did not finish, or nil.
+func (p *pass) report(status *provider.Status, failure error) {
+	status.ObservedGeneration, status.ExternalManagedControlPlane = p.outer.Generation, true
+	conditions := condition.Setter{Conditions: &status.Conditions, Generation: p.outer.Generation}
+	plane := cmp.Or(p.plane, &v1alpha1.ControlPlane{})
+	available, degraded := conditionOf(plane, v1alpha1.Available), conditionOf(plane, v1alpha1.Degraded)
+	set := func(c *metav1.Condition, status metav1.ConditionStatus, cause problem) {
+		c.Status, c.Reason, c.Message = status, cause.reason, cause.message
+	}
+	if failure != nil {
+		set(&degraded, metav1.ConditionTrue, problemOf(failure))
+	}
+	switch {
+	case failure != nil && (p.plane == nil || !status.Initialization.ControlPlaneInitialized):
+		set(&available, metav1.ConditionFalse, problemOf(failure))
+	case available.Status == metav1.ConditionTrue:
+		if cause, unreachable := p.checkEndpoint(); unreachable {
+			set(&available, metav1.ConditionFalse, cause)
+		} else {
+			// Cluster API shows any message as a remark on the Cluster.
+			available.Message, status.Initialization.ControlPlaneInitialized = "", true
+		}
+	case degraded.Status == metav1.ConditionTrue && degraded.Message != available.Message:
+		// Only Available reaches the Cluster, so it also carries the cause.
+		available.Message += ": " + degraded.Message
+	}
+	for name, c := range map[string]metav1.Condition{v1alpha1.Available: available, v1alpha1.Degraded: degraded} {
+		conditions.Set(name, c.Status == metav1.ConditionTrue, c.Reason, c.Message)
+	}
+	reportChange(conditions, plane, failure)
+	slices.SortFunc(status.Conditions, func(a, b metav1.Condition) int { return cmp.Compare(a.Type, b.Type) })
+	if p.plane != nil {
+		status.Plane = provider.PlaneRef{Name: plane.Name, UID: plane.UID}
+		status.Selector = p.host(plane.Name).Selector(plan.APIServer).String()
+	}
+	countReplicas(status, plane)
+}
+
+// reportChange sets the three conditions that a Cluster sums up. A change that has halted still counts as a rollout.
+func reportChange(conditions condition.Setter, plane *v1alpha1.ControlPlane, failure error) {
+	_, message := engine.OutcomeOf(*plane)
+	underWay := clusterv1.RollingOutCondition
+	switch reason := plan.Reason(conditionOf(plane, v1alpha1.Progressing).Reason); {
+	case failure != nil:
+		message = failure.Error()
+	case isSettled(plane):
+		underWay = ""
+	case reason == plan.ScalingUp || reason == plan.Starting:
+		underWay = clusterv1.ScalingUpCondition
+	case reason == plan.ScalingDown:
+		underWay = clusterv1.ScalingDownCondition
+	}
+	for _, name := range []string{
+		clusterv1.RollingOutCondition, clusterv1.ScalingUpCondition, clusterv1.ScalingDownCondition,
+	} {
+		if name == underWay {
+			conditions.Set(name, true, name, message)
+		} else {
+			conditions.Set(name, false, "Not"+name, "")
+		}
+	}
+}
+
+// countReplicas reports a version only once an API server is ready with it. The old one stays until all parts have
+// left it, because Cluster API upgrades the workers as soon as it is gone.
+func countReplicas(status *provider.Status, plane *v1alpha1.ControlPlane) {
+	status.Replicas, status.ReadyReplicas, status.UpToDateReplicas = int32(len(plane.Status.APIServers)), 0, 0
+	ready := map[string]int32{}
+	if plane.Status.Version != "" {
+		ready[plane.Status.Version] = 0
+	}
+	for _, server := range plane.Status.APIServers {
+		if server.Version == plane.Spec.Version {
+			status.UpToDateReplicas++
+		}
+		if server.Ready {
+			status.ReadyReplicas++
+			ready[server.Version]++
+		}
+	}
+	status.AvailableReplicas = 0
+	if isAvailable(plane) {
+		status.AvailableReplicas = status.ReadyReplicas
+	}
+	if len(ready) == 0 || !status.Initialization.ControlPlaneInitialized {
+		return
+	}
+	status.Versions = nil
+	for _, running := range slices.SortedFunc(maps.Keys(ready), compareVersions) {
+		status.Versions = append(status.Versions,
+			clusterv1.StatusVersion{Version: "v" + running, Replicas: ready[running]})
+	}
+	status.Version = status.Versions[0].Version
+}
+
+// compareVersions finds two equal if one cannot be read.
+func compareVersions(a, b string) int {
+	parsed, err := version.ParseGeneric(a)
+	if err != nil {
+		return 0
+	}
+	order, _ := parsed.Compare(b)
+	return order
+}
+
+func (p *pass) reportPause(status *provider.Status) {
+	conditions := condition.Setter{Conditions: &status.Conditions, Generation: p.outer.Generation}
+	if p.isPaused() {
+		conditions.Set(clusterv1.PausedCondition, true, clusterv1.PausedReason,
+			"no change is handed on to the plane, which still serves and heals")
+	} else {
+		conditions.Set(clusterv1.PausedCondition, false, clusterv1.NotPausedReason, "")
+	}
+}

@@ -1,0 +1,34 @@
+// Package v1alpha1 holds Garboard's kinds in Cluster API's group of control plane providers.
+//
+// +groupName=controlplane.cluster.x-k8s.io
+// +kubebuilder:object:generate=true
+// +kubebuilder:validation:Optional
+package v1alpha1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// Kind is that of a GarboardControlPlane.
+const Kind = "GarboardControlPlane"
+
+// GroupVersion names this API.
+var GroupVersion = schema.GroupVersion{Group: "controlplane.cluster.x-k8s.io", Version: "v1alpha1"}
+
+// AddToScheme lets a Kubernetes client read and write these kinds.
+func AddToScheme(scheme *runtime.Scheme) error {
+	scheme.AddKnownTypes(GroupVersion, &GarboardControlPlane{}, &GarboardControlPlaneList{},
+		&GarboardControlPlaneTemplate{}, &GarboardControlPlaneTemplateList{})
+	metav1.AddToGroupVersion(scheme, GroupVersion)
+	return nil
+}
+
+// OwnerOf returns the name of the GarboardControlPlane that controls an object, or nothing.
+func OwnerOf(object metav1.Object) string {
+	if owner := metav1.GetControllerOf(object); owner != nil && owner.Kind == Kind {
+		return owner.Name
+	}
+	return ""
+}
