@@ -34,7 +34,6 @@ PORTABLE := ./internal/gateway
 with-kubernetes = go run ./hack/kubebin 1.33 > /dev/null && GARBOARD_BINARIES="$${GARBOARD_BINARIES:-$$(go run ./hack/kubebin 1.34)}"
 # The versions that no package has. Without a network they are built, which takes minutes each.
 UNPACKAGED := $(sort $(notdir $(wildcard hack/kubernetes/*)))
-with-newest = go run ./hack/kubebin $(lastword $(UNPACKAGED)) > /dev/null && $(with-kubernetes)
 
 .PHONY: build test test-tools test-long race unit soak e2e e2e-drilling e2e-waiting e2e-full testbed upgrades conformance
 .PHONY: earlier-kubernetes newest-kubernetes bench bench-bed generate lint dist image release release-test clean
@@ -69,8 +68,8 @@ e2e-full: CHURN = 1000
 e2e-full: LATENESS = 3m
 e2e-full: earlier-kubernetes .tools/bin/kube-router .tools/node-1.33 test-tools
 e2e e2e-drilling e2e-full: .tools/bin/clusterctl
-e2e e2e-drilling e2e-waiting e2e-full: .tools/bin/whereabouts
-	$(with-newest) go test -tags e2e -count=1 -timeout 150m -v ./test/e2e -run '$(E2E)' -rounds $(ROUNDS) -rate $(RATE) -churn $(CHURN) -lateness $(LATENESS) -policy $(POLICY) -record '$(RECORD)'
+e2e e2e-drilling e2e-waiting e2e-full: newest-kubernetes .tools/bin/whereabouts
+	$(with-kubernetes) go test -tags e2e -count=1 -timeout 150m -v ./test/e2e -run '$(E2E)' -rounds $(ROUNDS) -rate $(RATE) -churn $(CHURN) -lateness $(LATENESS) -policy $(POLICY) -record '$(RECORD)'
 
 newest-kubernetes:
 	go run ./hack/kubebin $(lastword $(UNPACKAGED))
@@ -78,24 +77,24 @@ newest-kubernetes:
 earlier-kubernetes:
 	go run ./hack/kubebin 1.36
 
-testbed: build
+testbed: build newest-kubernetes
 	go build -o bin/testbed ./test/testbed/explore
-	$(with-newest) bin/testbed $(RUN)
+	$(with-kubernetes) bin/testbed $(RUN)
 
 upgrades:
 	set -e; for minor in $(UNPACKAGED); do go run ./hack/kubebin $$minor; done
 	$(with-kubernetes) go test -tags e2e -count=1 -timeout 1h -v ./test/upgrades -rate $(RATE) -policy $(POLICY)
 
-conformance:
+conformance: newest-kubernetes
 	hack/build-conformance
-	export PATH="$(CURDIR)/.tools/conformance:$$PATH"; go run ./hack/kubebin $(lastword $(UNPACKAGED)) && \
+	export PATH="$(CURDIR)/.tools/conformance:$$PATH"; \
 		go test -tags e2e -count=1 -timeout 90m -v ./test/conformance $(if $(FOCUS),-focus '$(FOCUS)')
 
 bench: .tools/bin/whereabouts .tools/bin/konnectivity-server .tools/bin/konnectivity-agent
 	$(with-kubernetes) go test ./test/bench -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 2h
 
-bench-bed:
-	$(with-newest) go test -tags e2e ./test/e2e -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 1h
+bench-bed: newest-kubernetes
+	$(with-kubernetes) go test -tags e2e ./test/e2e -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 1h
 
 .tools/bin/whereabouts: hack/build-tool
 	set -e; source=$$(hack/build-tool whereabouts github.com/k8snetworkplumbingwg/whereabouts@v0.9.2 cmd); \
@@ -153,8 +152,8 @@ release: VERSION = $(shell git describe --tags --match 'v*' 2>/dev/null || echo 
 release:
 	hack/release '$(VERSION)' '$(IMAGE)' '$(URL)'
 
-release-test:
-	$(with-newest) go test -tags e2e -count=1 -timeout 30m -v ./test/release
+release-test: newest-kubernetes
+	$(with-kubernetes) go test -tags e2e -count=1 -timeout 30m -v ./test/release
 
 clean:
 	rm -rf bin dist

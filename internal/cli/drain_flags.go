@@ -87,7 +87,7 @@ func addDrainFlags(cmd *cobra.Command) *drainFlags {
 	flags.BoolVar(&f.startOver, "start-over", false,
 		"with a command, do again the nodes that an unfinished run has done")
 	flags.StringVar(&f.evidenceDir, "evidence-dir", "",
-		"the `folder` for a stuck pod's object, events and kubelet log (default evidence, in the state folder)")
+		"the `folder` for a stuck pod's object, events and kubelet log (default $GARBOARD_HOME/evidence)")
 	flags.Int64Var(&f.chunkSize, "chunk-size", 500, "objects in each page of a list; 0 is all")
 
 	// Scripts for kubectl may have these too.

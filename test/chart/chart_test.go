@@ -37,10 +37,10 @@ func TestHelmAndInstallGiveTheSameObjects(t *testing.T) {
 	for flags, values := range map[string]install.Values{
 		"replicas=2": install.Defaults(),
 		"image=a.test/b:c,imagePullSecrets={d,e},replicas=1,alerts=true," +
-			"dashboard=true,backupIdentity=true,serviceAccountAnnotations.role=f": {
+			"dashboard=true,backupIdentity=true,serviceAccountAnnotations.role=f,components={controlplane,cluster-api}": {
 			Image:            "a.test/b:c",
 			ImagePullSecrets: []string{"d", "e"},
-			Components:       install.Defaults().Components,
+			Components:       []string{"controlplane", "cluster-api"},
 			Replicas:         1,
 			Alerts:           true,
 			Dashboard:        true,
@@ -64,6 +64,13 @@ func TestHelmAndInstallGiveTheSameObjects(t *testing.T) {
 				t.Errorf("%s: install has\n%v\nand helm\n%v", name, object, helms[name])
 			}
 		}
+	}
+}
+
+func TestADefaultInstallHasNothingOfClusterAPI(t *testing.T) {
+	template := exec.Command(harness.Tool(t, "helm"), "template", "../../internal/install/chart")
+	if manifests := harness.Run(t, template).OK().Stdout; strings.Contains(manifests, "cluster.x-k8s.io") {
+		t.Error("the default manifests name Cluster API's groups")
 	}
 }
 

@@ -45,7 +45,9 @@ func artifact(t *testing.T, pattern string) string {
 func TestTheChecksumsAndTheKrewManifestMatchTheFiles(t *testing.T) {
 	check := exec.Command("sha256sum", "--check", "SHA256SUMS")
 	check.Dir = dist
-	harness.Run(t, check).OK("_darwin_arm64.tar.gz: OK", "_image.tar: OK", ".tgz: OK")
+	harness.Run(t, check).OK("_darwin_arm64.tar.gz: OK", "_image.tar: OK", ".tgz: OK",
+		"metadata.yaml: OK", "control-plane-components.yaml: OK", "cluster-template.yaml: OK",
+		"clusterclass-garboard.yaml: OK")
 
 	content, err := os.ReadFile(artifact(t, "garboard_krew.yaml"))
 	harness.Must(t, err)
