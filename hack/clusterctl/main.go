@@ -73,8 +73,9 @@ func components(image string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	ofProvider := labels.Set{clusterv1.ProviderNameLabel: "control-plane-garboard"}
 	for _, object := range manifests {
-		object.SetLabels(labels.Merge(object.GetLabels(), labels.Set{clusterv1.ProviderNameLabel: "control-plane-garboard"}))
+		object.SetLabels(labels.Merge(object.GetLabels(), ofProvider))
 		if object.GetKind() == "Deployment" {
 			err = errors.Join(err, renameContainer(object, "manager"))
 		}

@@ -56,12 +56,12 @@ type Snapshot struct {
 	OpenShiftMachines  Set[*Machine]
 	ClusterAPIMachines Set[*Machine]
 
-	Definitions     Set[*CustomResourceDefinition]
-	APIServices     Set[*APIService]
-	SigningRequests Set[*certificatesv1.CertificateSigningRequest]
-	StorageClasses  Set[*storagev1.StorageClass]
-	Quotas          Set[*corev1.ResourceQuota]
-	ControlPlanes   Set[*v1alpha1.ControlPlane]
+	Definitions      Set[*CustomResourceDefinition]
+	APIServices      Set[*APIService]
+	SigningRequests  Set[*certificatesv1.CertificateSigningRequest]
+	StorageClasses   Set[*storagev1.StorageClass]
+	Quotas           Set[*corev1.ResourceQuota]
+	ControlPlanes    Set[*v1alpha1.ControlPlane]
 	ClusterAPIPlanes Set[*provider.GarboardControlPlane]
 
 	Certificates     Set[*Certificate]

@@ -8,11 +8,13 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"github.com/garboard/garboard/api/v1alpha1"
 	provider "github.com/garboard/garboard/internal/clusterapi/v1alpha1"
+	"github.com/garboard/garboard/internal/controlplane/platform/pod/objects"
 	"github.com/garboard/garboard/internal/controlplane/spec"
 )
 
@@ -50,7 +52,7 @@ func TestEveryClusterHasItsOwnValidPlaneName(t *testing.T) {
 	}
 }
 
-func TestARequestIsHandedOnOnce(t *testing.T) {
+func TestARequestIsCopiedOnce(t *testing.T) {
 	p := newPass()
 	p.outer.Spec.Requests = v1alpha1.Requests{Restart: "1", RotateKeys: "1"}
 	s := p.apply(t)
@@ -72,7 +74,8 @@ func TestTheNetworksAreTheClusters(t *testing.T) {
 	p := newPass()
 	p.cluster.Spec.ClusterNetwork.Pods.CIDRBlocks = []string{"10.1.0.0/16", "fd00::/48"}
 	p.outer.Spec.Networking.DNSDomain = "own.test"
-	if got := p.apply(t).Networking; got != (v1alpha1.Networking{PodCIDR: "10.1.0.0/16,fd00::/48", DNSDomain: "own.test"}) {
+	want := v1alpha1.Networking{PodCIDR: "10.1.0.0/16,fd00::/48", DNSDomain: "own.test"}
+	if got := p.apply(t).Networking; got != want {
 		t.Errorf("got %+v", got)
 	}
 	p.cluster.Spec.ClusterNetwork.ServiceDomain = "other.test"
@@ -84,11 +87,16 @@ func TestTheNetworksAreTheClusters(t *testing.T) {
 func TestOnlyAnEndpointFromElsewhereChangesThePlane(t *testing.T) {
 	p := newPass()
 	p.outer.Spec.Endpoint.Exposure = "NodePort"
-	founded := *p.apply(t)
+	first := *p.apply(t)
 	p.plane.Status.Endpoint = "https://192.0.2.1:30001"
-	p.cluster.Spec.ControlPlaneEndpoint = servedEndpoint(p.plane)
-	if s := p.apply(t); !spec.Equal(*s, founded) {
+	p.outer.Spec.ControlPlaneEndpoint = servedEndpoint(p.plane)
+	if s := p.apply(t); !spec.Equal(*s, first) {
 		t.Errorf("the plane's own endpoint has changed it to %+v", s.Endpoint)
+	}
+	p.outer.Status.Initialization.ControlPlaneInitialized, p.plane.Status.Endpoint = true, "https://192.0.2.2:30001"
+	p.apply(t)
+	if cause, _ := p.checkEndpoint(); cause.reason != reasonWrongEndpoint {
+		t.Errorf("a plane that has lost the Cluster's address gives %q", cause)
 	}
 	p.cluster.Spec.ControlPlaneEndpoint = clusterv1.APIEndpoint{Host: "api.test", Port: 30002}
 	for range 2 {
@@ -115,9 +123,37 @@ func TestTheOldVersionIsReportedUntilAllPartsHaveLeftIt(t *testing.T) {
 		status := provider.Status{Initialization: provider.Initialization{ControlPlaneInitialized: true}}
 		countReplicas(&status, &v1alpha1.ControlPlane{
 			Status: v1alpha1.ControlPlaneStatus{Version: "1.34.9", APIServers: servers},
-		})
+		}, "1.34.10")
 		if got := fmt.Sprint(status.Versions); got != want || status.Version != "v1.34.9" {
 			t.Errorf("got %s and %s, want %s", got, status.Version, want)
 		}
+	}
+}
+
+func TestDataGoesOnlyWithAClusterThatIsDeleted(t *testing.T) {
+	for name, change := range map[string]func(*pass){
+		"deleted":       func(*pass) {},
+		"still there":   func(p *pass) { p.cluster.DeletionTimestamp = nil },
+		"already gone":  func(p *pass) { p.cluster = nil },
+		"moved":         func(p *pass) { p.outer.Annotations = map[string]string{annotationDeleteForMove: ""} },
+		"left orphaned": func(p *pass) { p.outer.Finalizers = []string{metav1.FinalizerOrphanDependents} },
+	} {
+		p := newPass()
+		p.cluster.DeletionTimestamp = new(metav1.Now())
+		if change(p); (p.reasonToKeep() == "") != (name == "deleted") {
+			t.Errorf("%s: the reason to keep the data is %q", name, p.reasonToKeep())
+		}
+	}
+}
+
+func TestACAThatIsAppliedOverTheCopyIsTheUsers(t *testing.T) {
+	secret := &corev1.Secret{Data: map[string][]byte{corev1.TLSCertKey: []byte("the plane's")}}
+	secret.Name, secret.Labels = "a-ca", map[string]string{clusterv1.ClusterNameLabel: "a"}
+	secret.Annotations = map[string]string{annotationCopied: objects.Digest(secret.Data)}
+	for _, want := range []string{"", "a-ca"} {
+		if name, err := newPass().caSecret(secrets{clusterCA: secret}); name != want || err != nil {
+			t.Errorf("got %q and %v, want %q", name, err, want)
+		}
+		secret.Data[corev1.TLSCertKey] = []byte("the user's")
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/events"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -24,7 +25,6 @@ import (
 
 	"github.com/garboard/garboard/api/v1alpha1"
 	provider "github.com/garboard/garboard/internal/clusterapi/v1alpha1"
-	"github.com/garboard/garboard/internal/condition"
 	"github.com/garboard/garboard/internal/controlplane/platform/pod"
 	"github.com/garboard/garboard/internal/controlplane/platform/pod/objects"
 	"github.com/garboard/garboard/internal/controlplane/spec"
@@ -44,6 +44,7 @@ const (
 type reconciler struct {
 	client         client.Client
 	live, clusters client.Reader
+	events         events.EventRecorder
 }
 
 // Register adds the controller of GarboardControlPlanes to a manager.
@@ -58,12 +59,15 @@ func Register(m manager.Manager) error {
 	if err := m.Add(clusters); err != nil {
 		return err
 	}
-	r := &reconciler{client: m.GetClient(), live: m.GetAPIReader(), clusters: clusters}
+	r := &reconciler{
+		client: m.GetClient(), live: m.GetAPIReader(), clusters: clusters, events: m.GetEventRecorder("garboard"),
+	}
 	return builder.ControllerManagedBy(m).
 		For(&provider.GarboardControlPlane{}).
 		Owns(&v1alpha1.ControlPlane{}).
 		Watches(pod.SecretMetadata(), handler.EnqueueRequestsFromMapFunc(r.bySecret)).
-		WatchesRawSource(source.Kind(clusters, &clusterv1.Cluster{}, handler.TypedEnqueueRequestsFromMapFunc(byCluster))).
+		WatchesRawSource(source.Kind(clusters, &clusterv1.Cluster{},
+			handler.TypedEnqueueRequestsFromMapFunc(byCluster))).
 		WithOptions(controller.Options{MaxConcurrentReconciles: 4, CacheSyncTimeout: math.MaxInt64}).
 		Complete(r)
 }
@@ -106,44 +110,52 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if err := r.client.Get(ctx, request.NamespacedName, p.outer); err != nil {
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
-	if err := p.findCluster(ctx); err != nil {
+	clusters := r.clusters
+	if p.outer.DeletionTimestamp != nil {
+		// Whether the data is deleted depends on the Cluster's present state.
+		clusters = r.live
+	}
+	if err := p.findCluster(ctx, clusters); err != nil {
 		return reconcile.Result{}, err
 	}
 	status := *p.outer.Status.DeepCopy()
-	var problem error
+	var failure error
 	switch {
 	case p.isPaused():
+		p.reportWhilePaused(ctx, &status)
 	case p.outer.DeletionTimestamp != nil:
-		return p.finalize(ctx)
+		return reconcile.Result{}, p.finalize(ctx)
 	default:
-		if problem = p.sync(ctx); apierrors.IsConflict(problem) || apierrors.IsAlreadyExists(problem) {
+		if failure = p.sync(ctx); apierrors.IsConflict(failure) || apierrors.IsAlreadyExists(failure) {
 			// The cache is behind, and its next event starts another pass.
 			return reconcile.Result{RequeueAfter: retryPause}, nil
 		}
-		p.report(&status, problem)
+		p.report(&status, failure)
 	}
 	p.reportPause(&status)
-	if !equality.Semantic.DeepEqual(status, p.outer.Status) {
-		if err := condition.WriteStatus(ctx, r.client, p.outer, status); err != nil {
-			return reconcile.Result{}, client.IgnoreNotFound(err)
-		}
+	if err := p.writeStatus(ctx, status); err != nil {
+		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
-	if problem != nil {
+	if failure != nil {
 		return reconcile.Result{RequeueAfter: retryPause}, nil //nolint:nilerr // The status names it.
 	}
 	return reconcile.Result{RequeueAfter: max(p.outer.Spec.Rollout.After.Sub(p.now), 0)}, nil
 }
 
-func (p *pass) findCluster(ctx context.Context) error {
+// findCluster finds the owner that has this object as its control plane.
+func (p *pass) findCluster(ctx context.Context, clusters client.Reader) error {
 	for _, owner := range p.outer.OwnerReferences {
 		if owner.Kind != clusterv1.ClusterKind {
 			continue
 		}
 		cluster := &clusterv1.Cluster{}
-		if err := p.clusters.Get(ctx, client.ObjectKey{Namespace: p.outer.Namespace, Name: owner.Name}, cluster); err != nil {
-			return client.IgnoreNotFound(err)
+		err := clusters.Get(ctx, client.ObjectKey{Namespace: p.outer.Namespace, Name: owner.Name}, cluster)
+		if client.IgnoreNotFound(err) != nil {
+			return err
 		}
-		p.cluster = cluster
+		if ref := cluster.Spec.ControlPlaneRef; ref.Kind == provider.Kind && ref.Name == p.outer.Name {
+			p.cluster = cluster
+		}
 	}
 	return nil
 }
@@ -164,7 +176,7 @@ func (p *pass) ownerReference() metav1.OwnerReference {
 	}
 }
 
-// sync keeps the Secrets current even if the spec cannot be handed on.
+// sync keeps the Secrets current even if the ControlPlane cannot be updated.
 func (p *pass) sync(ctx context.Context) error {
 	if p.cluster == nil {
 		return problem{reasonWaitingForCluster, "waiting for a Cluster that names this in spec.controlPlaneRef"}
@@ -199,7 +211,7 @@ func (p *pass) updateOuter(ctx context.Context) error {
 		"clusterctl cannot move etcd's data; move this Cluster by backup and restore")
 	outer.Spec.Version = "v" + spec.NormalVersion(outer.Spec.Version)
 	if isAvailable(p.plane) {
-		metav1.SetMetaDataAnnotation(&outer.ObjectMeta, pod.AnnotationFounded, "true")
+		metav1.SetMetaDataAnnotation(&outer.ObjectMeta, pod.AnnotationHasServed, "true")
 	}
 	if isAvailable(p.plane) && !p.endpoint().IsValid() && !outer.Spec.EndpointFromInfrastructure {
 		outer.Spec.ControlPlaneEndpoint = servedEndpoint(p.plane)
@@ -209,4 +221,3 @@ func (p *pass) updateOuter(ctx context.Context) error {
 	}
 	return p.client.Patch(ctx, outer, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
 }
-

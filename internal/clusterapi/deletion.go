@@ -3,63 +3,70 @@ package clusterapi
 import (
 	"context"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/garboard/garboard/api/v1alpha1"
 	"github.com/garboard/garboard/internal/owned"
 )
 
 // finalize carries out the deletion policy. With Retain, the garbage collector deletes the ControlPlane.
-func (p *pass) finalize(ctx context.Context) (reconcile.Result, error) {
+func (p *pass) finalize(ctx context.Context) error {
 	if !controllerutil.ContainsFinalizer(p.outer, finalizer) {
-		return reconcile.Result{}, nil
+		return nil
 	}
-	if p.erasesData() {
-		if gone, err := p.deletePlane(ctx); !gone {
-			return reconcile.Result{}, err
-		}
-		if err := p.erase(ctx); err != nil {
-			return reconcile.Result{}, err
+	if p.outer.Spec.DeletionPolicy == v1alpha1.Delete && p.outer.Status.Plane.UID != "" {
+		if done, err := p.erase(ctx); !done || err != nil {
+			return err
 		}
 	}
 	before := p.outer.DeepCopy()
 	controllerutil.RemoveFinalizer(p.outer, finalizer)
 	err := p.client.Patch(ctx, p.outer, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
-	return reconcile.Result{}, client.IgnoreNotFound(err)
+	return client.IgnoreNotFound(err)
 }
 
-// erasesData is false for an object that is only moved, and for one whose dependents are to be left behind.
-func (p *pass) erasesData() bool {
-	return p.outer.Spec.DeletionPolicy == v1alpha1.Delete && p.outer.Status.Plane.UID != "" &&
-		!metav1.HasAnnotation(p.outer.ObjectMeta, annotationDeleteForMove) &&
-		!controllerutil.ContainsFinalizer(p.outer, metav1.FinalizerOrphanDependents)
-}
-
-// deletePlane says whether the ControlPlane is gone. Until then its controller would put its Secrets back.
-func (p *pass) deletePlane(ctx context.Context) (gone bool, _ error) {
-	plane := &v1alpha1.ControlPlane{}
-	err := p.client.Get(ctx, client.ObjectKey{Namespace: p.outer.Namespace, Name: p.outer.Status.Plane.Name}, plane)
+// reasonToKeep says why the data stays although the policy is Delete. It is empty if the data may go.
+func (p *pass) reasonToKeep() string {
 	switch {
-	case err != nil:
-		return apierrors.IsNotFound(err), client.IgnoreNotFound(err)
-	case plane.UID != p.outer.Status.Plane.UID:
-		return true, nil
-	case plane.DeletionTimestamp != nil:
-		return false, nil
+	case metav1.HasAnnotation(p.outer.ObjectMeta, annotationDeleteForMove):
+		return "the Cluster is being moved"
+	case controllerutil.ContainsFinalizer(p.outer, metav1.FinalizerOrphanDependents):
+		return "the deletion orphans its dependents"
+	case p.cluster == nil || p.cluster.DeletionTimestamp == nil:
+		// A Cluster that is deleted in the usual way waits for its control plane.
+		return "the GarboardControlPlane was not deleted by the deletion of its Cluster"
 	}
-	return false, owned.Delete(ctx, p.client, plane)
+	return ""
 }
 
-// erase keeps data that the ControlPlane did not own.
-func (p *pass) erase(ctx context.Context) error {
-	host := p.host(p.outer.Status.Plane.Name)
-	owns, err := host.OwnedBy(ctx, &v1alpha1.ControlPlane{ObjectMeta: metav1.ObjectMeta{UID: p.outer.Status.Plane.UID}})
-	if !owns || err != nil {
-		return err
+// erase deletes the ControlPlane, and then its data. It is not done while the ControlPlane exists, because that
+// one's controller would put its Secrets back.
+func (p *pass) erase(ctx context.Context) (done bool, _ error) {
+	keep := func(why string) (bool, error) {
+		p.announce(corev1.EventTypeWarning, reasonDataKept, why+", so no PersistentVolumeClaim or key is deleted")
+		return true, nil
 	}
-	return host.Erase(ctx)
+	if why := p.reasonToKeep(); why != "" {
+		return keep(why)
+	}
+	host, plane := p.host(PlaneName(p.cluster.Name)), &v1alpha1.ControlPlane{}
+	switch err := p.client.Get(ctx, client.ObjectKey{Namespace: host.Namespace, Name: host.Name}, plane); {
+	case client.IgnoreNotFound(err) != nil:
+		return false, err
+	case err == nil && !metav1.IsControlledBy(plane, p.outer):
+		return keep("the ControlPlane does not belong to this GarboardControlPlane")
+	case err == nil:
+		return false, owned.Delete(ctx, p.client, plane)
+	}
+	plane.UID = p.outer.Status.Plane.UID
+	switch owns, err := host.OwnedBy(ctx, plane); {
+	case err != nil:
+		return false, err
+	case !owns:
+		return keep("the state Secret does not show that this Cluster's ControlPlane owns the plane")
+	}
+	return true, host.Erase(ctx)
 }

@@ -32,18 +32,20 @@ func servedEndpoint(plane *v1alpha1.ControlPlane) clusterv1.APIEndpoint {
 }
 
 // serveEndpoint makes the plane answer at the Cluster's endpoint, as far as the user has left that open.
-// It changes nothing for an endpoint that came from the plane, since a change would roll the API servers.
 func (p *pass) serveEndpoint(wanted *v1alpha1.Endpoint) {
 	endpoint, present := p.endpoint(), cmp.Or(p.plane, &v1alpha1.ControlPlane{})
 	if !endpoint.IsValid() {
 		return
 	}
 	served := servedEndpoint(present)
+	// An address that the plane supplied is not written to its spec. If the Service loses that address,
+	// checkEndpoint can then tell.
+	cameFromPlane := endpoint == p.outer.Spec.ControlPlaneEndpoint && present.Spec.Endpoint.Host == "" &&
+		(served.Host == endpoint.Host || p.outer.Status.Initialization.ControlPlaneInitialized)
 	switch {
-	case wanted.Host == "" && served.Host == endpoint.Host && present.Spec.Endpoint.Host == "":
-	case wanted.Host == "":
+	case wanted.Host == "" && !cameFromPlane:
 		wanted.Host = endpoint.Host
-	case wanted.Host != endpoint.Host && !slices.Contains(wanted.ExtraNames, endpoint.Host):
+	case wanted.Host != "" && wanted.Host != endpoint.Host && !slices.Contains(wanted.ExtraNames, endpoint.Host):
 		wanted.ExtraNames = append(wanted.ExtraNames, endpoint.Host)
 	}
 	choosePort := func(port *int32, presentPort int32) {
@@ -61,16 +63,21 @@ func (p *pass) serveEndpoint(wanted *v1alpha1.Endpoint) {
 
 // checkEndpoint says why workers would not find a plane that is available.
 func (p *pass) checkEndpoint() (problem, bool) {
-	endpoint, served := p.endpoint(), servedEndpoint(p.plane)
+	endpoint, served, host := p.endpoint(), servedEndpoint(p.plane), p.plane.Spec.Endpoint.Host
+	isCurrent := p.plane.Status.ObservedGeneration == p.plane.Generation && (host == "" || host == served.Host)
 	switch {
 	case !endpoint.IsValid():
 		return problem{reasonWaitingForEndpoint,
 			"waiting for the infrastructure provider to set the Cluster's spec.controlPlaneEndpoint"}, true
+	case !p.outer.Status.Initialization.ControlPlaneInitialized && !isCurrent:
+		return problem{reasonWaitingForEndpoint, "waiting for the plane to serve at " + endpoint.String()}, true
 	case endpoint.Port != served.Port:
-		return problem{reasonWrongPort, fmt.Sprintf("the Cluster's endpoint is %s, and the plane serves on port %d; "+
-			"change the Cluster's port, or choose an exposure that can have it", endpoint, served.Port)}, true
-	case !p.outer.Status.Initialization.ControlPlaneInitialized && !isSettled(p.plane) && p.plane.Spec.Endpoint.Host != "":
-		return problem{reasonWaitingForEndpoint, "waiting for the plane to be complete at " + endpoint.String()}, true
+		return problem{reasonWrongEndpoint, fmt.Sprintf("the Cluster's endpoint is %s, and the plane serves on "+
+			"port %d; change the Cluster's port, or choose an exposure that can have it", endpoint, served.Port)}, true
+	case host == "" && endpoint.Host != served.Host:
+		return problem{reasonWrongEndpoint, fmt.Sprintf("the Cluster's endpoint is %s, and the plane's address has "+
+			"become %s; give the Service its old address back, or make that address lead to the Service and "+
+			"set it as spec.endpoint.host", endpoint, served.Host)}, true
 	}
 	return problem{}, false
 }

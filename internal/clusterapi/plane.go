@@ -17,12 +17,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/garboard/garboard/api/v1alpha1"
+	"github.com/garboard/garboard/internal/controlplane/plan"
 	"github.com/garboard/garboard/internal/controlplane/platform/pod"
 	"github.com/garboard/garboard/internal/controlplane/spec"
-	"github.com/garboard/garboard/internal/controlplane/plan"
 )
 
-// annotationRelayed on a ControlPlane has the tokens that were last handed on to it.
+// annotationRelayed on a ControlPlane has the requests that were last copied to it.
 const annotationRelayed = "garboard.dev/relayed-requests"
 
 // PlaneName names the ControlPlane of a Cluster. It differs from the Cluster's name, because each has a Secret
@@ -45,8 +45,9 @@ func (p *pass) findPlane(ctx context.Context) error {
 		return client.IgnoreNotFound(err)
 	}
 	if !metav1.IsControlledBy(plane, p.outer) {
-		return problem{reasonNameTaken, "the ControlPlane " + plane.Name + " exists, and does not belong to this " +
-			"GarboardControlPlane; `" + plan.Ref(p.host(plane.Name).Names).Command("down") + "` frees its name and keeps its data"}
+		return problem{reasonNameTaken, fmt.Sprintf("the ControlPlane %s exists, and does not belong to this "+
+			"GarboardControlPlane; `%s` frees its name and keeps its data",
+			plane.Name, plan.Ref(p.host(plane.Name).Names).Command("down"))}
 	}
 	p.plane = plane
 	return nil
@@ -85,10 +86,10 @@ func (p *pass) wantedPlane(caSecret string) (_ *v1alpha1.ControlPlane, err error
 		}}
 	}
 	metav1.SetMetaDataLabel(&plane.ObjectMeta, clusterv1.ClusterNameLabel, p.cluster.Name)
-	if metav1.HasAnnotation(p.outer.ObjectMeta, pod.AnnotationFounded) {
-		metav1.SetMetaDataAnnotation(&plane.ObjectMeta, pod.AnnotationFounded, "true")
+	if metav1.HasAnnotation(p.outer.ObjectMeta, pod.AnnotationHasServed) {
+		metav1.SetMetaDataAnnotation(&plane.ObjectMeta, pod.AnnotationHasServed, "true")
 	} else {
-		delete(plane.Annotations, pod.AnnotationFounded)
+		delete(plane.Annotations, pod.AnnotationHasServed)
 	}
 
 	wanted := *p.outer.Spec.ControlPlaneSpec.DeepCopy()
@@ -132,7 +133,7 @@ type relayed struct {
 	Rollout string `json:"rollout,omitempty"`
 }
 
-// relayRequests hands each new token on once. Commands such as garboard restart write their own tokens to the
+// relayRequests copies each new token once. Commands such as garboard restart write their own tokens to the
 // ControlPlane, and to replace one of those with an earlier token would repeat the action.
 func (p *pass) relayRequests(wanted *v1alpha1.ControlPlaneSpec, plane *v1alpha1.ControlPlane) error {
 	var last relayed

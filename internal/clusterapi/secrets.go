@@ -27,14 +27,15 @@ const (
 
 var purposes = []purpose{clusterCA, etcdCA, frontProxyCA, serviceAccount, kubeconfig}
 
-// annotationCopy marks a Secret that is a copy of the plane's own. Any other is a user's, and is never written.
-const annotationCopy = "garboard.dev/copied-from"
+// annotationCopied has the digest of the data that was copied from the plane. A Secret with other data is a user's,
+// and is never written. That includes a copy over which a user has applied their own CA.
+const annotationCopied = "garboard.dev/copied-data"
 
 // secrets has those of the contract's Secrets that exist.
 type secrets map[purpose]*corev1.Secret
 
 func (s secrets) isUsers(of purpose) bool {
-	return s[of] != nil && !metav1.HasAnnotation(s[of].ObjectMeta, annotationCopy)
+	return s[of] != nil && s[of].Annotations[annotationCopied] != objects.Digest(s[of].Data)
 }
 
 func (p *pass) secretKey(of purpose) client.ObjectKey {
@@ -57,7 +58,8 @@ func (p *pass) readSecrets(ctx context.Context) (secrets, error) {
 // caSecret names the Secret with the user's CA, if there is one. It refuses a user's Secret that it cannot use.
 func (p *pass) caSecret(found secrets) (string, error) {
 	refuse := func(of purpose, why string) (string, error) {
-		return "", problem{reasonUnusableSecret, fmt.Sprintf("the Secret %s exists, and %s", found[of].Name, why)}
+		return "", problem{reasonUnusableSecret,
+			fmt.Sprintf("the Secret %s is not Garboard's copy, and %s", found[of].Name, why)}
 	}
 	for _, of := range purposes {
 		if of != clusterCA && found.isUsers(of) {
@@ -122,7 +124,9 @@ func (p *pass) wantedSecrets(ctx context.Context) (map[purpose]map[string][]byte
 	}, nil
 }
 
-func (p *pass) writeSecret(ctx context.Context, key client.ObjectKey, found *corev1.Secret, data map[string][]byte) error {
+func (p *pass) writeSecret(
+	ctx context.Context, key client.ObjectKey, found *corev1.Secret, data map[string][]byte,
+) error {
 	wanted := found.DeepCopy()
 	if found == nil {
 		wanted = &corev1.Secret{
@@ -130,7 +134,7 @@ func (p *pass) writeSecret(ctx context.Context, key client.ObjectKey, found *cor
 		}
 	}
 	wanted.Data, wanted.OwnerReferences = data, []metav1.OwnerReference{p.ownerReference()}
-	metav1.SetMetaDataAnnotation(&wanted.ObjectMeta, annotationCopy, p.plane.Name)
+	metav1.SetMetaDataAnnotation(&wanted.ObjectMeta, annotationCopied, objects.Digest(data))
 	metav1.SetMetaDataLabel(&wanted.ObjectMeta, clusterv1.ClusterNameLabel, p.cluster.Name)
 	// The operator watches only Secrets with this label.
 	metav1.SetMetaDataLabel(&wanted.ObjectMeta, objects.LabelPlane, p.plane.Name)

@@ -2,6 +2,7 @@ package clusterapi
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"maps"
 	"slices"
@@ -18,16 +19,18 @@ import (
 	"github.com/garboard/garboard/internal/condition"
 	"github.com/garboard/garboard/internal/controlplane/engine"
 	"github.com/garboard/garboard/internal/controlplane/plan"
+	"github.com/garboard/garboard/internal/controlplane/spec"
 )
 
-// The reasons of conditions, besides those that come from the ControlPlane.
+// The reasons of conditions and Events, besides those that come from the ControlPlane.
 const (
 	reasonWaitingForCluster  = "WaitingForCluster"
 	reasonWaitingForEndpoint = "WaitingForEndpoint"
-	reasonWrongPort          = "WrongPort"
+	reasonWrongEndpoint      = "WrongEndpoint"
 	reasonNameTaken          = "NameTaken"
 	reasonUnusableSecret     = "UnusableSecret"
 	reasonInvalidSpec        = engine.ReasonInvalidSpec
+	reasonDataKept           = "DataKept"
 	reasonCannotSync         = "CannotSync"
 )
 
@@ -35,6 +38,10 @@ const (
 type problem struct{ reason, message string }
 
 func (p problem) Error() string { return p.message }
+
+func (p problem) as(status metav1.ConditionStatus) metav1.Condition {
+	return metav1.Condition{Status: status, Reason: p.reason, Message: p.message}
+}
 
 func problemOf(err error) problem {
 	if known, ok := errors.AsType[problem](err); ok {
@@ -61,39 +68,59 @@ func conditionOf(plane *v1alpha1.ControlPlane, name string) metav1.Condition {
 // report fills a status from the ControlPlane's. failure is why the last sync did not finish, or nil.
 func (p *pass) report(status *provider.Status, failure error) {
 	status.ObservedGeneration, status.ExternalManagedControlPlane = p.outer.Generation, true
-	conditions := condition.Setter{Conditions: &status.Conditions, Generation: p.outer.Generation}
 	plane := cmp.Or(p.plane, &v1alpha1.ControlPlane{})
-	available, degraded := conditionOf(plane, v1alpha1.Available), conditionOf(plane, v1alpha1.Degraded)
-	set := func(c *metav1.Condition, status metav1.ConditionStatus, cause problem) {
-		c.Status, c.Reason, c.Message = status, cause.reason, cause.message
-	}
+	available, degraded := p.availability(), conditionOf(plane, v1alpha1.Degraded)
 	if failure != nil {
-		set(&degraded, metav1.ConditionTrue, problemOf(failure))
+		degraded = problemOf(failure).as(metav1.ConditionTrue)
 	}
-	switch {
-	case failure != nil && (p.plane == nil || !status.Initialization.ControlPlaneInitialized):
-		set(&available, metav1.ConditionFalse, problemOf(failure))
-	case available.Status == metav1.ConditionTrue:
-		if cause, unreachable := p.checkEndpoint(); unreachable {
-			set(&available, metav1.ConditionFalse, cause)
-		} else {
-			// Cluster API shows any message as a remark on the Cluster.
-			available.Message, status.Initialization.ControlPlaneInitialized = "", true
-		}
-	case degraded.Status == metav1.ConditionTrue && degraded.Message != available.Message:
-		// Only Available reaches the Cluster, so it also carries the cause.
-		available.Message += ": " + degraded.Message
+	if failure != nil && (p.plane == nil || !status.Initialization.ControlPlaneInitialized) {
+		available = problemOf(failure).as(metav1.ConditionFalse)
 	}
-	for name, c := range map[string]metav1.Condition{v1alpha1.Available: available, v1alpha1.Degraded: degraded} {
-		conditions.Set(name, c.Status == metav1.ConditionTrue, c.Reason, c.Message)
+	if available.Status == metav1.ConditionTrue {
+		status.Initialization.ControlPlaneInitialized = true
 	}
-	reportChange(conditions, plane, failure)
-	slices.SortFunc(status.Conditions, func(a, b metav1.Condition) int { return cmp.Compare(a.Type, b.Type) })
+	p.set(status, v1alpha1.Available, available)
+	p.set(status, v1alpha1.Degraded, degraded)
+	reportChange(p.conditions(status), plane, failure)
 	if p.plane != nil {
 		status.Plane = provider.PlaneRef{Name: plane.Name, UID: plane.UID}
 		status.Selector = p.host(plane.Name).Selector(plan.APIServer).String()
 	}
-	countReplicas(status, plane)
+	countReplicas(status, plane, spec.NormalVersion(p.outer.Spec.Version))
+}
+
+// reportWhilePaused keeps Available true to the plane, so that a pause hides no outage.
+func (p *pass) reportWhilePaused(ctx context.Context, status *provider.Status) {
+	if p.cluster != nil && status.Initialization.ControlPlaneInitialized && p.findPlane(ctx) == nil && p.plane != nil {
+		p.set(status, v1alpha1.Available, p.availability())
+	}
+}
+
+func (p *pass) conditions(status *provider.Status) condition.Setter {
+	return condition.Setter{Conditions: &status.Conditions, Generation: p.outer.Generation}
+}
+
+func (p *pass) set(status *provider.Status, name string, c metav1.Condition) {
+	p.conditions(status).Set(name, c.Status == metav1.ConditionTrue, c.Reason, c.Message)
+}
+
+// availability says whether the plane serves at the Cluster's endpoint.
+func (p *pass) availability() metav1.Condition {
+	plane := cmp.Or(p.plane, &v1alpha1.ControlPlane{})
+	available, degraded := conditionOf(plane, v1alpha1.Available), conditionOf(plane, v1alpha1.Degraded)
+	if available.Status != metav1.ConditionTrue {
+		if degraded.Status == metav1.ConditionTrue && degraded.Message != available.Message {
+			// Only Available reaches the Cluster, so it also carries the cause.
+			available.Message += ": " + degraded.Message
+		}
+		return available
+	}
+	if cause, unreachable := p.checkEndpoint(); unreachable {
+		return cause.as(metav1.ConditionFalse)
+	}
+	// Cluster API would show any message as a remark on the Cluster.
+	available.Message = ""
+	return available
 }
 
 // reportChange sets the three conditions that a Cluster sums up. A change that has halted still counts as a rollout.
@@ -123,14 +150,14 @@ func reportChange(conditions condition.Setter, plane *v1alpha1.ControlPlane, fai
 
 // countReplicas reports a version only once an API server is ready with it. The old one stays until all parts have
 // left it, because Cluster API upgrades the workers as soon as it is gone.
-func countReplicas(status *provider.Status, plane *v1alpha1.ControlPlane) {
+func countReplicas(status *provider.Status, plane *v1alpha1.ControlPlane, wantedVersion string) {
 	status.Replicas, status.ReadyReplicas, status.UpToDateReplicas = int32(len(plane.Status.APIServers)), 0, 0
 	ready := map[string]int32{}
 	if plane.Status.Version != "" {
 		ready[plane.Status.Version] = 0
 	}
 	for _, server := range plane.Status.APIServers {
-		if server.Version == plane.Spec.Version {
+		if server.Version == wantedVersion {
 			status.UpToDateReplicas++
 		}
 		if server.Ready {
@@ -164,10 +191,10 @@ func compareVersions(a, b string) int {
 }
 
 func (p *pass) reportPause(status *provider.Status) {
-	conditions := condition.Setter{Conditions: &status.Conditions, Generation: p.outer.Generation}
+	conditions := p.conditions(status)
 	if p.isPaused() {
 		conditions.Set(clusterv1.PausedCondition, true, clusterv1.PausedReason,
-			"no change is handed on to the plane, which still serves and heals")
+			"changes are not applied to the plane, which still serves and heals")
 	} else {
 		conditions.Set(clusterv1.PausedCondition, false, clusterv1.NotPausedReason, "")
 	}

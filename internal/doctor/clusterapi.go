@@ -8,8 +8,8 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"github.com/garboard/garboard/api/v1alpha1"
-	provider "github.com/garboard/garboard/internal/clusterapi/v1alpha1"
 	"github.com/garboard/garboard/internal/cluster"
+	provider "github.com/garboard/garboard/internal/clusterapi/v1alpha1"
 	"github.com/garboard/garboard/internal/plaintext"
 )
 
@@ -27,7 +27,8 @@ func (e *exam) clusterNotReady() {
 		waiter := own
 		if name != "" {
 			waiter = ref{
-				Group: clusterv1.GroupVersion.Group, Kind: clusterv1.ClusterKind, Namespace: outer.Namespace, Name: name,
+				Group: clusterv1.GroupVersion.Group, Kind: clusterv1.ClusterKind,
+				Namespace: outer.Namespace, Name: name,
 			}
 		}
 		plane := e.ControlPlanes.Get(outer.Namespace, outer.Status.Plane.Name)

@@ -8,15 +8,15 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/client-go/rest"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/garboard/garboard/internal/cluster"
-	"github.com/garboard/garboard/internal/operator"
 	"github.com/garboard/garboard/internal/kubeclient"
+	"github.com/garboard/garboard/internal/operator"
 )
 
 const (
@@ -126,7 +126,8 @@ func (i *Installer) await(ctx context.Context, lacks func(context.Context) (stri
 
 func (i *Installer) operatorLacks(ctx context.Context) (string, error) {
 	var deployment appsv1.Deployment
-	if err := i.client.Get(ctx, client.ObjectKey{Namespace: i.namespace(), Name: operatorName}, &deployment); err != nil {
+	key := client.ObjectKey{Namespace: i.namespace(), Name: operatorName}
+	if err := i.client.Get(ctx, key, &deployment); err != nil {
 		return "", err
 	}
 	wanted, status := *deployment.Spec.Replicas, deployment.Status

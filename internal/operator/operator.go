@@ -22,9 +22,9 @@ import (
 	metrics "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/garboard/garboard/api/v1alpha1"
-	provider "github.com/garboard/garboard/internal/clusterapi/v1alpha1"
-	"github.com/garboard/garboard/internal/clusterapi"
 	"github.com/garboard/garboard/internal/cluster"
+	"github.com/garboard/garboard/internal/clusterapi"
+	provider "github.com/garboard/garboard/internal/clusterapi/v1alpha1"
 	"github.com/garboard/garboard/internal/controlplane/platform/pod"
 	"github.com/garboard/garboard/internal/controlplane/platform/pod/objects"
 	"github.com/garboard/garboard/internal/controlplane/reconciler"

@@ -37,7 +37,8 @@ func TestHelmAndInstallGiveTheSameObjects(t *testing.T) {
 	for flags, values := range map[string]install.Values{
 		"replicas=2": install.Defaults(),
 		"image=a.test/b:c,imagePullSecrets={d,e},replicas=1,alerts=true," +
-			"dashboard=true,backupIdentity=true,serviceAccountAnnotations.role=f,components={controlplane,cluster-api}": {
+			"dashboard=true,backupIdentity=true,serviceAccountAnnotations.role=f," +
+			"components={controlplane,cluster-api}": {
 			Image:            "a.test/b:c",
 			ImagePullSecrets: []string{"d", "e"},
 			Components:       []string{"controlplane", "cluster-api"},
@@ -71,6 +72,19 @@ func TestADefaultInstallHasNothingOfClusterAPI(t *testing.T) {
 	template := exec.Command(harness.Tool(t, "helm"), "template", "../../internal/install/chart")
 	if manifests := harness.Run(t, template).OK().Stdout; strings.Contains(manifests, "cluster.x-k8s.io") {
 		t.Error("the default manifests name Cluster API's groups")
+	}
+}
+
+// Without the label, clusterctl would move a Cluster and leave its control plane to the garbage collector.
+func TestClusterctlSeesTheProvidersKindsAfterAnyInstall(t *testing.T) {
+	template := exec.Command(harness.Tool(t, "helm"), "template", "../../internal/install/chart",
+		"--set", "components={controlplane,cluster-api}")
+	found := objects(t, harness.Run(t, template).OK().Stdout)
+	for _, plural := range []string{"garboardcontrolplanes", "garboardcontrolplanetemplates"} {
+		crd := found["CustomResourceDefinition "+plural+".controlplane.cluster.x-k8s.io"]
+		if _, labelled := crd.GetLabels()["clusterctl.cluster.x-k8s.io"]; !labelled {
+			t.Errorf("%s has the labels %v", plural, crd.GetLabels())
+		}
 	}
 }
 

@@ -31,7 +31,8 @@ func TestClusterAPIMakesAClusterWithWorkers(t *testing.T) {
 
 	t.Log("A pod runs, and is reached through the tunnel.")
 	apps := space{w.tenant(), "default"}
-	apps.apply(apps.workload("Deployment", 1, podSpec("echo hello; exec sleep 1000", "")), budget("app", "minAvailable: 1"))
+	apps.apply(apps.workload("Deployment", 1, podSpec("echo hello; exec sleep 1000", "")),
+		budget("app", "minAvailable: 1"))
 	apps.await("hello", "logs", "deployment/app")
 
 	t.Log("The deletion of a Machine respects a budget, and removes its Node.")
@@ -108,7 +109,7 @@ func TestClusterAPIGetsWhatItsContractPromises(t *testing.T) {
 			test(m.newWorkload(strings.ToLower(name), "a"))
 		})
 	}
-	run("Changes", wantChangesHandedOn)
+	run("Changes", wantChangesApplied)
 	run("Supplied", wantSuppliedCAAndEndpoint)
 	run("Move", wantMoveRefused)
 }
@@ -121,7 +122,7 @@ func (w workload) secret(purpose, key string) string {
 	return string(decoded)
 }
 
-func wantChangesHandedOn(w workload) {
+func wantChangesApplied(w workload) {
 	t := w.T
 	w.create(kubeversion.Default, 0, "")
 	w.awaitSettled(1)
@@ -212,7 +213,7 @@ func wantSuppliedCAAndEndpoint(w workload) {
 
 	w.T.Log("A port that the plane does not serve is reported.")
 	w.patch(outer, `{"endpoint": {"exposure": "NodePort", "nodePort": 31444}}`).OK()
-	w.awaitCondition(outer, "Available", "False", "WrongPort", ":31443", "31444")
+	w.awaitCondition(outer, "Available", "False", "WrongEndpoint", ":31443", "31444")
 	w.patch(outer, `{"endpoint": {"nodePort": null}}`).OK()
 	w.awaitCondition(outer, "Available", "True")
 }
@@ -260,4 +261,3 @@ func wantMoveRefused(w workload) {
 	copied.awaitSettled(1)
 	copied.tenant().Kubectl("get", "configmap", "kept").OK()
 }
-

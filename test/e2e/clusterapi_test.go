@@ -134,7 +134,8 @@ func (m management) issueWebhookCertificate(namespace, prefix string) {
 	authority, err := pki.NewAuthority(prefix, time.Now())
 	harness.Must(m.T, err)
 	service := prefix + "-webhook-service"
-	pair, err := authority.Issue(pki.Identity{Name: service, Hosts: []string{service + "." + namespace + ".svc"}}, time.Now())
+	identity := pki.Identity{Name: service, Hosts: []string{service + "." + namespace + ".svc"}}
+	pair, err := authority.Issue(identity, time.Now())
 	harness.Must(m.T, err)
 	m.Apply(tlsSecret(service+"-cert", "", pair), "-n", namespace).OK()
 

@@ -93,8 +93,9 @@ func (b Bed) AddKubernetes(version, dir string) error {
 
 // AddonArchives returns the images of kube-proxy and CoreDNS, under the names that they have in a version.
 func (b Bed) AddonArchives(version string) (archives []string, err error) {
+	spec := v1alpha1.ControlPlaneSpec{Version: version, ImageRegistry: Registry}
 	for _, program := range []string{"kube-proxy", "coredns"} {
-		image, missing := kubernetesImage(v1alpha1.ControlPlaneSpec{Version: version, ImageRegistry: Registry}, program, "")
+		image, missing := kubernetesImage(spec, program, "")
 		archive := b.path(program + "-" + version + ".tar")
 		archives, err = append(archives, archive), errors.Join(err, missing, image.Write(archive))
 	}

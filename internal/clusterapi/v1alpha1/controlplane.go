@@ -14,7 +14,7 @@ import (
 // +kubebuilder:subresource:status
 // +kubebuilder:subresource:scale:specpath=.spec.replicas,statuspath=.status.replicas,selectorpath=.status.selector
 // +kubebuilder:metadata:annotations="helm.sh/resource-policy=keep"
-// +kubebuilder:metadata:labels={"garboard.dev/installed=operator","cluster.x-k8s.io/v1beta2=v1alpha1"}
+// +kubebuilder:metadata:labels={"garboard.dev/installed=operator","cluster.x-k8s.io/v1beta2=v1alpha1","clusterctl.cluster.x-k8s.io="}
 // +kubebuilder:resource:categories={cluster-api,garboard}
 // +kubebuilder:printcolumn:name=Cluster,type=string,JSONPath=`.metadata.labels['cluster\.x-k8s\.io/cluster-name']`
 // +kubebuilder:printcolumn:name=Plane,type=string,JSONPath=`.status.plane.name`

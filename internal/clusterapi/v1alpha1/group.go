@@ -1,5 +1,8 @@
 // Package v1alpha1 holds Garboard's kinds in Cluster API's group of control plane providers.
 //
+// Their CRDs have clusterctl's label however they are installed. Without it, clusterctl would move a Cluster
+// without its control plane, and would not see the annotation that refuses the move.
+//
 // +groupName=controlplane.cluster.x-k8s.io
 // +kubebuilder:object:generate=true
 // +kubebuilder:validation:Optional

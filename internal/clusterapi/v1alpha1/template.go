@@ -9,7 +9,7 @@ import (
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:metadata:annotations="helm.sh/resource-policy=keep"
-// +kubebuilder:metadata:labels={"garboard.dev/installed=operator","cluster.x-k8s.io/v1beta2=v1alpha1"}
+// +kubebuilder:metadata:labels={"garboard.dev/installed=operator","cluster.x-k8s.io/v1beta2=v1alpha1","clusterctl.cluster.x-k8s.io="}
 // +kubebuilder:resource:categories={cluster-api,garboard}
 type GarboardControlPlaneTemplate struct {
 	metav1.TypeMeta   `json:",inline"`

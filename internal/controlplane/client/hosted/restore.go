@@ -16,6 +16,7 @@ import (
 	kube "sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/garboard/garboard/api/v1alpha1"
+	provider "github.com/garboard/garboard/internal/clusterapi/v1alpha1"
 	"github.com/garboard/garboard/internal/controlplane/backup"
 	"github.com/garboard/garboard/internal/controlplane/client"
 	"github.com/garboard/garboard/internal/controlplane/plan"
@@ -49,6 +50,12 @@ func (p *Plane) Restore(ctx context.Context, from *backup.Verified, options clie
 	if err != nil {
 		return "", err
 	}
+	isOwned := before != nil && provider.OwnerOf(before) != ""
+	if isOwned {
+		if options.Edit, err = keepOwnersSpec(before, from, options.Edit); err != nil {
+			return "", err
+		}
+	}
 	request, err := newRequest(from, options.Edit, replaced, before != nil)
 	if err != nil {
 		return "", err
@@ -65,8 +72,11 @@ func (p *Plane) Restore(ctx context.Context, from *backup.Verified, options clie
 	if before != nil {
 		approved.UID = before.UID
 	}
-	if err := p.allowAdoption(ctx, approved, replaced); err != nil {
-		return "", err
+	// An owner's spec is not the backup's, and the user has not seen it. It gets no say over a plane that was kept.
+	if !isOwned || replaced == nil {
+		if err := p.allowAdoption(ctx, approved, replaced); err != nil {
+			return "", err
+		}
 	}
 	if err := p.RequestRestore(ctx, request); err != nil {
 		return "", err

@@ -11,6 +11,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/garboard/garboard/api/v1alpha1"
@@ -24,8 +25,8 @@ import (
 )
 
 const (
-	// AnnotationFounded on a ControlPlane says that it has had data. A copy of it then never starts empty.
-	AnnotationFounded = "garboard.dev/founded"
+	// AnnotationHasServed on a ControlPlane says that it has had data. A copy of it then never starts empty.
+	AnnotationHasServed = "garboard.dev/has-served"
 	// ReasonDataMissing is that of such a copy.
 	ReasonDataMissing = "DataMissing"
 )
@@ -52,10 +53,11 @@ func (s *Store) createState(ctx context.Context, document *v1alpha1.ControlPlane
 	if plane.Spec.RestoreFrom != nil && request == nil {
 		return nil, plan.Later("waiting for the backup that spec.restoreFrom names")
 	}
-	if request == nil && metav1.HasAnnotation(document.ObjectMeta, AnnotationFounded) {
+	if request == nil && metav1.HasAnnotation(document.ObjectMeta, AnnotationHasServed) {
 		return nil, platform.Notice{Reason: ReasonDataMissing, Message: "this plane has run before, and its data is " +
-			"not in this namespace; to start from a backup, set spec.restoreFrom; " +
-			"to start empty, remove the annotation " + AnnotationFounded}
+			"not in this namespace; restore a backup, or " +
+			"to start empty, remove the annotation " + AnnotationHasServed + " from the ControlPlane, " +
+			"or from the GarboardControlPlane that owns it"}
 	}
 	if plane.Hosted.UserID, err = s.chooseUser(ctx); err != nil {
 		return nil, err

@@ -13,11 +13,11 @@ spec:
       {{- if has "cluster-api" .Values.components }}
       - {apiGroups: [controlplane.cluster.x-k8s.io], apiVersions: ["*"], operations: [CREATE, UPDATE], resources: [garboardcontrolplanes]}
   matchConditions:
-    # Cluster API's manager writes what a ClusterClass says.
+    # Cluster API's manager writes what a ClusterClass says. It is known by a permission in all namespaces.
     - name: is-not-from-a-class
       expression: >-
         request.resource.group == 'garboard.dev' ||
-        !authorizer.group('cluster.x-k8s.io').resource('clusters').subresource('status').namespace(request.namespace).check('patch').allowed()
+        !authorizer.group('cluster.x-k8s.io').resource('clusters').subresource('status').check('patch').allowed()
       {{- end }}
   variables:
     - name: stored

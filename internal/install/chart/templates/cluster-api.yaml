@@ -10,6 +10,6 @@ metadata:
 rules:
   - {apiGroups: [controlplane.cluster.x-k8s.io], resources: [garboardcontrolplanes], verbs: [list, watch, patch]}
   - {apiGroups: [controlplane.cluster.x-k8s.io], resources: [garboardcontrolplanes/status], verbs: [patch]}
-  - {apiGroups: [cluster.x-k8s.io], resources: [clusters], verbs: [list, watch]}
+  - {apiGroups: [cluster.x-k8s.io], resources: [clusters], verbs: [get, list, watch]}
   - {apiGroups: [garboard.dev], resources: [controlplanes], verbs: [create, update, delete]}
 {{- end }}
