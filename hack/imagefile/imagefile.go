@@ -22,7 +22,7 @@ import (
 	"golang.org/x/crypto/x509roots/fallback/bundle"
 )
 
-// Image is one layer of programs on nothing.
+// Image is one layer of programs on nothing, with a /tmp that anyone may write to.
 type Image struct {
 	Name, Architecture, User string
 	Entrypoint, Args         []string
@@ -132,6 +132,9 @@ func (i Image) build(base v1.Image, pack func(content []byte) (v1.Layer, error))
 func (i Image) layer() ([]byte, error) {
 	var layer bytes.Buffer
 	archive := tar.NewWriter(&layer)
+	if err := archive.WriteHeader(&tar.Header{Name: "tmp/", Typeflag: tar.TypeDir, Mode: 0o1777}); err != nil {
+		return nil, err
+	}
 	for _, path := range slices.Sorted(maps.Keys(i.Programs)) {
 		content, err := os.ReadFile(i.Programs[path])
 		if err != nil {

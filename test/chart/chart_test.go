@@ -3,6 +3,7 @@ package chart_test
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"os/exec"
 	"reflect"
@@ -84,6 +85,17 @@ func TestClusterctlSeesTheProvidersKindsAfterAnyInstall(t *testing.T) {
 		crd := found["CustomResourceDefinition "+plural+".controlplane.cluster.x-k8s.io"]
 		if _, labelled := crd.GetLabels()["clusterctl.cluster.x-k8s.io"]; !labelled {
 			t.Errorf("%s has the labels %v", plural, crd.GetLabels())
+		}
+	}
+}
+
+func TestTheOperatorHasAnEmptyDirOnlyOnRequest(t *testing.T) {
+	for _, asked := range []bool{false, true} {
+		template := exec.Command(harness.Tool(t, "helm"), "template", "../../internal/install/chart",
+			"--show-only", "templates/operator.yaml", "--set", fmt.Sprint("tmpVolume=", asked))
+		manifests := harness.Run(t, template).OK(fmt.Sprint("readOnlyRootFilesystem: ", asked)).Stdout
+		if strings.Contains(manifests, "emptyDir") != asked {
+			t.Errorf("with tmpVolume=%t:\n%s", asked, manifests)
 		}
 	}
 }

@@ -23,8 +23,8 @@ import (
 // Each pod of a hosted plane has its keys and configuration in this volume, at this path.
 const FilesVolume, FilesDir = "files", "/etc/garboard"
 
-// An API server's pod has the tunnel server in this container, and its socket in this volume, at this path.
-const TunnelContainer, TunnelVolume, TunnelDir = "tunnel", "garboard-tunnel", "/var/run/garboard-tunnel"
+// TunnelContainer is the container of an API server's pod that runs the tunnel server.
+const TunnelContainer = "tunnel"
 
 // ValidateHosted returns the first fault in the fields that only a hosted plane reads.
 func ValidateHosted(s v1alpha1.ControlPlaneSpec) error {

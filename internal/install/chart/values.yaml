@@ -16,6 +16,9 @@ nodeSelector: {}
 tolerations: []
 resources:
   requests: {cpu: 50m, memory: 128Mi}
+# Makes the operator's root filesystem read-only, with an emptyDir volume at /tmp. Without it, /tmp is the only
+# writable folder too. With it, a drain of the operator's node needs --delete-emptydir-data.
+tmpVolume: false
 # Alert rules and a PodMonitor, for the Prometheus operator.
 alerts: false
 # A ConfigMap with a Grafana dashboard, labelled for the sidecar of Grafana's chart.

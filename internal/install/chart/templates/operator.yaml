@@ -92,8 +92,10 @@ spec:
           terminationMessagePolicy: FallbackToLogsOnError
           securityContext:
             allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
+            # The operator verifies in /tmp the backup that a new plane starts from.
+            readOnlyRootFilesystem: {{ or .Values.tmpVolume (not (has "controlplane" .Values.components)) }}
             capabilities: {drop: [ALL]}
-          # The backup that a new plane starts from is verified here.
-          volumeMounts: [{name: scratch, mountPath: /tmp}]
-      volumes: [{name: scratch, emptyDir: {}}]
+      {{- if .Values.tmpVolume }}
+          volumeMounts: [{name: tmp, mountPath: /tmp}]
+      volumes: [{name: tmp, emptyDir: {}}]
+      {{- end }}

@@ -55,7 +55,7 @@ func (l Layout) Site(plane *state.Plane, i state.Instance) component.Site {
 		if plane.HasTunnelServer(i) {
 			site.API = state.HTTPS(plane.Endpoint.ClusterIP, state.APIPort)
 			site.Tunnel = &component.TunnelSite{
-				Listen: fmt.Sprint(":", tunnel.DefaultPort), Socket: spec.TunnelDir + "/egress.sock",
+				Listen: fmt.Sprint(":", tunnel.DefaultPort), Socket: tunnelSocket,
 				BehindRouter: spec.SharesAddress(plane.SpecOf(i).Endpoint),
 			}
 		}

@@ -256,3 +256,14 @@ func TestTheHostHasRoutesOfItsOwnAfterThoseOfItsAliases(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+// A drain would refuse to evict a pod with such a volume.
+func TestATunnelServerNeedsNoEmptyDir(t *testing.T) {
+	b := builderWith()
+	launch := platform.Launch{Spec: b.Plane.Spec, Rendered: component.Rendered{TunnelArgs: []string{"tunnel"}}}
+	for _, volume := range b.Pod(state.Instance{Name: "x", Part: plan.APIServer}, launch).Spec.Volumes {
+		if volume.EmptyDir != nil {
+			t.Errorf("the pod has the emptyDir volume %s", volume.Name)
+		}
+	}
+}

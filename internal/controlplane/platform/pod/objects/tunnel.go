@@ -16,6 +16,10 @@ import (
 // The ports of a tunnel server, other than the one for agents.
 const tunnelRelayPort, tunnelControlPort = state.APIPort + 1, state.APIPort + 2
 
+// tunnelSocket is abstract, so it is shared through the pod's network namespace. A path would need an emptyDir
+// volume, for which every drain asks for consent.
+const tunnelSocket = "@garboard-tunnel"
+
 // addTunnelServer gives an API server's pod the sidecar, which the kubelet starts before it and stops after it.
 func (b Builder) addTunnelServer(pod *corev1.Pod, main *corev1.Container, pods v1alpha1.Pods, args []string) {
 	sidecar := container(pods, spec.TunnelContainer, b.Image, args)
@@ -23,11 +27,6 @@ func (b Builder) addTunnelServer(pod *corev1.Pod, main *corev1.Container, pods v
 	// The API server is started when this passes, which is when the agents have connected.
 	sidecar.StartupProbe = probe(tunnelControlPort, tunnel.StartedPath, 1, 120)
 	sidecar.LivenessProbe = livenessProbe(tunnelControlPort, tunnel.LivePath)
-	socket := corev1.VolumeMount{Name: spec.TunnelVolume, MountPath: spec.TunnelDir}
-	sidecar.VolumeMounts, main.VolumeMounts = append(sidecar.VolumeMounts, socket), append(main.VolumeMounts, socket)
-	pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{
-		Name: spec.TunnelVolume, VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}},
-	})
 	// Older hosts do not look for a named port among the sidecars.
 	main.Ports = append(main.Ports, corev1.ContainerPort{Name: spec.TunnelContainer, ContainerPort: tunnel.DefaultPort})
 	pod.Spec.InitContainers = slices.Insert(pod.Spec.InitContainers, 1, sidecar)
