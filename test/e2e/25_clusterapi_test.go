@@ -21,10 +21,10 @@ const outer = "garboardcontrolplane"
 
 func TestClusterAPIMakesAClusterWithWorkers(t *testing.T) {
 	w := newManagement(t).newWorkload("shop", "shop")
-	w.create(kubeversion.Default, 1, "")
+	w.create(kubeletVersion, 1, "")
 	w.awaitField("machinedeployment", ".status.availableReplicas", "1")
 	w.awaitSettled(1)
-	described := w.describe().OK("Cluster/shop", "GarboardControlPlane/shop", "MachineDeployment/shop-workers").Stdout
+	described := w.describe().OK("Cluster shop/shop", "GarboardControlPlane shop/shop", "Machine shop/").Stdout
 	if t.Log(described); strings.Contains(described, "False") || strings.Contains(described, "Unknown") {
 		t.Error("not all is ready")
 	}
@@ -52,11 +52,9 @@ func TestClusterAPIMakesAClusterWithWorkers(t *testing.T) {
 }
 
 func TestClusterAPIChangesATopologyWithNoFailedRequest(t *testing.T) {
-	const from, to, absent = "1.33.4", "1.34.3", "1.33.99"
+	const from, to, absent = "1.33.4", kubeletVersion, "1.33.99"
 	m := newManagement(t)
-	for _, version := range []string{from, to} {
-		harness.Must(t, m.bed.AddKubernetes(version, harness.Binaries(t, version)))
-	}
+	harness.Must(t, m.bed.AddKubernetes(from, harness.Binaries(t, from)))
 	w := m.newWorkload("fleet", "7"+strings.Repeat("x", 62))
 	w.createFromClass(from, 1)
 	w.awaitField("machinedeployment", ".status.availableReplicas", "1")
@@ -193,8 +191,8 @@ func wantChangesApplied(w workload) {
 func wantSuppliedCAAndEndpoint(w workload) {
 	authority, err := pki.NewAuthority("supplied", time.Now())
 	harness.Must(w.T, err)
-	w.apply(tlsSecret("a-ca", "", authority.Pair))
-	w.create(kubeversion.Default, 1, "endpointFromInfrastructure: true")
+	w.apply(tlsSecret("a-ca", authority.Pair))
+	w.create(kubeletVersion, 1, "endpointFromInfrastructure: true")
 	w.awaitCondition("cluster", "ControlPlaneAvailable", "False", "lacks the label")
 	w.kubectl("label", "secret", "a-ca", "cluster.x-k8s.io/cluster-name=a").OK()
 

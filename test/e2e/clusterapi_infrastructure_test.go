@@ -138,7 +138,7 @@ func (i infrastructure) boot(version string) (node testbed.Node, err error) {
 		return node, err
 	}
 	return node, node.SetFile("/etc/kubernetes/kubelet.conf.d/20-provider.conf",
-		"{apiVersion: kubelet.config.k8s.io/v1beta1, kind: KubeletConfiguration, providerID: 'bed://"+node.Name()+"'}")
+		"apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\nproviderID: bed://"+node.Name())
 }
 
 // runCloudConfig does the part of cloud-init that the kubeadm bootstrap provider uses.

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -21,6 +22,8 @@ import (
 const (
 	clusterAPIVersion = "v1.14.2"
 	providerVersion   = "v0.2.0"
+	// kubeletVersion is that of the bed's machines. A Machine is up to date only if its kubelet has its version.
+	kubeletVersion = "1.34.3"
 )
 
 // management is the bed's own cluster, after clusterctl has installed Cluster API and Garboard in it.
@@ -39,12 +42,14 @@ func newManagement(t *testing.T) management {
 		Refuses("needs Cluster API")
 	m.Garboard("uninstall").OK()
 	m.Kubectl("wait", "crd/controlplanes.garboard.dev", "--for=delete", "--timeout=1m").OK()
+	// The next operator then need not wait for the Lease to expire.
+	m.Kubectl("delete", "leases", "--all", "-n", install.DefaultNamespace).OK()
 	m.writeRepository()
 	t.Cleanup(func() {
 		if t.Failed() {
 			t.Log(m.Kubectl("get", "cluster-api,controlplanes,pods", "-A", "-o", "wide"))
 			t.Log(m.Kubectl("logs", "-n", "capi-system", "deployment/capi-controller-manager", "--tail=20"))
-			t.Log(m.Kubectl("logs", "-n", install.DefaultNamespace, "-l", "app.kubernetes.io/name", "--tail=30"))
+			t.Log(m.Kubectl("logs", "-n", install.DefaultNamespace, "-l", "app.kubernetes.io/name", "--tail=20"))
 		}
 		m.clusterctl("delete", "--all").OK()
 		m.Garboard("uninstall").OK()
@@ -52,8 +57,7 @@ func newManagement(t *testing.T) management {
 		m.Garboard("install", "--image", testbed.GarboardImage).OK()
 	})
 	m.initialize()
-	m.issueWebhookCertificate("capi-system", "capi")
-	m.issueWebhookCertificate("capi-kubeadm-bootstrap-system", "capi-kubeadm-bootstrap")
+	harness.Must(t, bed.AddKubernetes(kubeletVersion, harness.Binaries(t, kubeletVersion)))
 	m.Kubectl("wait", "deployments", "-A", "-l", "cluster.x-k8s.io/provider", "--for=condition=Available",
 		"--timeout=3m").OK()
 	m.Garboard("install").Refuses("use clusterctl")
@@ -71,11 +75,14 @@ func (m management) writeRepository() {
 		providerVersion, testbed.GarboardImage, m.releaseFile(""))).OK()
 	config := fmt.Sprintf("providers:\n- {name: garboard, type: ControlPlaneProvider, url: %q}\n",
 		m.releaseFile("control-plane-components.yaml"))
-	for _, p := range []struct{ name, kind, program, file, image string }{
-		{"cluster-api", "CoreProvider", "capi-core", "cluster-api/%s/core-components.yaml", "cluster-api-controller"},
+	for _, p := range []struct{ name, kind, program, file, image, prefix string }{
+		{
+			"cluster-api", "CoreProvider", "capi-core", "cluster-api/%s/core-components.yaml",
+			"cluster-api-controller", "capi",
+		},
 		{
 			"kubeadm", "BootstrapProvider", "capi-kubeadm", "bootstrap-kubeadm/%s/bootstrap-components.yaml",
-			"kubeadm-bootstrap-controller",
+			"kubeadm-bootstrap-controller", "capi-kubeadm-bootstrap",
 		},
 	} {
 		program, image := harness.Tool(m.T, p.program), testbed.Registry+"/"+p.program+":test"
@@ -86,7 +93,7 @@ func (m management) writeRepository() {
 			"- /manager\n", "- /usr/local/bin/"+p.program+"\n",
 		).Replace(m.read(program + ".yaml"))
 		file := filepath.Join(m.repository, fmt.Sprintf(p.file, clusterAPIVersion))
-		m.write(file, components)
+		m.write(file, m.withWebhookCertificate(components, p.prefix))
 		m.write(filepath.Join(filepath.Dir(file), "metadata.yaml"),
 			m.read(filepath.Join(filepath.Dir(program), "capi-metadata.yaml")))
 		config += fmt.Sprintf("- {name: %s, type: %s, url: %q}\n", p.name, p.kind, file)
@@ -129,28 +136,22 @@ func (m management) initialize() {
 		"--control-plane", "garboard:"+providerVersion).OK()
 }
 
-// issueWebhookCertificate does cert-manager's work for one of Cluster API's managers.
-func (m management) issueWebhookCertificate(namespace, prefix string) {
+// withWebhookCertificate does cert-manager's work on the manifests of one of Cluster API's managers.
+func (m management) withWebhookCertificate(manifests, prefix string) string {
 	authority, err := pki.NewAuthority(prefix, time.Now())
 	harness.Must(m.T, err)
 	service := prefix + "-webhook-service"
-	identity := pki.Identity{Name: service, Hosts: []string{service + "." + namespace + ".svc"}}
+	identity := pki.Identity{Name: service, Hosts: []string{service + "." + prefix + "-system.svc"}}
 	pair, err := authority.Issue(identity, time.Now())
 	harness.Must(m.T, err)
-	m.Apply(tlsSecret(service+"-cert", "", pair), "-n", namespace).OK()
-
-	all := m.Kubectl("get", "mutatingwebhookconfiguration/"+prefix+"-mutating-webhook-configuration",
-		"validatingwebhookconfiguration/"+prefix+"-validating-webhook-configuration", "-o", "yaml").OK().Stdout
-	bundle := base64.StdEncoding.EncodeToString(authority.Cert)
-	trusting := strings.ReplaceAll(all, "    clientConfig:\n", "    clientConfig:\n      caBundle: "+bundle+"\n")
-	m.Kubectl("replace", "-f", harness.File(m.T, "webhooks.yaml", trusting)).OK()
-	// A pod that waits for its Secret would try again only after a pause.
-	m.Kubectl("delete", "pods", "--all", "-n", namespace, "--wait=false").OK()
+	trusting := regexp.MustCompile(`(?m)^( +)clientConfig:$`).ReplaceAllString(manifests,
+		"$0\n$1  caBundle: "+base64.StdEncoding.EncodeToString(authority.Cert))
+	return trusting + "---\n" + tlsSecret(service+"-cert", pair)
 }
 
-func tlsSecret(name, labels string, pair pki.Pair) string {
-	return fmt.Sprintf("{apiVersion: v1, kind: Secret, metadata: {name: %s, labels: {%s}}, "+
-		"stringData: {tls.crt: %q, tls.key: %q}}", name, labels, pair.Cert, pair.Key)
+func tlsSecret(name string, pair pki.Pair) string {
+	return fmt.Sprintf("apiVersion: v1\nkind: Secret\nmetadata: {name: %s}\nstringData: {tls.crt: %q, tls.key: %q}\n",
+		name, pair.Cert, pair.Key)
 }
 
 func (m management) clusterctlCommand(args ...string) *exec.Cmd {

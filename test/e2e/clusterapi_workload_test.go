@@ -24,7 +24,8 @@ func (m management) newWorkload(namespace, name string) workload {
 	restrictedNamespace(m.Cluster, namespace)
 	m.T.Cleanup(func() {
 		if m.T.Failed() {
-			m.T.Log(w.describe(), w.garboard("status"), w.kubectl("get", "garboardcontrolplanes", "-o", "yaml"))
+			m.T.Log(w.describe(), w.garboard("status"),
+				w.kubectl("get", outer, "-o", "jsonpath={.items[*].status}"))
 		}
 		w.kubectl("patch", "cluster", name, "--type=merge", "-p", `{"spec": {"paused": false}}`)
 		w.kubectl("delete", "clusters", "--all", "--timeout=3m").OK()
