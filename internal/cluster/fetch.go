@@ -112,7 +112,7 @@ func decodeJSON(result rest.Result, into any) error {
 // served returns a kind in the version that the cluster prefers. Only Cluster API needs that: its releases serve
 // different versions, which agree in the fields that are read here.
 func (c *Client) served(ctx context.Context, kind *Kind) *Kind {
-	if kind != ClusterAPIMachine {
+	if kind != ClusterAPIMachine && kind != ClusterAPICluster {
 		return kind
 	}
 	var group metav1.APIGroup

@@ -118,6 +118,8 @@ var (
 		func(s *Snapshot) *Set[*CephCluster] { return &s.CephClusters })
 	KubeVirt = define("kubevirt.io/v1", "VirtualMachineInstance", "virtualmachineinstances",
 		func(s *Snapshot) *Set[*VirtualMachine] { return &s.VirtualMachines })
+	ClusterAPICluster = define("cluster.x-k8s.io/v1beta2", "Cluster", "clusters",
+		func(s *Snapshot) *Set[*WorkloadCluster] { return &s.WorkloadClusters })
 )
 
 // InReadingOrder has each kind before those that it refers to. An object that is missing from a later read has

@@ -62,6 +62,7 @@ type Snapshot struct {
 	StorageClasses   Set[*storagev1.StorageClass]
 	Quotas           Set[*corev1.ResourceQuota]
 	ControlPlanes    Set[*v1alpha1.ControlPlane]
+	WorkloadClusters Set[*WorkloadCluster]
 	ClusterAPIPlanes Set[*provider.GarboardControlPlane]
 
 	Certificates     Set[*Certificate]

@@ -71,3 +71,17 @@ type Machine struct {
 		Conditions Conditions `json:"conditions"`
 	} `json:"status"`
 }
+
+// WorkloadCluster is Cluster API's Cluster.
+type WorkloadCluster struct {
+	metav1.ObjectMeta `json:"metadata"`
+	Spec              struct {
+		ControlPlaneRef struct {
+			Kind string `json:"kind"`
+			Name string `json:"name"`
+		} `json:"controlPlaneRef"`
+	} `json:"spec"`
+	Status struct {
+		Conditions Conditions `json:"conditions"`
+	} `json:"status"`
+}

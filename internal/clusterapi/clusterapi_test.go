@@ -14,6 +14,7 @@ import (
 
 	"github.com/garboard/garboard/api/v1alpha1"
 	provider "github.com/garboard/garboard/internal/clusterapi/v1alpha1"
+	"github.com/garboard/garboard/internal/controlplane/pki"
 	"github.com/garboard/garboard/internal/controlplane/platform/pod/objects"
 	"github.com/garboard/garboard/internal/controlplane/spec"
 )
@@ -40,14 +41,14 @@ func TestEveryClusterHasItsOwnValidPlaneName(t *testing.T) {
 	valid, taken := regexp.MustCompile(`^[a-z]([-a-z0-9]{0,34}[a-z0-9])?$`), map[string]bool{}
 	long := strings.Repeat("x", 62)
 	for _, cluster := range []string{"a", "a.b", "a-b", "1a", "123", long + "a", long + "b", long[:28] + "-a"} {
-		name := PlaneName(cluster)
+		name := provider.PlaneName(cluster)
 		if !valid.MatchString(name) || name == cluster || taken[name] {
 			t.Errorf("%s has the plane %s", cluster, name)
 		}
 		taken[name] = true
 	}
 	// Data that was kept is found by this name, so it must never change.
-	if name := PlaneName("a"); name != "a-ca9781" {
+	if name := provider.PlaneName("a"); name != "a-ca9781" {
 		t.Errorf("got %s", name)
 	}
 }
@@ -150,10 +151,20 @@ func TestACAThatIsAppliedOverTheCopyIsTheUsers(t *testing.T) {
 	secret := &corev1.Secret{Data: map[string][]byte{corev1.TLSCertKey: []byte("the plane's")}}
 	secret.Name, secret.Labels = "a-ca", map[string]string{clusterv1.ClusterNameLabel: "a"}
 	secret.Annotations = map[string]string{annotationCopied: objects.Digest(secret.Data)}
-	for _, want := range []string{"", "a-ca"} {
-		if name, err := newPass().caSecret(secrets{clusterCA: secret}); name != want || err != nil {
-			t.Errorf("got %q and %v, want %q", name, err, want)
+	want := func(name, reason string) {
+		t.Helper()
+		got, err := newPass().caSecret(secrets{clusterCA: secret})
+		if cause, _ := errors.AsType[problem](err); got != name || cause.reason != reason {
+			t.Errorf("got %q and %v, want %q and %q", got, err, name, reason)
 		}
-		secret.Data[corev1.TLSCertKey] = []byte("the user's")
 	}
+	want("", "")
+	secret.Data[corev1.TLSCertKey] = []byte("junk")
+	want("", reasonUnusableSecret)
+	own, err := pki.NewAuthority("own", time.Now())
+	if err != nil {
+		t.Fatal(err)
+	}
+	secret.Data = map[string][]byte{corev1.TLSCertKey: own.Cert, corev1.TLSPrivateKeyKey: own.Key}
+	want("a-ca", "")
 }

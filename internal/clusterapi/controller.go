@@ -102,7 +102,9 @@ type pass struct {
 	// cluster and plane are nil while they do not exist.
 	cluster *clusterv1.Cluster
 	plane   *v1alpha1.ControlPlane
-	now     time.Time
+	// lastAddress is where a plane that reports no endpoint has served before, if it has.
+	lastAddress clusterv1.APIEndpoint
+	now         time.Time
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
@@ -179,9 +181,13 @@ func (p *pass) ownerReference() metav1.OwnerReference {
 // sync keeps the Secrets current even if the ControlPlane cannot be updated.
 func (p *pass) sync(ctx context.Context) error {
 	if p.cluster == nil {
-		return problem{reasonWaitingForCluster, "waiting for a Cluster that names this in spec.controlPlaneRef"}
+		return problem{reasonWaitingForCluster,
+			"waiting for a Cluster whose spec.controlPlaneRef names this GarboardControlPlane"}
 	}
 	if err := p.findPlane(ctx); err != nil {
+		return err
+	}
+	if err := p.findLastAddress(ctx); err != nil {
 		return err
 	}
 	if err := p.updateOuter(ctx); err != nil {
@@ -213,8 +219,10 @@ func (p *pass) updateOuter(ctx context.Context) error {
 	if isAvailable(p.plane) {
 		metav1.SetMetaDataAnnotation(&outer.ObjectMeta, pod.AnnotationHasServed, "true")
 	}
-	if isAvailable(p.plane) && !p.endpoint().IsValid() && !outer.Spec.EndpointFromInfrastructure {
-		outer.Spec.ControlPlaneEndpoint = servedEndpoint(p.plane)
+	if isAvailable(p.plane) && !outer.Spec.EndpointFromInfrastructure {
+		if served := servedEndpoint(p.plane); !p.endpoint().IsValid() || p.endpoint() == served {
+			outer.Spec.ControlPlaneEndpoint = served
+		}
 	}
 	if equality.Semantic.DeepEqual(before, outer) {
 		return nil

@@ -2,6 +2,7 @@ package clusterapi
 
 import (
 	"context"
+	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -9,6 +10,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/garboard/garboard/api/v1alpha1"
+	provider "github.com/garboard/garboard/internal/clusterapi/v1alpha1"
+	"github.com/garboard/garboard/internal/controlplane/plan"
 	"github.com/garboard/garboard/internal/owned"
 )
 
@@ -37,7 +40,7 @@ func (p *pass) reasonToKeep() string {
 		return "the deletion orphans its dependents"
 	case p.cluster == nil || p.cluster.DeletionTimestamp == nil:
 		// A Cluster that is deleted in the usual way waits for its control plane.
-		return "the GarboardControlPlane was not deleted by the deletion of its Cluster"
+		return "only the GarboardControlPlane was deleted, and not by its Cluster"
 	}
 	return ""
 }
@@ -46,13 +49,15 @@ func (p *pass) reasonToKeep() string {
 // one's controller would put its Secrets back.
 func (p *pass) erase(ctx context.Context) (done bool, _ error) {
 	keep := func(why string) (bool, error) {
-		p.announce(corev1.EventTypeWarning, reasonDataKept, why+", so no PersistentVolumeClaim or key is deleted")
+		p.announce(corev1.EventTypeWarning, reasonDataKept, fmt.Sprintf(
+			"%s, so the volumes and keys are kept; `%s` deletes them",
+			why, plan.Ref(p.host(p.outer.Status.Plane.Name).Names).Command("delete")))
 		return true, nil
 	}
 	if why := p.reasonToKeep(); why != "" {
 		return keep(why)
 	}
-	host, plane := p.host(PlaneName(p.cluster.Name)), &v1alpha1.ControlPlane{}
+	host, plane := p.host(provider.PlaneName(p.cluster.Name)), &v1alpha1.ControlPlane{}
 	switch err := p.client.Get(ctx, client.ObjectKey{Namespace: host.Namespace, Name: host.Name}, plane); {
 	case client.IgnoreNotFound(err) != nil:
 		return false, err
@@ -66,7 +71,7 @@ func (p *pass) erase(ctx context.Context) (done bool, _ error) {
 	case err != nil:
 		return false, err
 	case !owns:
-		return keep("the state Secret does not show that this Cluster's ControlPlane owns the plane")
+		return keep("the data is that of an earlier ControlPlane, and its adoption was not allowed")
 	}
 	return true, host.Erase(ctx)
 }

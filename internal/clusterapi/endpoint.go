@@ -2,6 +2,7 @@ package clusterapi
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"net/url"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"github.com/garboard/garboard/api/v1alpha1"
+	provider "github.com/garboard/garboard/internal/clusterapi/v1alpha1"
 )
 
 // endpoint is where workers look for the plane. It is not valid until someone has supplied it.
@@ -31,17 +33,32 @@ func servedEndpoint(plane *v1alpha1.ControlPlane) clusterv1.APIEndpoint {
 	return clusterv1.APIEndpoint{Host: address.Hostname(), Port: int32(port)}
 }
 
+// findLastAddress looks at the data that an earlier ControlPlane has left. The new one may start that plane
+// only if its spec is the same, so it must not name an address that the earlier one got by itself.
+func (p *pass) findLastAddress(ctx context.Context) error {
+	if !p.endpoint().IsValid() || p.plane != nil && p.plane.Status.Endpoint != "" {
+		return nil
+	}
+	kept, err := p.host(provider.PlaneName(p.cluster.Name)).ReadState(ctx)
+	if kept != nil && kept.Spec.Endpoint.Host == "" {
+		host, port := kept.HostPort()
+		p.lastAddress = clusterv1.APIEndpoint{Host: host, Port: int32(port)}
+	}
+	return err
+}
+
 // serveEndpoint makes the plane answer at the Cluster's endpoint, as far as the user has left that open.
 func (p *pass) serveEndpoint(wanted *v1alpha1.Endpoint) {
 	endpoint, present := p.endpoint(), cmp.Or(p.plane, &v1alpha1.ControlPlane{})
 	if !endpoint.IsValid() {
 		return
 	}
-	served := servedEndpoint(present)
+	served := cmp.Or(servedEndpoint(present), p.lastAddress)
 	// An address that the plane supplied is not written to its spec. If the Service loses that address,
 	// checkEndpoint can then tell.
-	cameFromPlane := endpoint == p.outer.Spec.ControlPlaneEndpoint && present.Spec.Endpoint.Host == "" &&
-		(served.Host == endpoint.Host || p.outer.Status.Initialization.ControlPlaneInitialized)
+	wasPublished := endpoint == p.outer.Spec.ControlPlaneEndpoint &&
+		p.outer.Status.Initialization.ControlPlaneInitialized
+	cameFromPlane := present.Spec.Endpoint.Host == "" && (served.Host == endpoint.Host || wasPublished)
 	switch {
 	case wanted.Host == "" && !cameFromPlane:
 		wanted.Host = endpoint.Host

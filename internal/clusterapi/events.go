@@ -18,7 +18,7 @@ func (p *pass) announce(eventType, reason, message string) {
 	p.events.Eventf(p.outer, nil, eventType, reason, "sync", "%s", plaintext.Note(message))
 }
 
-// writeStatus also reports a new reason for Available, and new trouble, as Events.
+// writeStatus also reports new trouble as an Event, or else a new reason for Available.
 // The steps of a change are Events of the ControlPlane.
 func (p *pass) writeStatus(ctx context.Context, status provider.Status) error {
 	before := p.outer.Status.DeepCopy()
@@ -31,7 +31,7 @@ func (p *pass) writeStatus(ctx context.Context, status provider.Status) error {
 	for _, c := range status.Conditions {
 		switch old := meta.FindStatusCondition(before.Conditions, c.Type); {
 		case old != nil && old.Reason == c.Reason:
-		case c.Type == v1alpha1.Available:
+		case c.Type == v1alpha1.Available && !meta.IsStatusConditionTrue(status.Conditions, v1alpha1.Degraded):
 			p.announce(corev1.EventTypeNormal, c.Reason, cmp.Or(c.Message, "the plane serves at its endpoint"))
 		case c.Type == v1alpha1.Degraded && meta.IsStatusConditionTrue(status.Conditions, c.Type):
 			p.announce(corev1.EventTypeWarning, c.Reason, c.Message)

@@ -3,10 +3,8 @@ package clusterapi
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -17,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/garboard/garboard/api/v1alpha1"
+	provider "github.com/garboard/garboard/internal/clusterapi/v1alpha1"
 	"github.com/garboard/garboard/internal/controlplane/plan"
 	"github.com/garboard/garboard/internal/controlplane/platform/pod"
 	"github.com/garboard/garboard/internal/controlplane/spec"
@@ -25,22 +24,13 @@ import (
 // annotationRelayed on a ControlPlane has the requests that were last copied to it.
 const annotationRelayed = "garboard.dev/relayed-requests"
 
-// PlaneName names the ControlPlane of a Cluster. It differs from the Cluster's name, because each has a Secret
-// NAME-kubeconfig. It depends on nothing else, so a Cluster that is made again finds the data that was kept.
-func PlaneName(cluster string) string {
-	const longest = 36 - len("-000000")
-	readable := strings.TrimLeft(strings.ReplaceAll(cluster, ".", "-"), "-0123456789")
-	readable = strings.TrimRight(readable[:min(len(readable), longest)], "-")
-	return fmt.Sprintf("%s-%.3x", cmp.Or(readable, "cluster"), sha256.Sum256([]byte(cluster)))
-}
-
 func isAvailable(plane *v1alpha1.ControlPlane) bool {
 	return plane != nil && meta.IsStatusConditionTrue(plane.Status.Conditions, v1alpha1.Available)
 }
 
 func (p *pass) findPlane(ctx context.Context) error {
 	plane := &v1alpha1.ControlPlane{}
-	key := client.ObjectKey{Namespace: p.outer.Namespace, Name: PlaneName(p.cluster.Name)}
+	key := client.ObjectKey{Namespace: p.outer.Namespace, Name: provider.PlaneName(p.cluster.Name)}
 	if err := p.client.Get(ctx, key, plane); err != nil {
 		return client.IgnoreNotFound(err)
 	}
@@ -81,7 +71,7 @@ func (p *pass) wantedPlane(caSecret string) (_ *v1alpha1.ControlPlane, err error
 	plane := p.plane.DeepCopy()
 	if plane == nil {
 		plane = &v1alpha1.ControlPlane{ObjectMeta: metav1.ObjectMeta{
-			Namespace: p.outer.Namespace, Name: PlaneName(p.cluster.Name),
+			Namespace: p.outer.Namespace, Name: provider.PlaneName(p.cluster.Name),
 			OwnerReferences: []metav1.OwnerReference{p.ownerReference()},
 		}}
 	}

@@ -11,6 +11,7 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/garboard/garboard/internal/controlplane/pki"
 	"github.com/garboard/garboard/internal/controlplane/platform/pod/objects"
 )
 
@@ -59,7 +60,7 @@ func (p *pass) readSecrets(ctx context.Context) (secrets, error) {
 func (p *pass) caSecret(found secrets) (string, error) {
 	refuse := func(of purpose, why string) (string, error) {
 		return "", problem{reasonUnusableSecret,
-			fmt.Sprintf("the Secret %s is not Garboard's copy, and %s", found[of].Name, why)}
+			fmt.Sprintf("the Secret %s has data that Garboard did not write, and %s", found[of].Name, why)}
 	}
 	for _, of := range purposes {
 		if of != clusterCA && found.isUsers(of) {
@@ -76,6 +77,11 @@ func (p *pass) caSecret(found secrets) (string, error) {
 			"; add it to use that CA")
 	case named != "" && named != supplied.Name:
 		return refuse(clusterCA, "spec.keys.caSecret names another; leave one out")
+	}
+	// The bootstrap provider reads this Secret too, so no worker could join.
+	certificates, key := supplied.Data[corev1.TLSCertKey], supplied.Data[corev1.TLSPrivateKeyKey]
+	if _, err := pki.ParseOwnCA(certificates, key, p.now); err != nil {
+		return refuse(clusterCA, "is not a usable CA: "+err.Error())
 	}
 	return supplied.Name, nil
 }

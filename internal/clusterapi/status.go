@@ -70,7 +70,7 @@ func (p *pass) report(status *provider.Status, failure error) {
 	status.ObservedGeneration, status.ExternalManagedControlPlane = p.outer.Generation, true
 	plane := cmp.Or(p.plane, &v1alpha1.ControlPlane{})
 	available, degraded := p.availability(), conditionOf(plane, v1alpha1.Degraded)
-	if failure != nil {
+	if failure != nil && p.cluster != nil {
 		degraded = problemOf(failure).as(metav1.ConditionTrue)
 	}
 	if failure != nil && (p.plane == nil || !status.Initialization.ControlPlaneInitialized) {
@@ -111,7 +111,11 @@ func (p *pass) availability() metav1.Condition {
 	if available.Status != metav1.ConditionTrue {
 		if degraded.Status == metav1.ConditionTrue && degraded.Message != available.Message {
 			// Only Available reaches the Cluster, so it also carries the cause.
-			available.Message += ": " + degraded.Message
+			available.Message += "; also, " + degraded.Message
+		}
+		portIsTheClusters := plane.Spec.Endpoint.NodePort != p.outer.Spec.Endpoint.NodePort
+		if available.Reason == engine.ReasonNoEndpoint && portIsTheClusters {
+			available.Message += "; the node port is that of the Cluster's spec.controlPlaneEndpoint"
 		}
 		return available
 	}

@@ -117,7 +117,7 @@ var Checks = []Check{
 	},
 	{
 		Name: "cluster-not-ready", About: "A Cluster of Cluster API waits for its Garboard control plane",
-		needs: kinds(cluster.ClusterAPIPlane), applies: (*exam).hasClusterAPIPlanes, run: (*exam).clusterNotReady,
+		needs: kinds(cluster.ClusterAPIPlane), applies: (*exam).hasClusterAPI, run: (*exam).clusterNotReady,
 	},
 	{
 		Name: "backup-late", About: "A hosted control plane has missed a backup",

@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"cmp"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -13,11 +14,43 @@ import (
 	"github.com/garboard/garboard/internal/plaintext"
 )
 
-func (e *exam) hasClusterAPIPlanes() bool { return len(e.ClusterAPIPlanes.All()) > 0 }
+func (e *exam) hasClusterAPI() bool {
+	return len(e.ClusterAPIPlanes.All()) > 0 || slices.ContainsFunc(e.WorkloadClusters.All(), wantsGarboard)
+}
 
-// clusterNotReady adds a Cluster to the finding about its plane. It has a finding of its own only if the plane is
-// not the cause.
+func wantsGarboard(c *cluster.WorkloadCluster) bool {
+	return c.Spec.ControlPlaneRef.Kind == provider.Kind
+}
+
 func (e *exam) clusterNotReady() {
+	e.explainClusterAPIPlanes()
+	e.explainWorkloadClusters()
+}
+
+// explainWorkloadClusters finds the causes that lie before a GarboardControlPlane, and so are not in its status.
+func (e *exam) explainWorkloadClusters() {
+	for _, c := range e.WorkloadClusters.All() {
+		own, name := cluster.ClusterAPICluster.Ref(c), c.Spec.ControlPlaneRef.Name
+		if !wantsGarboard(c) || c.DeletionTimestamp != nil || e.findingAbout(own) != nil {
+			continue
+		}
+		topology := c.Status.Conditions.Find(clusterv1.ClusterTopologyReconciledCondition)
+		switch {
+		case topology.Reason == clusterv1.ClusterTopologyReconciledFailedReason:
+			f := e.report(Warning, own, "Cluster API cannot apply the topology of "+own.String(),
+				"Correct the Cluster's spec.topology, or its ClusterClass.")
+			e.cite(f, own, topology.Message)
+		case e.ClusterAPIPlanes.Absent(c.Namespace, name) && e.age(c.CreationTimestamp) > passing:
+			f := e.report(Critical, own, "The GarboardControlPlane "+name+" of "+own.String()+" does not exist",
+				"Create it again. If the plane has run before, it starts with the data that was kept.")
+			e.cite(f, own, "its spec.controlPlaneRef names it")
+		}
+	}
+}
+
+// explainClusterAPIPlanes adds a Cluster to the finding about its plane. It has a finding of its own only if the
+// plane is not the cause.
+func (e *exam) explainClusterAPIPlanes() {
 	for _, outer := range e.ClusterAPIPlanes.All() {
 		severity, trouble := e.troubleOf(outer)
 		if trouble == "" || outer.DeletionTimestamp != nil {
@@ -26,10 +59,7 @@ func (e *exam) clusterNotReady() {
 		own, name := cluster.ClusterAPIPlane.Ref(outer), outer.Labels[clusterv1.ClusterNameLabel]
 		waiter := own
 		if name != "" {
-			waiter = ref{
-				Group: clusterv1.GroupVersion.Group, Kind: clusterv1.ClusterKind,
-				Namespace: outer.Namespace, Name: name,
-			}
+			waiter = cluster.ClusterAPICluster.Named(outer.Namespace, name)
 		}
 		plane := e.ControlPlanes.Get(outer.Namespace, outer.Status.Plane.Name)
 		if plane != nil && sleeps(plane) {

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/garboard/garboard/internal/clusterapi"
+	provider "github.com/garboard/garboard/internal/clusterapi/v1alpha1"
 	"github.com/garboard/garboard/internal/controlplane/kubeversion"
 	"github.com/garboard/garboard/internal/controlplane/pki"
 	"github.com/garboard/garboard/test/harness"
@@ -46,6 +46,7 @@ func TestClusterAPIMakesAClusterWithWorkers(t *testing.T) {
 
 	t.Log("Commands refuse what Cluster API would undo, and the Cluster's deletion follows the policy.")
 	w.garboard("set", "--availability=ha").Refuses("belongs to the GarboardControlPlane shop")
+	w.Garboard("status", "shop", "--hosted", "-n", w.name).Refuses("its control plane is named shop-8d9001")
 	w.garboard("delete", "--yes").Refuses("delete its Cluster")
 	w.kubectl("delete", "cluster", "shop", "--timeout=3m").OK()
 	w.await("No resources found", "get", "controlplanes,pods,services,pvc,secrets")
@@ -109,6 +110,7 @@ func TestClusterAPIGetsWhatItsContractPromises(t *testing.T) {
 	}
 	run("Changes", wantChangesApplied)
 	run("Supplied", wantSuppliedCAAndEndpoint)
+	run("Recreated", wantDataKeptWithoutTheClustersDeletion)
 	run("Move", wantMoveRefused)
 }
 
@@ -124,6 +126,7 @@ func wantChangesApplied(w workload) {
 	t := w.T
 	w.create(kubeversion.Default, 0, "")
 	w.awaitSettled(1)
+	w.Apply(w.generate("cluster-template.yaml", kubeversion.Default, 0), "--server-side", "--dry-run=server").OK()
 	w.patch(outer, `{"emulatedVersion": "1.36"}`).Exits(1, "do not know emulation")
 	w.patch(outer, `{"availabilityPolicy": "HighlyAvailable"}`).Exits(1, "set replicas")
 	w.patch(outer, `{"apiServer": {"extraArgs": ["--etcd-servers=x"]}}`).Exits(1, "Garboard owns this flag")
@@ -177,6 +180,18 @@ func wantChangesApplied(w workload) {
 	w.tenant().Kubectl("get", "namespaces").OK()
 	w.awaitSettled(1)
 
+	t.Log("A CA that is applied over the copy is used.")
+	own, err := pki.NewAuthority("own", time.Now())
+	harness.Must(t, err)
+	replacement := w.kubectl("create", "secret", "generic", "a-ca", "--type=cluster.x-k8s.io/secret",
+		"--from-literal=tls.crt="+string(own.Cert), "--from-literal=tls.key="+string(own.Key),
+		"--dry-run=client", "-o", "yaml").OK().Stdout
+	w.Apply(replacement, "--server-side", "--force-conflicts").OK()
+	w.awaitField("controlplane", ".status.keys.phase", "AwaitingFinish")
+	if w.secret("ca", "tls.key") != string(own.Key) {
+		t.Error("the user's key has been overwritten")
+	}
+
 	t.Log("With no API server, neither object is available, and doctor names the cause.")
 	w.Kubectl("cordon", "-l", "kubernetes.io/hostname").OK()
 	defer w.Kubectl("uncordon", "-l", "kubernetes.io/hostname")
@@ -216,6 +231,22 @@ func wantSuppliedCAAndEndpoint(w workload) {
 	w.awaitCondition(outer, "Available", "True")
 }
 
+func wantDataKeptWithoutTheClustersDeletion(w workload) {
+	w.create(kubeversion.Default, 0, "")
+	w.awaitSettled(1)
+	w.tenant().Kubectl("create", "configmap", "kept").OK()
+	w.kubectl("delete", outer, "a", "--cascade=foreground", "--timeout=2m").OK()
+	w.await("only the GarboardControlPlane was deleted", "get", "events", "--field-selector=reason=DataKept")
+	w.create(kubeversion.Default, 0, "")
+	w.awaitSettled(1)
+	w.awaitCondition(outer, "Degraded", "False")
+	w.tenant().Kubectl("get", "configmap", "kept").OK()
+
+	w.T.Log("A Cluster's port that no node port can have is named.")
+	w.patch("cluster", `{"controlPlaneEndpoint": {"port": 6443}}`).OK()
+	w.awaitCondition(outer, "Available", "False", "Cluster's")
+}
+
 func wantMoveRefused(w workload) {
 	t := w.T
 	w.create(kubeversion.Default, 0, "")
@@ -251,7 +282,7 @@ func wantMoveRefused(w workload) {
 	w.kubectl("annotate", outer, "a", "clusterctl.cluster.x-k8s.io/delete-for-move=").OK()
 	w.kubectl("delete", "cluster", "a", "--timeout=2m").OK()
 	w.await("No resources found", "get", "pods,services")
-	plane := clusterapi.PlaneName("a")
+	plane := provider.PlaneName("a")
 	w.kubectl("get", "secret/"+plane+"-keys", "secret/"+plane+"-state", "pvc/"+plane+"-etcd-1").OK()
 
 	t.Log("The copy starts from the backup.")

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/garboard/garboard/internal/clusterapi"
+	provider "github.com/garboard/garboard/internal/clusterapi/v1alpha1"
 	"github.com/garboard/garboard/test/harness"
 	"github.com/garboard/garboard/test/testbed"
 )
@@ -73,7 +73,7 @@ func (w workload) createFromClass(version string, workers int) {
 
 func (w workload) garboard(verb string, args ...string) harness.Result {
 	w.T.Helper()
-	return w.Garboard(append([]string{verb, clusterapi.PlaneName(w.cluster), "--hosted", "-n", w.name}, args...)...)
+	return w.Garboard(append([]string{verb, provider.PlaneName(w.cluster), "--hosted", "-n", w.name}, args...)...)
 }
 
 func (w workload) describe() harness.Result {

@@ -37,8 +37,6 @@ metadata:
 spec:
   clusterName: "${CLUSTER_NAME}"
   replicas: ${WORKER_MACHINE_COUNT}
-  selector:
-    matchLabels: {}
   template:
     spec:
       clusterName: "${CLUSTER_NAME}"

@@ -20,7 +20,7 @@ import (
 var Now = time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
 
 var (
-	line     = regexp.MustCompile(`^(\w+) (?:([^ /]+)/)?([^ /]+)((?: [^ {]+)*)(?: (\{.*))?$`)
+	line     = regexp.MustCompile(`^([\w.-]+) (?:([^ /]+)/)?([^ /]+)((?: [^ {]+)*)(?: (\{.*))?$`)
 	relative = regexp.MustCompile(`@[-+][0-9hms]+`)
 )
 
@@ -77,7 +77,7 @@ func kindNamed(name string) *cluster.Kind {
 		return cluster.Reservation
 	}
 	for _, kind := range cluster.Kinds {
-		if kind.Kind == name {
+		if kind.Kind == name || kind.Kind+"."+kind.Group == name {
 			return kind
 		}
 	}

@@ -27,11 +27,3 @@ func AddToScheme(scheme *runtime.Scheme) error {
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
 }
-
-// OwnerOf returns the name of the GarboardControlPlane that controls an object, or nothing.
-func OwnerOf(object metav1.Object) string {
-	if owner := metav1.GetControllerOf(object); owner != nil && owner.Kind == Kind {
-		return owner.Name
-	}
-	return ""
-}

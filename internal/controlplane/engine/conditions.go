@@ -128,8 +128,6 @@ func availability(o plan.Observed, f findings) verdict {
 		return verdict{false, ReasonEtcdAlarm, describeAlarm(o)}
 	case !o.AnyReady(plan.APIServer):
 		return verdict{false, ReasonNoAPIServer, "no API server is ready"}
-	case !o.EverPublished:
-		return verdict{false, string(plan.Starting), "the admin has not been given access yet"}
 	}
 	for _, gateway := range o.Instances(plan.Gateway) {
 		if !gateway.Ready {
@@ -138,6 +136,9 @@ func availability(o plan.Observed, f findings) verdict {
 	}
 	if notice, found := f.notice(platform.Unreachable); found {
 		return verdict{false, notice.Reason, notice.Message}
+	}
+	if !o.EverPublished {
+		return verdict{false, string(plan.Starting), "Garboard has yet to create its RBAC rules in the new cluster"}
 	}
 	return verdict{true, ReasonServing, "etcd has a quorum, and an API server is ready"}
 }

@@ -123,7 +123,7 @@ func (r Release) CheckSupported(allowUntested bool) error {
 	}
 	if minor > newestMinor() && !allowUntested {
 		return fmt.Errorf("this Garboard is tested with Kubernetes 1.%d to 1.%d; to try %s anyway, "+
-			"give --allow-untested-version or set spec.allowUntestedVersion", oldestMinor(), newestMinor(), r.Version)
+			"set spec.allowUntestedVersion or give --allow-untested-version", oldestMinor(), newestMinor(), r.Version)
 	}
 	if r.Emulated == "" {
 		return nil

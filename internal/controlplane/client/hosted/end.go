@@ -45,7 +45,7 @@ func (p *Plane) Delete(ctx context.Context) error {
 		return unreadable
 	}
 	if stored == nil && unreadable == nil && plane == nil && len(claims) == 0 {
-		return p.missing()
+		return p.missing(ctx)
 	}
 	if err := p.deleteDocument(ctx); err != nil && !errors.As(err, &notInstalledError{}) {
 		return err
@@ -60,7 +60,7 @@ func (p *Plane) deleteDocument(ctx context.Context) error {
 		if plane == nil {
 			return err
 		}
-		if err := refuseIfOwned(plane, "delete its Cluster, or set spec.sleeping there"); err != nil {
+		if err := refuseIfOwned(plane, "delete its Cluster, or set its spec.sleeping"); err != nil {
 			return err
 		}
 		before := plane.DeepCopy()

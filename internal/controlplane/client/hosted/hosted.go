@@ -13,6 +13,7 @@ import (
 	kube "sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/garboard/garboard/api/v1alpha1"
+	provider "github.com/garboard/garboard/internal/clusterapi/v1alpha1"
 	"github.com/garboard/garboard/internal/controlplane/client"
 	"github.com/garboard/garboard/internal/controlplane/engine"
 	"github.com/garboard/garboard/internal/controlplane/pki"
@@ -49,7 +50,11 @@ func (p *Plane) newDocument(s v1alpha1.ControlPlaneSpec) *v1alpha1.ControlPlane 
 	return &v1alpha1.ControlPlane{ObjectMeta: metav1.ObjectMeta{Namespace: p.Namespace, Name: p.Name}, Spec: s}
 }
 
-func (p *Plane) missing() error {
+func (p *Plane) missing(ctx context.Context) error {
+	ofCluster := kube.ObjectKey{Namespace: p.Namespace, Name: provider.PlaneName(p.Name)}
+	if p.Client.Get(ctx, ofCluster, &v1alpha1.ControlPlane{}) == nil {
+		return fmt.Errorf("%s is the name of a Cluster; its control plane is named %s", p.Name, ofCluster.Name)
+	}
 	return fmt.Errorf("there is no control plane named %s in %s; "+
 		"`garboard list --hosted -A` shows all, and `%s` creates it",
 		p.Name, p.Where(), p.Ref().Command("up"))
@@ -58,7 +63,7 @@ func (p *Plane) missing() error {
 func (p *Plane) requireDocument(ctx context.Context) (*v1alpha1.ControlPlane, error) {
 	document, err := p.document(ctx)
 	if err == nil && document == nil {
-		return nil, p.missing()
+		return nil, p.missing(ctx)
 	}
 	return document, err
 }
@@ -123,7 +128,7 @@ func (p *Plane) Change(ctx context.Context, edit client.Edit) (generation int64,
 			return err
 		}
 		if plane != nil && !onlyRequestsDiffer(before.Spec, document.Spec, plane) {
-			if err := refuseIfOwned(document, "change that one"); err != nil {
+			if err := refuseIfOwned(document, "make the change there, with kubectl"); err != nil {
 				return err
 			}
 		}

@@ -32,7 +32,7 @@ func onlyRequestsDiffer(before, after v1alpha1.ControlPlaneSpec, plane *state.Pl
 func keepOwnersSpec(document *v1alpha1.ControlPlane, from *backup.Verified, users client.Edit) (client.Edit, error) {
 	edited := document.Spec.DeepCopy()
 	if users(edited); !spec.Equal(*edited, document.Spec) {
-		return nil, refuseIfOwned(document, "change that one, and restore with no flag that changes the spec")
+		return nil, refuseIfOwned(document, "make the change there, and restore with no flag that changes the spec")
 	}
 	if kubeversion.Of(from.Spec).Minor() != kubeversion.Of(document.Spec).Minor() {
 		return nil, fmt.Errorf("the backup is of Kubernetes %s, and the %s %s asks for %s; set its version to the "+

@@ -36,7 +36,7 @@ func (p *Plane) Status(ctx context.Context) (client.StatusReport, error) {
 func (p *Plane) statusWhenDown(ctx context.Context) (client.StatusReport, error) {
 	plane, err := p.ReadState(ctx)
 	if plane == nil {
-		return client.StatusReport{}, cmp.Or(err, p.missing())
+		return client.StatusReport{}, cmp.Or(err, p.missing(ctx))
 	}
 	document := p.newDocument(plane.Spec)
 	document.Status.Endpoint, document.Status.LastBackup = plane.URL(), plane.Ledger.LastBackup()

@@ -172,6 +172,7 @@ func (p *Platform) Admit(plane *state.Plane, wanted v1alpha1.ControlPlaneSpec) e
 
 func (p *Platform) adoptionNotice() platform.Notice {
 	return platform.Notice{Effect: platform.Warns, Reason: ReasonNotAdopted, Message: fmt.Sprintf(
-		"this ControlPlane runs the data of an earlier one with that one's spec, and may not change or delete it; "+
-			"to allow that, check its spec and run `%s`", p.consentCommand(objects.SuffixState))}
+		"the plane's data was left by an earlier ControlPlane, so the plane keeps that one's spec; "+
+			"to let this ControlPlane change or delete the plane, check its spec and run `%s`",
+		p.consentCommand(objects.SuffixState))}
 }
