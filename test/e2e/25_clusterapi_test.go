@@ -30,19 +30,7 @@ func TestClusterAPIMakesAClusterWithWorkers(t *testing.T) {
 	}
 
 	t.Log("A pod runs, and is reached through the tunnel.")
-	apps := space{w.tenant(), "default"}
-	apps.apply(apps.workload("Deployment", 1, podSpec("echo hello; exec sleep 1000", "")),
-		budget("app", "minAvailable: 1"))
-	apps.await("hello", "logs", "deployment/app")
-
-	t.Log("The deletion of a Machine respects a budget, and removes its Node.")
-	node := w.field("machine", ".status.nodeRef.name")
-	w.kubectl("delete", "machines", "--all", "--wait=false").OK()
-	w.awaitCondition("machine", "Deleting", "True", "disruption budget")
-	apps.kubectl("delete", "pdb", "app").OK()
-	harness.Eventually(t, func() error { return apps.Kubectl("get", "node", node).Ended(1, "NotFound") })
-	t.Log("A settled plane passes the checks that come before a new Machine.")
-	apps.await("hello", "logs", "deployment/app")
+	w.runApp()
 
 	t.Log("Commands refuse what Cluster API would undo, and the Cluster's deletion follows the policy.")
 	w.garboard("set", "--availability=ha").Refuses("belongs to the GarboardControlPlane shop")
@@ -50,6 +38,13 @@ func TestClusterAPIMakesAClusterWithWorkers(t *testing.T) {
 	w.garboard("delete", "--yes").Refuses("delete its Cluster")
 	w.kubectl("delete", "cluster", "shop", "--timeout=3m").OK()
 	w.await("No resources found", "get", "controlplanes,pods,services,pvc,secrets")
+}
+
+func (w workload) runApp() space {
+	apps := space{w.tenant(), "default"}
+	apps.apply(apps.workload("Deployment", 1, podSpec("echo hello; exec sleep 1000", "")))
+	apps.await("hello", "logs", "deployment/app")
+	return apps
 }
 
 func TestClusterAPIChangesATopologyWithNoFailedRequest(t *testing.T) {
@@ -110,6 +105,7 @@ func TestClusterAPIGetsWhatItsContractPromises(t *testing.T) {
 	}
 	run("Changes", wantChangesApplied)
 	run("Supplied", wantSuppliedCAAndEndpoint)
+	run("Machine", wantMachineDrainedAndReplaced)
 	run("Recreated", wantDataKeptWithoutTheClustersDeletion)
 	run("Move", wantMoveRefused)
 }
@@ -229,6 +225,23 @@ func wantSuppliedCAAndEndpoint(w workload) {
 	w.awaitCondition(outer, "Available", "False", "WrongEndpoint", ":31443", "31444")
 	w.patch(outer, `{"endpoint": {"nodePort": null}}`).OK()
 	w.awaitCondition(outer, "Available", "True")
+}
+
+func wantMachineDrainedAndReplaced(w workload) {
+	w.create(kubeletVersion, 1, "")
+	w.awaitField("machinedeployment", ".status.availableReplicas", "1")
+	apps := w.runApp()
+	apps.apply(budget("app", "minAvailable: 1"))
+
+	w.T.Log("The deletion of a Machine respects a budget, and removes its Node.")
+	node := w.field("machine", ".status.nodeRef.name")
+	w.kubectl("delete", "machines", "--all", "--wait=false").OK()
+	w.awaitCondition("machine", "Deleting", "True", "disruption budget")
+	apps.kubectl("delete", "pdb", "app").OK()
+	harness.Eventually(w.T, func() error { return apps.Kubectl("get", "node", node).Ended(1, "NotFound") })
+
+	w.T.Log("A settled plane passes the checks that come before a new Machine.")
+	apps.await("hello", "logs", "deployment/app")
 }
 
 func wantDataKeptWithoutTheClustersDeletion(w workload) {
