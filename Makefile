@@ -19,11 +19,12 @@ LATENESS ?= 0s
 POLICY ?= single
 EVENTS ?= 200
 SEED ?= 1
-# The tests on the bed that fit into CI's time on two cores. Those in WAITING put no plane under
-# load and leave the cores mostly idle, so CI runs the linters at the same time.
-DRILLING := Resizing|MovesAhead|PoweredOff|OlderOperator|Sleeping|AutoscalerTaints|Sidecars|StateIsLost|ClusterAPIMakes
-WAITING := Tenant|Uninstall|IsGuarded|EachBlocker|Cordons|NodeDrain|PileUp|LeakedAddr|Tracking|KindOfPool|Doctor
-E2E ?= $(DRILLING)|$(WAITING)
+# The tests on the bed that fit into CI's time on two cores. Only those in DRILLING put a plane under load.
+# The others leave the cores mostly idle, so CI runs them on two beds at once, beside the linters.
+DRILLING := Resizing|MovesAhead|PoweredOff|OlderOperator|AutoscalerTaints
+HOSTING := Tenant|Uninstall|Sleeping|Sidecars|StateIsLost|ClusterAPIMakes
+MAINTAINING := IsGuarded|EachBlocker|Cordons|NodeDrain|PileUp|LeakedAddr|Tracking|KindOfPool|Doctor
+E2E ?= $(DRILLING)|$(HOSTING)|$(MAINTAINING)
 # The tests of local planes that make test runs. make test-long runs the others.
 QUICK := UpToDelete|Mistake|RoundOfChanges|Configuration|Restored|Format1|Foreground|Guard|MendedFiles|OperatorOfABudget
 UNIT := ./api/... ./cmd/... ./hack/... ./internal/...
@@ -35,7 +36,8 @@ with-kubernetes = go run ./hack/kubebin 1.33 > /dev/null && GARBOARD_BINARIES="$
 # The versions that no package has. Without a network they are built, which takes minutes each.
 UNPACKAGED := $(sort $(notdir $(wildcard hack/kubernetes/*)))
 
-.PHONY: build test test-tools test-long race unit soak e2e e2e-drilling e2e-waiting e2e-full testbed upgrades conformance
+.PHONY: build test test-tools test-long race unit soak e2e e2e-drilling e2e-hosting e2e-maintaining e2e-full
+.PHONY: testbed upgrades conformance
 .PHONY: earlier-kubernetes newest-kubernetes bench bench-bed generate lint dist image release release-test clean
 
 build:
@@ -62,14 +64,15 @@ race:
 	CGO_ENABLED=1 go test -race -short -vet=off -timeout 30m $(UNIT)
 
 e2e-drilling: E2E = $(DRILLING)
-e2e-waiting: E2E = $(WAITING)
+e2e-hosting: E2E = $(HOSTING)
+e2e-maintaining: E2E = $(MAINTAINING)
 e2e-full: E2E = .
 e2e-full: CHURN = 1000
 e2e-full: LATENESS = 3m
 e2e-full: earlier-kubernetes .tools/bin/kube-router .tools/node-1.33 test-tools
-e2e e2e-drilling e2e-full: .tools/bin/clusterctl
-e2e e2e-drilling e2e-waiting e2e-full: newest-kubernetes .tools/bin/whereabouts
-	$(with-kubernetes) go test -tags e2e -count=1 -timeout 150m -v ./test/e2e -run '$(E2E)' -rounds $(ROUNDS) -rate $(RATE) -churn $(CHURN) -lateness $(LATENESS) -policy $(POLICY) -record '$(RECORD)'
+e2e e2e-hosting e2e-full: .tools/bin/clusterctl
+e2e e2e-drilling e2e-hosting e2e-maintaining e2e-full: newest-kubernetes .tools/bin/whereabouts
+	$(with-kubernetes) go test -tags e2e -count=1 -timeout 4h -v ./test/e2e -run '$(E2E)' -rounds $(ROUNDS) -rate $(RATE) -churn $(CHURN) -lateness $(LATENESS) -policy $(POLICY) -record '$(RECORD)'
 
 newest-kubernetes:
 	go run ./hack/kubebin $(lastword $(UNPACKAGED))
