@@ -58,7 +58,7 @@ func isSettled(plane *v1alpha1.ControlPlane) bool {
 	return outcome == engine.Complete
 }
 
-// conditionOf gives a plane that the operator has yet to see the reason Starting.
+// conditionOf returns a condition of a plane. One that is not set yet is False, with the reason Starting.
 func conditionOf(plane *v1alpha1.ControlPlane, name string) metav1.Condition {
 	return ptr.Deref(meta.FindStatusCondition(plane.Status.Conditions, name), metav1.Condition{
 		Status: metav1.ConditionFalse, Reason: string(plan.Starting), Message: "the plane is starting",
@@ -89,7 +89,7 @@ func (p *pass) report(status *provider.Status, failure error) {
 	countReplicas(status, plane, spec.NormalVersion(p.outer.Spec.Version))
 }
 
-// reportWhilePaused keeps Available true to the plane, so that a pause hides no outage.
+// reportWhilePaused still updates the condition Available, so that a pause hides no outage.
 func (p *pass) reportWhilePaused(ctx context.Context, status *provider.Status) {
 	if p.cluster != nil && status.Initialization.ControlPlaneInitialized && p.findPlane(ctx) == nil && p.plane != nil {
 		p.set(status, v1alpha1.Available, p.availability())
@@ -184,7 +184,7 @@ func countReplicas(status *provider.Status, plane *v1alpha1.ControlPlane, wanted
 	status.Version = status.Versions[0].Version
 }
 
-// compareVersions finds two equal if one cannot be read.
+// compareVersions returns 0 if a version cannot be parsed.
 func compareVersions(a, b string) int {
 	parsed, err := version.ParseGeneric(a)
 	if err != nil {

@@ -27,7 +27,7 @@ func (e *exam) clusterNotReady() {
 	e.explainWorkloadClusters()
 }
 
-// explainWorkloadClusters finds the causes that lie before a GarboardControlPlane, and so are not in its status.
+// explainWorkloadClusters finds the causes that no GarboardControlPlane can report, such as its own absence.
 func (e *exam) explainWorkloadClusters() {
 	for _, c := range e.WorkloadClusters.All() {
 		own, name := cluster.ClusterAPICluster.Ref(c), c.Spec.ControlPlaneRef.Name

@@ -2,7 +2,7 @@
 image: localhost/garboard:dev
 # Names of Secrets in the operator's namespace. A plane's own are in its spec.
 imagePullSecrets: []
-# The controllers to run. Each brings only its own CRDs and permissions. There is also cluster-api.
+# The controllers to run. Each brings only its own CRDs and permissions. Add cluster-api for Cluster API.
 components: [controlplane, guard, drain, reap]
 # URLs of the S3 services, besides Amazon's, to which hosted planes may back up. "*" allows all.
 backupEndpoints: []
