@@ -21,7 +21,7 @@ EVENTS ?= 200
 SEED ?= 1
 # The tests on the bed that fit into CI's time on two cores. Only those in DRILLING put a plane under load.
 # The others leave the cores mostly idle, so CI runs them on two beds at once, beside the linters.
-DRILLING := Resizing|MovesAhead|PoweredOff|OlderOperator|AutoscalerTaints
+DRILLING := Resizing|MovesAhead|PoweredOff|OlderOperator|AutoscalerTaints|LocalPlaneReachesWorkers
 HOSTING := Tenant|Uninstall|Sleeping|Sidecars|StateIsLost|ClusterAPIMakes
 MAINTAINING := IsGuarded|EachBlocker|Cordons|NodeDrain|PileUp|LeakedAddr|Tracking|KindOfPool|Doctor
 E2E ?= $(DRILLING)|$(HOSTING)|$(MAINTAINING)
