@@ -98,6 +98,7 @@ func (r *reconciler) bySecret(ctx context.Context, secret client.Object) []recon
 // pass is one reconciliation of one GarboardControlPlane.
 type pass struct {
 	*reconciler
+	// outer is the object that Cluster API sees. It owns plane.
 	outer *provider.GarboardControlPlane
 	// cluster and plane are nil while they do not exist.
 	cluster *clusterv1.Cluster

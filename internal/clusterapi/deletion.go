@@ -2,6 +2,7 @@ package clusterapi
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
@@ -57,16 +58,17 @@ func (p *pass) erase(ctx context.Context) (done bool, _ error) {
 	if why := p.reasonToKeep(); why != "" {
 		return keep(why)
 	}
-	host, plane := p.host(provider.PlaneName(p.cluster.Name)), &v1alpha1.ControlPlane{}
-	switch err := p.client.Get(ctx, client.ObjectKey{Namespace: host.Namespace, Name: host.Name}, plane); {
-	case client.IgnoreNotFound(err) != nil:
-		return false, err
-	case err == nil && !metav1.IsControlledBy(plane, p.outer):
+	var taken problem
+	switch err := p.findPlane(ctx); {
+	case errors.As(err, &taken):
 		return keep("the ControlPlane does not belong to this GarboardControlPlane")
-	case err == nil:
-		return false, owned.Delete(ctx, p.client, plane)
+	case err != nil:
+		return false, err
+	case p.plane != nil:
+		return false, owned.Delete(ctx, p.client, p.plane)
 	}
-	plane.UID = p.outer.Status.Plane.UID
+	host := p.host(provider.PlaneName(p.cluster.Name))
+	plane := &v1alpha1.ControlPlane{ObjectMeta: metav1.ObjectMeta{UID: p.outer.Status.Plane.UID}}
 	switch owns, err := host.OwnedBy(ctx, plane); {
 	case err != nil:
 		return false, err

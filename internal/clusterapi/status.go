@@ -10,7 +10,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
@@ -18,6 +17,7 @@ import (
 	provider "github.com/garboard/garboard/internal/clusterapi/v1alpha1"
 	"github.com/garboard/garboard/internal/condition"
 	"github.com/garboard/garboard/internal/controlplane/engine"
+	"github.com/garboard/garboard/internal/controlplane/kubeversion"
 	"github.com/garboard/garboard/internal/controlplane/plan"
 	"github.com/garboard/garboard/internal/controlplane/spec"
 )
@@ -177,21 +177,11 @@ func countReplicas(status *provider.Status, plane *v1alpha1.ControlPlane, wanted
 		return
 	}
 	status.Versions = nil
-	for _, running := range slices.SortedFunc(maps.Keys(ready), compareVersions) {
+	for _, running := range slices.SortedFunc(maps.Keys(ready), kubeversion.Compare) {
 		status.Versions = append(status.Versions,
 			clusterv1.StatusVersion{Version: "v" + running, Replicas: ready[running]})
 	}
 	status.Version = status.Versions[0].Version
-}
-
-// compareVersions returns 0 if a version cannot be parsed.
-func compareVersions(a, b string) int {
-	parsed, err := version.ParseGeneric(a)
-	if err != nil {
-		return 0
-	}
-	order, _ := parsed.Compare(b)
-	return order
 }
 
 func (p *pass) reportPause(status *provider.Status) {

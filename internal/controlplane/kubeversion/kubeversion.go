@@ -99,13 +99,16 @@ func (r Release) String() string {
 // RollsBack says whether changing to r from another release goes back to older programs.
 func (r Release) RollsBack(from Release) bool { return r.olderThan(from) && r.Minor() <= from.Minor() }
 
-func (r Release) olderThan(other Release) bool {
-	earlier, err := version.ParseGeneric(r.Version)
+func (r Release) olderThan(other Release) bool { return Compare(r.Version, other.Version) < 0 }
+
+// Compare orders two versions, as cmp.Compare does. It returns 0 if either is not a version.
+func Compare(a, b string) int {
+	parsed, err := version.ParseGeneric(a)
 	if err != nil {
-		return false
+		return 0
 	}
-	later, err := version.ParseGeneric(other.Version)
-	return err == nil && earlier.LessThan(later)
+	order, _ := parsed.Compare(b)
+	return order
 }
 
 var versionPattern = regexp.MustCompile(`^1\.[1-9]\d?\.(0|[1-9]\d{0,2})$`)
