@@ -150,12 +150,12 @@ func TestAPlaneStartsInOpenShiftsDefaultNamespace(t *testing.T) {
 }
 
 func TestALargerSizeExpandsAClaimOrReplacesItsMember(t *testing.T) {
-	const class = "small"
+	const class = "growing"
 	p := ownPlane(t, "growing")
 	p.host.Apply("{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: " + class + "}, " +
 		"provisioner: kubernetes.io/no-provisioner, volumeBindingMode: WaitForFirstConsumer, " +
 		"allowVolumeExpansion: true}").OK()
-	harness.Must(t, p.bed.Node(1).AddVolume("small", class, "1Gi"))
+	harness.Must(t, p.bed.Node(1).AddVolume("growing-small", class, "1Gi"))
 	p.apply(single, "  storage: {className: "+class+", size: 1Gi}\n  progressDeadline: 0s")
 	first := p.awaitSettled(single).Members[0]
 	claim := "pvc/" + p.podOf(first.InstanceStatus)
@@ -176,7 +176,7 @@ func TestALargerSizeExpandsAClaimOrReplacesItsMember(t *testing.T) {
 		})
 		p.awaitSettled(single)
 
-		harness.Must(t, p.bed.Node(2).AddVolume("large", class, "4Gi"))
+		harness.Must(t, p.bed.Node(2).AddVolume("growing-large", class, "4Gi"))
 		p.patch(`{"storage": {"size": "4Gi"}, "progressDeadline": null}`).OK()
 		p.awaitReplaced(first.InstanceStatus)
 		p.awaitSettled(single)
