@@ -93,7 +93,8 @@ func (p *pass) learn() {
 	p.desired = Desired(p.Ref, plane, p.Platform)
 	if p.active != nil {
 		o.Keys = p.learnKeys()
-		o.PublishedCurrent = plane.Published == p.cluster().Revision()
+		// Revision renders every object, which would take CPU from a new plane's first API server.
+		o.PublishedCurrent = o.EverPublished && plane.Published == p.cluster().Revision()
 	}
 	if len(o.WithRole(plan.Voter)) >= p.desired.Parts[plan.Etcd].Replicas {
 		plane.Replacing = ""
