@@ -89,7 +89,13 @@ func BenchmarkStarved(b *testing.B) {
 	eachRelease(b, func(b *testing.B, m *harness.Machine) {
 		m.Garboard("up").OK()
 		var starved harness.Starvation
-		report := m.Cluster().Lossless(func() { starved = m.Starve(*busyLoops, time.Minute) })
+		// The released build kills its API server, so its watch may miss events. That is a figure, and no error.
+		report, _ := m.Cluster().Drill(func() { starved = m.Starve(*busyLoops, time.Minute) })
+		if report.AcknowledgedWrites == 0 || report.LostWrites+report.UnverifiedWrites > 0 {
+			b.Errorf("of %d acknowledged writes, %d are lost and %d unverified",
+				report.AcknowledgedWrites, report.LostWrites, report.UnverifiedWrites)
+		}
+		harness.AtMost(b, float64(report.MissedWatchEvents), 0, "missed-events")
 		b.ReportMetric(float64(report.Requests), "requests")
 		b.ReportMetric(float64(report.Failed), "failed")
 		b.Log("killed:", starved.Killed, "exited:", starved.Exited)
