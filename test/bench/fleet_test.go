@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"strings"
 	"testing"
 	"time"
 
@@ -72,7 +73,7 @@ func BenchmarkFleet(b *testing.B) {
 		for _, plane := range planes.Items {
 			if err := harness.Settled(plane.Status, 1); err == nil {
 				settled++
-			} else if time.Since(began) > 5*harness.Patience {
+			} else if time.Since(began) > 2*harness.Patience {
 				b.Fatal(err)
 			}
 		}
@@ -117,11 +118,7 @@ func (k *simulatedKubelet) startPods() {
 				})
 			})
 		case "apiserver":
-			k.serve(pod, address+":6443", "serving", func(w http.ResponseWriter, r *http.Request) {
-				body, _ := io.ReadAll(r.Body)
-				w.Header().Set("Content-Type", "application/json")
-				_, _ = w.Write(body)
-			})
+			k.serve(pod, address+":6443", "serving", answerAsEmptyAPIServer)
 		}
 		binding := &corev1.Binding{
 			ObjectMeta: metav1.ObjectMeta{Name: pod.Name}, Target: corev1.ObjectReference{Name: "simulated"},
@@ -132,6 +129,17 @@ func (k *simulatedKubelet) startPods() {
 		harness.Must(k, k.client.Status().Patch(k.Context(), &pod,
 			client.RawPatch("application/merge-patch+json", []byte(status))))
 	}
+}
+
+// answerAsEmptyAPIServer passes every probe, accepts every write, and finds no object.
+func answerAsEmptyAPIServer(w http.ResponseWriter, r *http.Request) {
+	if r.Method == http.MethodGet && strings.HasPrefix(r.URL.Path, "/api") {
+		http.NotFound(w, r)
+		return
+	}
+	body, _ := io.ReadAll(r.Body)
+	w.Header().Set("Content-Type", "application/json")
+	_, _ = w.Write(body)
 }
 
 func (k *simulatedKubelet) serve(pod corev1.Pod, address, certificate string, handle http.HandlerFunc) {
