@@ -14,10 +14,17 @@ import (
 // closedDistributions refuse anonymous requests, so that a check of /readyz gets 401.
 var closedDistributions = []string{"talos", "k3s", "rke2", "typhoon", "k0s", "kops"}
 
+const codesWith401 = `\W+[\d,"' /-]*401`
+
+// Each pattern begins with plain text, so that regexp can skip ahead to it. A JSON file may have hundreds of MiB.
 var (
-	closedWord   = regexp.MustCompile(`(?:^|[^a-z0-9+/])(` + strings.Join(closedDistributions, "|") + `)`)
-	expects401   = regexp.MustCompile(`(expect\s+r?status|matcher|httpcode|_codes)\W+[\d,"' -]*401`)
 	anonymousOff = regexp.MustCompile(`anonymous[-_]?auth\W{1,12}(value\W{1,4})?false`)
+	expects401   = []*regexp.Regexp{
+		regexp.MustCompile(`expect\s+r?status` + codesWith401),
+		regexp.MustCompile(`matcher` + codesWith401),
+		regexp.MustCompile(`httpcode` + codesWith401),
+		regexp.MustCompile(`_codes` + codesWith401),
+	}
 )
 
 // closedSign says how a file shows that /readyz answers 401. It is empty if it does not. Prose may only be comparing.
@@ -25,20 +32,35 @@ func closedSign(file *model.File) string {
 	if isProse(file.Path) && len(readersOf(file)) == 0 {
 		return ""
 	}
-	names := filepath.Base(filepath.Dir(file.Path)) + " " + filepath.Base(file.Path) + " "
-	text := bytes.ToLower(slices.Concat([]byte(names), bytes.ReplaceAll(file.Text, []byte("/"), []byte(" "))))
+	names := bytes.ToLower([]byte(filepath.Base(filepath.Dir(file.Path)) + " " + filepath.Base(file.Path)))
+	text := bytes.ToLower(file.Text)
 	for _, name := range closedDistributions {
-		if at := bytes.Index(text, []byte(name)); at >= 0 && closedWord.Match(text[max(at-1, 0):]) {
+		if hasWordStarting(names, name) || hasWordStarting(text, name) {
 			return "shows " + name
 		}
 	}
 	switch {
-	case bytes.Contains(text, []byte("anonymous")) && anonymousOff.Match(text):
+	case anonymousOff.Match(text):
 		return "turns anonymous requests off"
-	case bytes.Contains(text, []byte("401")) && expects401.Match(text):
+	case slices.ContainsFunc(expects401, func(pattern *regexp.Regexp) bool { return pattern.Match(text) }):
 		return "has a check that expects 401"
 	}
 	return ""
+}
+
+// hasWordStarting is false where the prefix stands only inside other words, or inside base64.
+func hasWordStarting(text []byte, prefix string) bool {
+	const wordBytes = "abcdefghijklmnopqrstuvwxyz0123456789+"
+	for from := 0; ; from++ {
+		at := bytes.Index(text[from:], []byte(prefix))
+		if at < 0 {
+			return false
+		}
+		from += at
+		if from == 0 || strings.IndexByte(wordBytes, text[from-1]) < 0 {
+			return true
+		}
+	}
 }
 
 func isProse(path string) bool { return hasEnding(path, ".md", ".rst", ".adoc", ".sum", ".lock") }

@@ -130,7 +130,8 @@ func BenchmarkDoctorLarge(b *testing.B) {
 	info, err := os.Stat(path)
 	harness.Must(b, err)
 	b.ReportMetric(float64(info.Size()>>20), "input-MiB")
-	b.ReportMetric(tenth, "tenth-s")
+	// Only the smaller dump is within the size of a Terraform plan, so it is also searched for load balancers.
+	harness.AtMost(b, tenth, 3, "tenth-s")
 	harness.AtMost(b, whole, 30, "whole-s")
 	harness.AtMost(b, memory, 2048, "MiB")
 	harness.AtMost(b, whole/tenth, 12, "growth")
