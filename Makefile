@@ -23,7 +23,7 @@ SEED ?= 1
 # The others leave the cores mostly idle, so CI runs them on two beds at once, beside the linters.
 DRILLING := Resizing|MovesAhead|PoweredOff|OlderOperator|AutoscalerTaints|LocalPlaneReachesWorkers
 HOSTING := Tenant|Uninstall|Sleeping|Sidecars|StateIsLost|ClusterAPIMakes
-MAINTAINING := IsGuarded|EachBlocker|Cordons|NodeDrain|PileUp|LeakedAddr|Tracking|KindOfPool|Doctor
+MAINTAINING := ItsOwnName|IsGuarded|EachBlocker|Cordons|NodeDrain|PileUp|LeakedAddr|Tracking|KindOfPool|Doctor
 E2E ?= $(DRILLING)|$(HOSTING)|$(MAINTAINING)
 # The tests of local planes that make test runs. make test-long runs the others.
 QUICK := UpToDelete|Mistake|RoundOfChanges|Configuration|Restored|Format1|Foreground|Guard|MendedFiles|OperatorOfABudget

@@ -38,9 +38,15 @@ func (n Node) podRoutes() string {
 	return routes.String()
 }
 
-// hostsFile is for the hub and for every machine.
-func hostsFile() string {
+// commonHosts has the names that the hub and every machine know.
+func commonHosts() string {
 	return "127.0.0.1 localhost\n" + HubAddress + " " + strings.Join(RouterNames, " ") + "\n"
+}
+
+// hostsFile adds the machine's own name, which a kubelet looks up for each update of its Node. No name server can be
+// reached, so without this each update would wait for a timeout, and then write a status that is out of date.
+func (n Node) hostsFile() string {
+	return commonHosts() + n.Address() + " " + n.Name() + "\n"
 }
 
 // makeHub gives this namespace the bridge. Its default route only lets packets for Services be made.
@@ -48,7 +54,7 @@ func (b Bed) makeHub() error {
 	if links, err := output(exec.Command("ip", "-oneline", "address", "show", "up")); err != nil || links != "" {
 		return fmt.Errorf("this is not a new network namespace: %s", fmt.Sprint(links, err))
 	}
-	if err := os.WriteFile(b.path("hosts"), []byte(hostsFile()), 0o644); err != nil {
+	if err := os.WriteFile(b.path("hosts"), []byte(commonHosts()), 0o644); err != nil {
 		return err
 	}
 	return run("sh", "-ec", `

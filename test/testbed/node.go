@@ -124,7 +124,7 @@ func (n Node) PowerOn() error {
 	boot.Dir = n.path()
 	boot.Env = append(os.Environ(),
 		"NODE="+n.Name(), "POD_RANGE="+n.podRange(), "CNI_DIR="+cniDir, "SANDBOX_IMAGE="+ToolboxImage,
-		"HOSTS="+hostsFile(), n.searchPath())
+		"HOSTS="+n.hostsFile(), n.searchPath())
 	pid, err := start(boot, n.path("boot.log"))
 	if err != nil {
 		return err
