@@ -205,7 +205,9 @@ func TestSmallIncrementsAreMergedButNeverAcrossAChangeOfKeys(t *testing.T) {
 		follower, stop := w.follow(t, s, store)
 		w.saveBase(t, s, store, 0)
 		w.run(2500)
+		// The poll that reads the last write may be due at the very instant at which this sleep ends.
 		time.Sleep(pollInterval)
+		synctest.Wait()
 		before, rotated := w.revision(), s
 		rotated.Keys = source(t, "").Keys
 		follower.Tell(rotated, []ReadChanges{w.changes})
