@@ -6,9 +6,8 @@ import (
 	"testing"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/meta"
-
 	"github.com/garboard/garboard/api/v1alpha1"
+	"github.com/garboard/garboard/internal/controlplane/kubeversion"
 	"github.com/garboard/garboard/test/harness"
 )
 
@@ -24,18 +23,18 @@ func BenchmarkHosted(b *testing.B) {
 			p.apply(policy, "")
 			harness.Eventually(b, func() error { return harness.Condition(p.status(), v1alpha1.Available, "Serving") })
 			add("available-s", time.Since(began).Seconds())
-			status := p.awaitSettled(policy)
-			add("settled-s", meta.FindStatusCondition(status.Conditions,
-				v1alpha1.Progressing).LastTransitionTime.Sub(began).Seconds())
+			harness.Eventually(b, func() error { return harness.Settled(p.status(), size[policy]) })
+			add("settled-s", time.Since(began).Seconds())
 			time.Sleep(5 * time.Second)
 			memory := p.memory()
 			add("RSS-MiB", memory.Resident)
 			add("PSS-MiB", memory.Proportional)
 			p.garboard("delete", "--yes").OK()
 
-			m := harness.NewMachine(b)
+			m, binaries := harness.NewMachine(b), harness.Binaries(b, kubeversion.Default)
 			began = time.Now()
-			m.Garboard("up", "--availability", string(policy)).OK()
+			m.Garboard("up", "--availability", string(policy),
+				"--version", kubeversion.Default, "--binaries", binaries).OK()
 			add("local-settled-s", time.Since(began).Seconds())
 			time.Sleep(5 * time.Second)
 			var local harness.Memory
