@@ -124,15 +124,19 @@ func BenchmarkNodeLoss(b *testing.B) {
 }
 
 // BenchmarkPeersBlocked measures how long writes wait when only one member's peer traffic is lost.
+// Each role gets a plane of its own, because a member's connections to its peers take some seconds
+// to return after a block.
 func BenchmarkPeersBlocked(b *testing.B) {
-	p := measuredPlane(b, ha)
 	for _, role := range []v1alpha1.MemberRole{v1alpha1.Follower, v1alpha1.Leader} {
-		report := p.cluster().Lossless(func() {
-			defer p.blockPeers(harness.Member(b, p.awaitSettled(ha), role))()
-			time.Sleep(15 * time.Second)
-		}, "--samplers=write-new,write-reused", "--rate=40")
-		gap := max(report.Samplers[0].LongestGapSeconds, report.Samplers[1].LongestGapSeconds)
-		b.ReportMetric(float64(report.Failed), string(role)+"-failed")
-		harness.AtMost(b, gap, 3, string(role)+"-gap-s")
+		b.Run(string(role), func(b *testing.B) {
+			p := measuredPlane(b, ha)
+			report := p.cluster().Lossless(func() {
+				defer p.blockPeers(harness.Member(b, p.awaitSettled(ha), role))()
+				time.Sleep(15 * time.Second)
+			}, "--samplers=write-new,write-reused", "--rate=40")
+			gap := max(report.Samplers[0].LongestGapSeconds, report.Samplers[1].LongestGapSeconds)
+			b.ReportMetric(float64(report.Failed), "failed")
+			harness.AtMost(b, gap, 3, "gap-s")
+		})
 	}
 }
