@@ -50,12 +50,13 @@ func (p planner) verify(members []Member, reason Reason, why string) Step {
 	last, age := p.Comparison, p.now.Sub(p.Comparison.At)
 	fresh := age < comparisonLife && containsAll(last.Compared, members)
 	justFailed := last.Failure != "" && (last.Running || age < comparisonRetry)
+	// A halt lasts through another comparison of the same members, but not through one that may break the tie.
+	repeating := (last.Running || justFailed) && containsAll(p.Dispute.Members, members)
 	switch {
-	case p.Dispute.Open() && (fresh || last.Running || justFailed || len(members) < 2):
-		return halt(DataMismatch, p.Dispute.String()+"; no member is added or removed until you delete the data "+
-			"of the one that you do not trust, or run `"+p.Ref.Command("restore")+"`")
+	case p.Dispute.Open() && (fresh || repeating || len(members) < 2):
+		return p.awaitMajority(reason)
 	case len(members) < 2:
-		return p.awaitSecondCopy(reason)
+		return p.awaitAbsentVoters(reason)
 	case fresh && containsAll(last.Agreed, members):
 		return done
 	case justFailed && p.now.Sub(last.FailingSince) > readyLimit:
@@ -69,8 +70,19 @@ func (p planner) verify(members []Member, reason Reason, why string) Step {
 	return Etcd.step(Compare, reason, why)
 }
 
-// awaitSecondCopy is done if there is no other voter to compare with. One that has only missed a probe still counts.
-func (p planner) awaitSecondCopy(reason Reason) Step {
+// awaitMajority halts on a dispute, unless another voter can break the tie once all voters are back.
+func (p planner) awaitMajority(reason Reason) Step {
+	if allDiffer := containsAll(p.Dispute.Members, p.WithRole(Voter)); !allDiffer {
+		if step := p.awaitAbsentVoters(reason); step != done {
+			return step
+		}
+	}
+	return halt(DataMismatch, p.Dispute.String()+"; no member is added or removed until you delete the data "+
+		"of the one that you do not trust, or run `"+p.Ref.Command("restore")+"`")
+}
+
+// awaitAbsentVoters is done if no further voter can be compared soon. One that has only missed a probe still counts.
+func (p planner) awaitAbsentVoters(reason Reason) Step {
 	for _, m := range p.WithRole(Voter) {
 		if behind(m) && !broken(m) && !m.Outvoted {
 			return p.awaitReady(m.Instance, reason, "caught up")
