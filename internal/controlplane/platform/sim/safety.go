@@ -63,8 +63,8 @@ type measurement struct {
 }
 
 type machineBefore struct {
-	voter, answers, leads, drained, frozen, wiped bool
-	writes                                        int
+	voter, answers, leads, drained, stopping, frozen, wiped bool
+	writes                                                  int
 }
 
 func (s *Simulator) measure(plane *state.Plane) measurement {
@@ -78,8 +78,9 @@ func (s *Simulator) measure(plane *state.Plane) measurement {
 		if m.data != nil && m.data.cluster == c {
 			before.machines[m.name] = machineBefore{
 				voter: m.role() == plan.Voter, answers: m.inRaft(), leads: c.leader == m, frozen: m.frozen(),
-				drained: m.process != nil && m.process.traffic == control.Drained,
-				wiped:   m.data.wiped, writes: m.data.writes,
+				drained:  m.process != nil && m.process.traffic == control.Drained,
+				stopping: m.process != nil && m.process.stopping,
+				wiped:    m.data.wiped, writes: m.data.writes,
 			}
 		}
 	}
@@ -122,7 +123,9 @@ func (s *Simulator) checkStep(step plan.Step, before measurement) {
 	s.harmIf(before.lastingQuorum && !s.lastingQuorum(c) && !mayInterrupt, "it cost the quorum")
 	// Ending a hung process whose folder is gone ends a copy that nobody could read.
 	s.harmIf(before.copies > 0 && s.copies(c) == 0 && !subject.frozen, "it cost the last copy of the data")
-	s.harmIf(before.ready[plan.Etcd] > 0 && s.countReady(plan.Etcd) == 0 && !mayInterrupt,
+	// A member that is stopping would have gone by itself.
+	hastensAStop := step.Action == plan.Kill && subject.stopping
+	s.harmIf(before.ready[plan.Etcd] > 0 && s.countReady(plan.Etcd) == 0 && !mayInterrupt && !hastensAStop,
 		"it left no member to take clients")
 
 	_, listed := c.peerOf(step.Name)

@@ -171,6 +171,9 @@ func (s *simulation) converge() bool {
 			s.do("withdraw-restore")
 		case step.Reason == plan.DataMismatch:
 			s.distrustOne()
+		case step.Reason == plan.BackupFailed && len(s.all(s.isAlteredMember)) > 1:
+			// The backup before a change of version is refused while no majority agrees.
+			s.distrustOne()
 		case step.Action == plan.Halt && turn > 200 && s.beyondRepair():
 			return false
 		}
@@ -181,6 +184,10 @@ func (s *simulation) converge() bool {
 	}
 	s.fail("it never converged: " + step.String())
 	return false
+}
+
+func (s *simulation) isAlteredMember(m *machine) bool {
+	return m.data != nil && m.data.flaw != 0 && s.belongs(m)
 }
 
 // distrustOne deletes the data of an altered member, as a user would who knows which that is.
