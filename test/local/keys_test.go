@@ -3,16 +3,19 @@ package local_test
 import (
 	"bytes"
 	"encoding/base64"
+	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"sync/atomic"
+	"syscall"
 	"testing"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 	admissionv1 "k8s.io/api/admission/v1"
 
+	"github.com/garboard/garboard/api/v1alpha1"
 	"github.com/garboard/garboard/internal/controlplane/pki"
 	"github.com/garboard/garboard/test/harness"
 )
@@ -79,6 +82,26 @@ func TestAllKeysAreRotatedWithNoFailedRequest(t *testing.T) {
 	m.Garboard("restore", "--from", file, "--yes", "--availability=single").OK()
 	belongings.WantBack()
 	old.Kubectl("get", "secrets", "-A").OK("stubborn")
+}
+
+func TestARotationFinishesThoughTheMemberThatItReadsFromIsLost(t *testing.T) {
+	m := up(t)
+	m.Garboard("rotate-keys", "--only", "encryption").OK()
+	m.Garboard("set", "--availability", "ha").OK()
+	leader := harness.Member(t, m.Status(), v1alpha1.Leader)
+
+	// The survey reads from the leader, and lasts some seconds, since it waits before it compacts etcd.
+	m.Garboard("rotate-keys", "--finish", "--wait=false").OK()
+	harness.Eventually(t, func() error { return harness.Condition(m.Status(), v1alpha1.Progressing, "RotatingKeys") })
+	harness.Must(t, os.Rename(m.Path("members", leader.Name), filepath.Join(m.Home, "lost")))
+	harness.Signal(t, leader, syscall.SIGKILL)
+
+	harness.Eventually(t, func() error {
+		if keys := m.Status().Keys; keys.Phase == v1alpha1.RotationAwaitingFinish {
+			return fmt.Errorf("want the old key retired, got %+v", keys)
+		}
+		return nil
+	})
 }
 
 func wantNoFileWith(t *testing.T, dir string, secrets ...[]byte) {

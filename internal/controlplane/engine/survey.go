@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -11,7 +12,9 @@ import (
 	"github.com/garboard/garboard/api/v1alpha1"
 	"github.com/garboard/garboard/internal/controlplane/etcdadmin"
 	"github.com/garboard/garboard/internal/controlplane/plan"
+	"github.com/garboard/garboard/internal/controlplane/platform"
 	"github.com/garboard/garboard/internal/controlplane/publish"
+	"github.com/garboard/garboard/internal/controlplane/state"
 	"github.com/garboard/garboard/internal/member/control"
 	"github.com/garboard/garboard/internal/plaintext"
 )
@@ -28,7 +31,19 @@ const (
 // surveyor rewrites the Secrets, and finds what depends on the old keys.
 type surveyor struct {
 	task task[survey]
-	last survey
+	// calls has the runs of the member and the API server that the task calls, by their names.
+	calls map[string]platform.Run
+	last  survey
+}
+
+// interrupted says whether a process that the task calls has ended since it began.
+func (s *surveyor) interrupted(runs map[string]platform.Run) bool {
+	for name, then := range s.calls {
+		if now := runs[name]; now.ID != then.ID || now.Exits != then.Exits {
+			return true
+		}
+	}
+	return false
 }
 
 // surveySubject is what a survey holds for.
@@ -63,6 +78,10 @@ func (p *pass) finishTokens() string {
 // collectSurvey lets a request to finish rest only on a survey that began after it.
 func (p *pass) collectSurvey(keys *plan.Keys) {
 	s := &p.surveyor
+	// Such a survey is made again. It would fail, or wait until its limit for a member that is gone.
+	if s.interrupted(p.runs) {
+		s.task.stop()
+	}
 	if result, ended := s.task.collect(); ended {
 		s.last = result
 	}
@@ -90,6 +109,10 @@ func (p *pass) startSurvey() {
 	}
 	via, _ := etcdadmin.Via(p.observed, "")
 	r := rewriter{keySet: p.active, server: p.readyServer(), member: p.runs[via].Probe}
+	p.surveyor.calls = maps.Clone(p.runs)
+	maps.DeleteFunc(p.surveyor.calls, func(name string, run platform.Run) bool {
+		return name != via && state.HTTPS(run.Probe.Host, run.Probe.Port) != r.server
+	})
 	p.surveyor.task.start(p.Go, surveyLimit, func(ctx context.Context) survey {
 		result.dependents, result.err = r.Dependents(ctx, r.server, wanted)
 		if !slices.Contains(old, v1alpha1.KeyEncryption) {
