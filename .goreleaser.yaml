@@ -10,16 +10,16 @@ builds:
     goos: [linux, darwin]
     goarch: [amd64, arm64]
     flags: [-trimpath, -buildvcs=false, -gcflags=all=-dwarf=false]
-    mod_timestamp: "{{ .CommitTimestamp }}"
+    mod_timestamp: "{{ .Env.SOURCE_DATE_EPOCH }}"
     ldflags:
       - -s -w
       - -X github.com/garboard/garboard/internal/buildinfo.release={{ .Env.VERSION }}
       - -X github.com/garboard/garboard/internal/buildinfo.image={{ .Env.IMAGE }}
 archives:
-  - builds_info: {owner: root, group: root, mode: 0755, mtime: "{{ .CommitDate }}"}
+  - builds_info: {owner: root, group: root, mode: 0755, mtime: "{{ .Env.COMMIT_DATE }}"}
     files:
       - src: LICENSE
-        info: &document {owner: root, group: root, mode: 0644, mtime: "{{ .CommitDate }}"}
+        info: &document {owner: root, group: root, mode: 0644, mtime: "{{ .Env.COMMIT_DATE }}"}
       - {src: README.md, info: *document}
       - {src: docs/*, info: *document}
 checksum:
