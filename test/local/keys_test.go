@@ -90,7 +90,7 @@ func TestARotationFinishesThoughTheMemberThatItReadsFromIsLost(t *testing.T) {
 	m.Garboard("set", "--availability", "ha").OK()
 	leader := harness.Member(t, m.Status(), v1alpha1.Leader)
 
-	// The survey reads from the leader, and lasts some seconds, since it waits before it compacts etcd.
+	// To finish, Garboard reads the Secrets from the leader, and waits some seconds before it compacts etcd.
 	m.Garboard("rotate-keys", "--finish", "--wait=false").OK()
 	harness.Eventually(t, func() error { return harness.Condition(m.Status(), v1alpha1.Progressing, "RotatingKeys") })
 	harness.Must(t, os.Rename(m.Path("members", leader.Name), filepath.Join(m.Home, "lost")))

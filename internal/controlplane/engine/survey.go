@@ -31,7 +31,7 @@ const (
 // surveyor rewrites the Secrets, and finds what depends on the old keys.
 type surveyor struct {
 	task task[survey]
-	// calls has the runs of the member and the API server that the task calls, by their names.
+	// calls has the processes of the member and the API server that the task calls, as they were when it began.
 	calls map[string]platform.Run
 	last  survey
 }
@@ -78,7 +78,7 @@ func (p *pass) finishTokens() string {
 // collectSurvey lets a request to finish rest only on a survey that began after it.
 func (p *pass) collectSurvey(keys *plan.Keys) {
 	s := &p.surveyor
-	// Such a survey is made again. It would fail, or wait until its limit for a member that is gone.
+	// An interrupted survey would fail, or wait long for a member that is gone. The planner starts another.
 	if s.interrupted(p.runs) {
 		s.task.stop()
 	}
