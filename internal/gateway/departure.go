@@ -45,26 +45,27 @@ const (
 type departure struct{ notBefore, notAfter time.Time }
 
 // followShutdown takes a backend's links through the stages of its shutdown.
-func (g *Gateway) followShutdown(ctx context.Context, b *backend, d departure) {
-	defer g.pool.setStage(b, staying)
-	b.refusesHTTP2.Store(g.prober.refusesHTTP2(ctx, b.Address))
+func (m *monitor) followShutdown(ctx context.Context, d departure) {
+	b := m.backend
+	defer m.pool.setStage(b, staying)
+	b.refusesHTTP2.Store(m.prober.refusesHTTP2(ctx, b.Address))
 
-	latestEnd := d.notAfter.Add(g.Timing.ShutdownDelay)
+	latestEnd := d.notAfter.Add(m.Timing.ShutdownDelay)
 	uncertainty := min(d.notAfter.Sub(d.notBefore), holdUncertainty)
 	holdBegins := latestEnd.Add(-uncertainty - holdLead)
 	sleep.For(ctx, time.Until(holdBegins)-leavingLead)
-	g.pool.setStage(b, leaving)
+	m.pool.setStage(b, leaving)
 	// With less time left, a connection that is in steady use could be taken for an unused one.
 	if left := time.Until(holdBegins); left > leavingLead/2 {
 		sleep.For(ctx, left-closingIdleLead)
-		g.pool.setStage(b, closingIdle)
+		m.pool.setStage(b, closingIdle)
 	}
 	sleep.For(ctx, time.Until(holdBegins))
-	g.pool.setStage(b, holding)
+	m.pool.setStage(b, holding)
 
 	hold, cancel := context.WithDeadline(ctx, latestEnd.Add(holdOverrun))
 	defer cancel()
-	for hold.Err() == nil && g.probe(hold, b, LivePath).outcome != refused {
+	for hold.Err() == nil && m.probe(hold, LivePath).outcome != refused {
 		sleep.For(hold, portCheckInterval)
 	}
 	sleep.For(ctx, holdTail)

@@ -32,6 +32,10 @@ type backend struct {
 	hangsUp atomic.Bool
 	// hangs leaves probes unanswered.
 	hangs atomic.Bool
+	// crashes has each probe meet a crash.
+	crashes atomic.Bool
+	// probed is the newest connection to the health port.
+	probed atomic.Pointer[tls.Conn]
 	// last is what the latest probe said of the other backends.
 	last   atomic.Bool
 	probes atomic.Int64
@@ -43,7 +47,7 @@ func newBackend(t *testing.T, name string) *backend {
 		t.Fatal(err)
 	}
 	b := &backend{name: name, listener: listener}
-	b.health = httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	b.health = httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/readyz" {
 			b.probes.Add(1)
 		}
@@ -51,11 +55,20 @@ func newBackend(t *testing.T, name string) *backend {
 		if b.hangs.Load() {
 			<-r.Context().Done()
 		}
+		if b.crashes.Load() {
+			b.crash()
+		}
 		etcdFails := b.etcdDown.Load() && r.URL.Query().Get("exclude") != "etcd"
 		if b.dead.Load() || b.unready.Load() && r.URL.Path == "/readyz" || etcdFails {
 			http.Error(w, "[-]something failed", http.StatusInternalServerError)
 		}
 	}))
+	b.health.Config.ConnState = func(conn net.Conn, state http.ConnState) {
+		if state == http.StateNew {
+			b.probed.Store(conn.(*tls.Conn))
+		}
+	}
+	b.health.StartTLS()
 	byName := strings.NewReplacer("127.0.0.1", "localhost").Replace
 	b.Target = gateway.Target{
 		Address: byName(listener.Addr().String()), Health: byName(b.health.Listener.Addr().String()),
@@ -77,6 +90,9 @@ func newBackend(t *testing.T, name string) *backend {
 	}()
 	return b
 }
+
+// crash drops the probes' connection as a killed process does. The ports stay open, as after a quick restart.
+func (b *backend) crash() { _ = b.probed.Load().NetConn().Close() }
 
 // noticed waits until the gateway has acted on the backend's health as it now is.
 func (b *backend) noticed(t *testing.T, probes int64) {

@@ -17,7 +17,8 @@ func (g *Gateway) FollowFile(ctx context.Context, path string) {
 
 // FollowSeed keeps the backends equal to those that the server at HOST:PORT lists, until ctx ends.
 func (g *Gateway) FollowSeed(ctx context.Context, address string) {
-	g.follow(ctx, func() ([]byte, error) { return g.prober.read(ctx, address, BackendsPath, false) })
+	seed := g.newProber(func() {})
+	g.follow(ctx, func() ([]byte, error) { return seed.read(ctx, address, BackendsPath, false) })
 }
 
 // follow leaves the backends as they are while their list cannot be read.

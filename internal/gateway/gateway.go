@@ -4,6 +4,7 @@ package gateway
 
 import (
 	"context"
+	"crypto/rand"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -47,15 +48,16 @@ type Config struct {
 type Gateway struct {
 	Config
 	pool    *pool
-	prober  *prober
 	metrics *metrics
+	// identity is the value of IdentityHeader.
+	identity string
 	// carrying counts the loops that have yet to see their last connection end.
 	carrying sync.WaitGroup
 }
 
 // New returns a gateway that has no backends yet.
 func New(config Config) *Gateway {
-	g := &Gateway{Config: config, pool: &pool{}, prober: newProber(config)}
+	g := &Gateway{Config: config, pool: &pool{}, identity: rand.Text()}
 	g.metrics = newMetrics(g.pool)
 	return g
 }

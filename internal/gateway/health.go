@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 )
 
@@ -19,11 +20,11 @@ const hurriedInterval = 20 * time.Millisecond
 // monitor probes one backend, and acts on the answers.
 type monitor struct {
 	*Gateway
-	backend   *backend
-	readyPath string
-	logged    string
-	// wasReady means that the last answer of /readyz, however long ago, was a pass.
-	wasReady bool
+	backend *backend
+	prober  *prober
+	logged  string
+	// reachedEtcd means that the server has passed /readyz since it started.
+	reachedEtcd atomic.Bool
 	// staying is when the last probe was sent that found no shutdown. It is zero from the first that found one.
 	staying                     time.Time
 	failingSince, refusingSince time.Time
@@ -31,16 +32,17 @@ type monitor struct {
 
 // watch probes one backend for as long as the pool has it.
 func (g *Gateway) watch(ctx context.Context, b *backend) {
-	m := &monitor{Gateway: g, backend: b, readyPath: firstReadyPath}
+	m := &monitor{Gateway: g, backend: b}
+	// A killed server can listen again before the next probe, so a closed port is not the only sign of its end.
+	m.prober = g.newProber(m.serverEnded)
 	for ctx.Err() == nil && !g.pool.forget(b) {
 		asked := time.Now()
 		life := m.checkReadiness(ctx)
 		if life.outcome != passed {
-			life = g.probe(ctx, b, LivePath)
+			life = m.probe(ctx, LivePath)
 		}
 		if life.outcome == refused {
-			// Whatever listens there next is a new server, which has yet to reach etcd.
-			m.readyPath = firstReadyPath
+			m.serverEnded()
 		}
 		if m.dead(life.outcome, asked) && ctx.Err() == nil {
 			if cut := g.pool.cutAll(b); cut > 0 {
@@ -52,30 +54,41 @@ func (g *Gateway) watch(ctx context.Context, b *backend) {
 	}
 }
 
-func (g *Gateway) probe(ctx context.Context, b *backend, path string) result {
-	return g.prober.probe(ctx, b.Target, path, !g.pool.anyReadyBut(b))
+// serverEnded takes the backend out. Whatever listens there next is a new server, which has yet to reach
+// etcd. Until it has read the RBAC rules from there, it answers clients with 403.
+func (m *monitor) serverEnded() {
+	m.reachedEtcd.Store(false)
+	m.pool.setNotReady(m.backend)
+}
+
+func (m *monitor) probe(ctx context.Context, path string) result {
+	return m.prober.probe(ctx, m.backend.Target, path, !m.pool.anyReadyBut(m.backend))
+}
+
+func (m *monitor) readyPath() string {
+	if m.reachedEtcd.Load() {
+		return ReadyPath
+	}
+	return firstReadyPath
 }
 
 func (m *monitor) checkReadiness(ctx context.Context) result {
 	sent := time.Now()
-	r := m.probe(ctx, m.backend, m.readyPath)
-	if r.outcome != silent {
-		m.wasReady = r.outcome == passed
-	}
-	switch {
-	case r.outcome == passed:
-		m.readyPath = ReadyPath
+	r := m.probe(ctx, m.readyPath())
+	switch r.outcome {
+	case passed:
+		m.reachedEtcd.Store(true)
 		m.pool.setReady(m.backend, r.address)
-	case m.wasReady:
-		m.pool.setHealth(m.backend, slow)
+	case silent:
+		m.pool.setSilent(m.backend)
 	default:
-		m.pool.setHealth(m.backend, notReady)
+		m.pool.setNotReady(m.backend)
 	}
 	m.logChange(r)
 
 	switch {
 	case r.shuttingDown && !m.staying.IsZero() && m.Timing.ShutdownDelay > 0:
-		go m.followShutdown(ctx, m.backend, departure{notBefore: m.staying, notAfter: time.Now()})
+		go m.followShutdown(ctx, departure{notBefore: m.staying, notAfter: time.Now()})
 		m.staying = time.Time{}
 	case !r.shuttingDown && (r.outcome == passed || r.outcome == failing):
 		m.staying = sent

@@ -54,3 +54,37 @@ func TestABackendThatMissesProbesAndAnswersClientsIsOnlySlow(t *testing.T) {
 		t.Error("its connection was cut")
 	}
 }
+
+func TestAServerThatRestartsBetweenTwoProbesGetsNoClientUntilItIsReady(t *testing.T) {
+	a, timing := newBackend(t, "a"), quick
+	timing.Interval = time.Hour
+	f := newFront(t, timing, a)
+	f.awaitMetric("ready", a, 1)
+
+	a.etcdDown.Store(true)
+	a.crash()
+	f.awaitMetric("ready", a, 0)
+	wantHeldUntil(f, a, func() { a.etcdDown.Store(false) })
+}
+
+func TestAServerThatCrashesDuringAProbeIsNotTakenForASlowOne(t *testing.T) {
+	a := newBackend(t, "a")
+	f := newFront(t, quick, a)
+	f.awaitMetric("ready", a, 1)
+
+	a.crashes.Store(true)
+	f.awaitMetric("ready", a, 0)
+	wantHeldUntil(f, a, func() { a.crashes.Store(false) })
+}
+
+// wantHeldUntil checks that the first client reaches the only backend once that is mended, and no sooner.
+func wantHeldUntil(f *front, b *backend, mend func()) {
+	f.t.Helper()
+	c := f.dial()
+	b.noticed(f.t, 3)
+	f.awaitMetric("open_connections", b, 0)
+	mend()
+	if got := c.line(); got != b.name {
+		f.t.Errorf("the held client got %q, want %s", got, b.name)
+	}
+}

@@ -22,6 +22,8 @@ type backend struct {
 	Target
 	health  health
 	removed bool
+	// wasReady means that the last answer of /readyz, however long ago, was a pass by the server that runs now.
+	wasReady bool
 	// resolved is the address behind the target's name at which the last probe was answered.
 	resolved netip.AddrPort
 	links    map[*link]struct{}
@@ -141,13 +143,21 @@ func (p *pool) disconnected(b *backend, l *link) {
 func (p *pool) setReady(b *backend, probed netip.Addr) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	b.health, b.resolved = healthy, netip.AddrPortFrom(probed, b.port())
+	b.health, b.wasReady, b.resolved = healthy, true, netip.AddrPortFrom(probed, b.port())
 }
 
-func (p *pool) setHealth(b *backend, h health) {
+func (p *pool) setNotReady(b *backend) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	b.health = h
+	b.health, b.wasReady = notReady, false
+}
+
+func (p *pool) setSilent(b *backend) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if b.wasReady {
+		b.health = slow
+	}
 }
 
 // setStage wakes the loops that carry the backend's links.

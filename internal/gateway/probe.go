@@ -2,7 +2,6 @@ package gateway
 
 import (
 	"context"
-	"crypto/rand"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -36,15 +35,39 @@ type prober struct {
 	identity string
 }
 
-func newProber(config Config) *prober {
-	return &prober{identity: rand.Text(), tls: config.ProbeTLS, client: &http.Client{
-		Timeout: config.Timing.Timeout,
+// newProber returns a prober with connections of its own. It calls dropped when a server drops one of them.
+func (g *Gateway) newProber(dropped func()) *prober {
+	dialer := net.Dialer{Timeout: g.Timing.Timeout}
+	dial := func(ctx context.Context, network, address string) (net.Conn, error) {
+		conn, err := dialer.DialContext(ctx, network, address)
+		if err != nil {
+			return nil, err
+		}
+		return probeConn{conn, dropped}, nil
+	}
+	return &prober{identity: g.identity, tls: g.ProbeTLS, client: &http.Client{
+		Timeout: g.Timing.Timeout,
 		Transport: &http.Transport{
-			DialContext:     (&net.Dialer{Timeout: config.Timing.Timeout}).DialContext,
-			TLSClientConfig: config.ProbeTLS, IdleConnTimeout: 30 * time.Second, TLSHandshakeTimeout: handshakeLimit,
+			DialContext:     dial,
+			TLSClientConfig: g.ProbeTLS, IdleConnTimeout: 30 * time.Second, TLSHandshakeTimeout: handshakeLimit,
 		},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}
+}
+
+// probeConn reports at once that the server has dropped it, because net/http reads from idle connections too.
+// A server that still runs says goodbye in TLS first, and then no read gets as far as the end of the stream.
+type probeConn struct {
+	net.Conn
+	dropped func()
+}
+
+func (c probeConn) Read(buffer []byte) (int, error) {
+	n, err := c.Conn.Read(buffer)
+	if errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) {
+		c.dropped()
+	}
+	return n, err
 }
 
 // outcome is how a probe ended.

@@ -2,10 +2,15 @@ package local_test
 
 import (
 	"bytes"
+	"errors"
 	"os"
 	"slices"
 	"syscall"
 	"testing"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/garboard/garboard/api/v1alpha1"
 	"github.com/garboard/garboard/test/harness"
@@ -57,6 +62,28 @@ func TestAHighlyAvailablePlaneHealsByItself(t *testing.T) {
 	wantStored(m)
 	t.Run("with two members gone it keeps all that is left", func(t *testing.T) { testQuorumLost(t, m.In(t)) })
 	t.Run("and on request it rebuilds from the third", func(t *testing.T) { testRecover(t, m.In(t)) })
+}
+
+// testAPIServerKilled sends a request while the only API server starts again, on the port that it had before.
+func testAPIServerKilled(t *testing.T, m *harness.Machine) {
+	api, err := coreclient.NewForConfig(m.Cluster().Config())
+	harness.Must(t, err)
+	killed := m.Status().APIServers[0]
+	harness.Signal(t, killed, syscall.SIGKILL)
+	harness.Eventually(t, func() error {
+		if now := m.Status().APIServers[0].PID; now == 0 || now == killed.PID {
+			return errors.New("the API server has not been started again")
+		}
+		return nil
+	})
+	harness.Eventually(t, func() error {
+		_, err := api.Namespaces().Get(t.Context(), metav1.NamespaceDefault, metav1.GetOptions{})
+		if apierrors.IsForbidden(err) {
+			t.Fatal(err)
+		}
+		return err
+	})
+	m.AwaitSettled(1)
 }
 
 // damage changes a member's database while the member is frozen, and then kills it.

@@ -59,6 +59,9 @@ func TestAPlaneFromUpToDelete(t *testing.T) {
 		m.In(t).Garboard("logs").OK("start etcd-1: its last run ended")
 		m.In(t).Garboard("logs", "-c", "etcd").OK("etcd-1: {")
 	})
+	t.Run("a killed API server gets no request before it knows who may do what", func(t *testing.T) {
+		testAPIServerKilled(t, m.In(t))
+	})
 	t.Run("a dry run prints the steps and takes none", func(t *testing.T) {
 		m.In(t).Garboard("set", "--availability", "HA", "--dry-run").OK("add etcd-2", "promote etcd-3",
 			"start apiserver-3")
